@@ -1,0 +1,1 @@
+"""A gated command-runner for Slack."""

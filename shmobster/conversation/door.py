@@ -1,0 +1,41 @@
+"""What the core needs of a door. Only the outbox calls it, so all text has been redacted."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+from shmobster.conversation.incoming import Attachment, Event, Place, Post
+from shmobster.conversation.message import Message
+
+Progress = Callable[[str], None]
+
+
+class Door(Protocol):
+    """A door retries what may pass, and raises `DoorError` for what will not."""
+
+    name: str
+
+    async def post(self, place: Place, message: Message, key: str, *, maybe_sent: bool) -> str:
+        """Show the whole message and return a reference to it.
+
+        With `maybe_sent`, an earlier try under this key was cut short: send only what is missing.
+        """
+
+    async def update(self, place: Place, reference: str, message: Message) -> None: ...
+
+    async def whisper(self, place: Place, user: str, message: Message) -> None: ...
+
+    async def upload(self, place: Place, name: str, content: bytes) -> None: ...
+
+    async def download(self, attachment: Attachment) -> bytes: ...
+
+    async def thread(self, place: Place, after: str = "") -> list[Post]:
+        """The thread's posts later than `after`, oldest first."""
+
+    async def history(self, channel: str, limit: int, before: str = "") -> list[Post]:
+        """The channel's newest top-level posts, oldest first."""
+
+    async def permalink(self, channel: str, ts: str) -> str: ...
+
+    def working(self, event: Event) -> AbstractAsyncContextManager[Progress]:
+        """Show that the event is being worked on. Entering, reporting and leaving never wait for the wire."""

@@ -1,0 +1,29 @@
+"""The failures that shmobster explains to people. Each message names the cause and, where known, the fix."""
+
+
+class ShmobsterError(Exception):
+    pass
+
+
+class SettingsError(ShmobsterError):
+    """A config or policy file cannot be used."""
+
+
+class StoreError(ShmobsterError):
+    """The store cannot be opened or written."""
+
+
+class SandboxError(ShmobsterError):
+    """A command could not be confined, so it did not run."""
+
+
+class DoorError(ShmobsterError):
+    """Slack or the terminal refused something, and trying again would not help."""
+
+
+class VendorError(ShmobsterError):
+    """No model could answer."""
+
+
+class ActionError(ShmobsterError):
+    """An action or a tool cannot do what was asked."""

@@ -1,0 +1,49 @@
+"""Where things are in a home."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent.parent
+
+
+def shipped(folder: str) -> Path:
+    """`config`, `channels` or `spine` as shipped: inside a wheel, or beside the package in a checkout."""
+    packaged = PACKAGE / "templates" / folder
+    return packaged if packaged.is_dir() else PACKAGE.parent / folder
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def find(cls, given: Path | None = None) -> "Home":
+        return cls(Path(given or os.environ.get("SHMOBSTER_HOME") or "~/.shmobster").expanduser().resolve())
+
+    @property
+    def config_file(self) -> Path:
+        return self.root / "config" / "shmobster.yaml"
+
+    @property
+    def channels(self) -> Path:
+        return self.root / "channels"
+
+    @property
+    def state(self) -> Path:
+        return self.root / "state"
+
+    @property
+    def store_file(self) -> Path:
+        return self.state / "shmobster.db"
+
+    def channel_state(self, channel: str) -> Path:
+        """Holds the channel's `home`, and its `workspace` if it has no policy file."""
+        return self.state / "channels" / channel
+
+    def policy_files(self) -> list[Path]:
+        found = self.channels.iterdir() if self.channels.is_dir() else ()
+        return sorted(p for p in found if p.suffix.lower() in (".yaml", ".yml") and not p.name.startswith("."))
+
+    def spine_files(self) -> list[Path]:
+        return sorted((self.root / "spine").glob("*.md")) or sorted(shipped("spine").glob("*.md"))

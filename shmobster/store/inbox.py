@@ -1,0 +1,34 @@
+"""Events, from before they are acknowledged until they are handled."""
+
+import json
+
+from shmobster.conversation.incoming import Event
+from shmobster.store.codec import dump, load
+from shmobster.store.database import Store
+
+REMEMBER_SECONDS = 7 * 86_400  # Slack stops redelivering after a day
+
+
+class Inbox:
+    def __init__(self, store: Store, door: str) -> None:
+        self._store, self._door = store, door
+
+    def add(self, event: Event) -> bool:
+        """False if the event has been seen before."""
+        with self._store.transaction(durable=True):
+            sql = "INSERT OR IGNORE INTO events (key, door, at, event) VALUES (?, ?, ?, ?)"
+            return bool(self._store.write(sql, event.key, self._door, self._store.clock(), dump(event)).rowcount)
+
+    def finish(self, event: Event) -> None:
+        self._store.write("UPDATE events SET event = NULL WHERE key = ?", event.key)
+
+    def unhandled(self) -> list[tuple[Event, int]]:
+        """What the last run left, oldest first, each with how often it has been tried."""
+        mine = "door = ? AND event IS NOT NULL"
+        rows = self._store.query(f"SELECT event, attempts FROM events WHERE {mine} ORDER BY rowid", self._door)
+        left = [(load(Event, json.loads(row["event"])), row["attempts"]) for row in rows]
+        self._store.write(f"UPDATE events SET attempts = attempts + 1 WHERE {mine}", self._door)
+        return left
+
+    def prune(self) -> None:
+        self._store.write("DELETE FROM events WHERE event IS NULL AND at < ?", self._store.clock() - REMEMBER_SECONDS)
