@@ -1,0 +1,26 @@
+"""The gate's answer, for every kind of action."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from shmobster.grant import Grant
+
+
+class Decision(IntEnum):
+    """Ordered, so that combining verdicts is `max`."""
+
+    RUN = 0
+    PARK = 1
+    REFUSE = 2
+
+
+@dataclass(frozen=True, order=False)
+class Verdict:
+    decision: Decision
+    reason: str
+    grant: Grant = Grant()  # noqa: RUF009  (what it runs with: at once, or when approved)
+    changes: bool = True  # False only for a proven read, which is safe to run again after a crash
+    notes: tuple[str, ...] = ()  # facts that go with the result
+
+    def __lt__(self, other: "Verdict") -> bool:
+        return self.decision < other.decision

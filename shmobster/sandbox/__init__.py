@@ -1,0 +1,1 @@
+"""Decides what is possible. Every command runs here."""

@@ -1,0 +1,1 @@
+"""Asks the vendors in order until one answers."""

@@ -1,0 +1,57 @@
+"""A conversation in a form that any vendor can take up at any step."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """The user's side: labelled data from the thread."""
+
+    text: str
+    images: tuple[str, ...] = ()  # data: URLs
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # as the model wrote them, so perhaps not JSON
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    vendor: str = ""
+    native: dict[str, Any] = field(default_factory=dict)  # such as signed thinking: for that vendor only
+
+
+@dataclass(frozen=True)
+class ToolResults:
+    """One for each call of the reply before it, in order."""
+
+    texts: tuple[str, ...]
+    parked: bool = False  # one of them waits for a person, which ends the turn
+
+
+Entry = Prompt | Reply | ToolResults
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]  # JSON Schema
+
+
+@dataclass(frozen=True)
+class Question:
+    """One model call. If it is too long, the first entry and the newest ones are kept."""
+
+    system: str
+    history: tuple[Entry, ...]
+    channel: str  # who pays
+    turn: str
+    tools: tuple[ToolSpec, ...] = ()
+    must_answer: bool = False  # the tools may not be called
