@@ -1,0 +1,3 @@
+from shmobster.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The kinds of action that work on a channel's directory and policy."""

@@ -1,0 +1,33 @@
+"""What really ran for a request, from the ledger and not from the model."""
+
+from shmobster.conversation.message import Footnote
+from shmobster.requests.context import Context
+
+_NAMED = 4
+
+
+def footer(context: Context) -> Footnote:
+    rows = context.services.store.query(
+        "SELECT event, what, outcome FROM ledger WHERE channel = ? AND thread = ? AND origin = ? ORDER BY seq",
+        *(context.place.channel, context.place.thread, context.origin),
+    ).fetchall()
+    ran = [_brief(row["what"]) + _unless_fine(row["outcome"]) for row in rows if row["event"] == "ran"]
+    refused = [f"{_brief(row['what'])} ({_brief(row['outcome'], 200)})" for row in rows if row["event"] == "refused"]
+    denied = [_brief(row["what"]) for row in rows if row["event"] == "denied"]
+    waiting = context.services.desk.requests.waiting_in(context.place)
+    facts = [_listed("Ran", ran) or "Nothing ran", _listed("Refused", refused), _listed("Denied", denied)]
+    return Footnote(". ".join(filter(None, [*facts, _listed("Waiting", waiting)])) + ".")
+
+
+def _listed(label: str, items: list[str]) -> str:
+    more = f" and {len(items) - _NAMED} earlier" if len(items) > _NAMED else ""
+    return f"{label}: {' · '.join(items[-_NAMED:])}{more}" if items else ""
+
+
+def _unless_fine(outcome: str) -> str:
+    return f" ({outcome.rstrip('.').lower()})" if outcome.startswith("Exit code") and outcome != "Exit code 0." else ""
+
+
+def _brief(text: str, width: int = 60) -> str:
+    line = " ".join(text[: width * 2].split())
+    return line if len(line) <= width else line[: width - 1] + "…"

@@ -1,0 +1,1 @@
+"""The model's tools. None of them approves anything."""

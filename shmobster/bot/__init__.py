@@ -1,0 +1,1 @@
+"""Puts the parts together, and sends each event to a verb or a turn."""

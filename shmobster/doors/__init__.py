@@ -1,0 +1,1 @@
+"""Doors only translate and render."""

@@ -1,0 +1,1 @@
+"""The agent proposes, a verifier proves, a person countersigns."""

@@ -1,0 +1,59 @@
+"""How a request and its outcome are shown."""
+
+import contextlib
+from datetime import UTC, datetime
+
+from shmobster.conversation.message import Buttons, Code, Footnote, Heading, Part, People, Text
+from shmobster.errors import DoorError
+from shmobster.requests.action import Outcome
+from shmobster.requests.authority import approvers
+from shmobster.requests.context import Context
+from shmobster.requests.request import Request, State
+
+_TITLES = {
+    State.WAITING: "Approval needed",
+    State.APPROVED: "Approved, running",
+    State.FINISHED: "Approved",
+    State.STOPPED: "Approved, then stopped",
+    State.DENIED: "Denied",
+    State.EXPIRED: "Expired",
+    State.VOID: "Void",
+}
+
+
+def card(request: Request, context: Context) -> list[Part]:
+    parts: list[Part] = [Heading(f"{_TITLES[request.state]}: {request.id}")]
+    for item in request.items:
+        parts += [*item.shown, Text(f"Why it waits: {item.reason}")]
+    parts.append(People("Asked by", (request.asker.id,)))
+    if request.state is not State.WAITING:
+        if request.decider:
+            parts.append(People("Denied by" if request.state is State.DENIED else "Approved by", (request.decider.id,)))
+        return [*parts, Text(request.closing)] if request.closing else parts
+    if people := approvers(request, context.config, context.policy):
+        parts.append(People("May approve", people, ping=True))
+    else:
+        parts.append(Text("Nobody may approve this. An operator can list people under `trusted_users`."))
+    until = datetime.fromtimestamp(request.expires, UTC)
+    typed = f"`{request.buttons[0].lower()} {request.id}` or `deny {request.id}`"
+    return [
+        *parts,
+        Buttons(request.id, request.buttons),
+        Footnote(f"Type {typed}. Open until {until:%d %b %H:%M} UTC."),
+    ]
+
+
+def outcome_parts(outcome: Outcome) -> list[Part]:
+    body: list[Part] = [Code(outcome.body)] if outcome.body.strip() else []
+    return [*body, Text("\n".join([outcome.headline, *outcome.notes]))]
+
+
+async def post_card(request: Request, context: Context) -> str:
+    """Show the card if it has not been shown. Returns its reference."""
+    return await request.context(context).say(card(request, context), "card")
+
+
+async def refresh_card(request: Request, context: Context) -> None:
+    # The decision stands even if someone has deleted the card.
+    with contextlib.suppress(DoorError):
+        await context.services.outbox.update(request.place, await post_card(request, context), card(request, context))

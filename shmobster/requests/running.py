@@ -1,0 +1,75 @@
+"""Runs actions, so that each run is in the ledger and no change starts twice."""
+
+import logging
+from collections.abc import Awaitable
+from dataclasses import replace
+
+import anyio
+
+from shmobster.errors import ShmobsterError, StoreError
+from shmobster.requests.action import Assessment, Outcome, Status
+from shmobster.requests.context import Context
+from shmobster.requests.request import Item, Request, Requests, State
+
+log = logging.getLogger(__name__)
+_STOPPED = Outcome(Status.UNKNOWN, "Stopped before it finished. It may have done part of its work.")
+_SKIPPED = Outcome(Status.REFUSED, "Not run, because the step before it did not succeed.")
+
+
+async def run_read(assessed: Assessment, context: Context) -> Outcome:
+    action, verdict = assessed.action, assessed.verdict
+    context.progress(action.summary)
+    outcome = await _attempt(action.perform(context, verdict.grant), verdict.notes)
+    context.record("ran", action.kind, action.summary, outcome.headline)
+    return outcome
+
+
+async def run_approved(request: Request, requests: Requests, current: Context) -> None:
+    """Run the items that have no outcome yet, in order, until one fails."""
+    context = request.context(current)
+
+    def close(item: Item, outcome: Outcome) -> None:
+        item.outcome = outcome
+        with context.services.store.transaction():
+            requests.save(request)
+            context.record("ran" if item.started else "skipped", item.kind, item.summary, outcome.headline)
+
+    healthy = True
+    try:
+        for index, item in enumerate(request.items):
+            if item.outcome is None:
+                close(item, await _run(item, request, requests, context.within(index)) if healthy else _SKIPPED)
+            healthy = healthy and item.outcome is not None and item.outcome.status is Status.DONE
+    except anyio.get_cancelled_exc_class():
+        request.state = State.STOPPED
+        for item in request.items:
+            if item.outcome is None:
+                close(item, _STOPPED if item.started else _SKIPPED)
+        raise
+    request.state = State.FINISHED
+    requests.save(request)
+
+
+async def _run(item: Item, request: Request, requests: Requests, context: Context) -> Outcome:
+    action = requests.action(item)
+    if item.started:
+        return await _attempt(action.recover(context, item.grant), ())
+    with context.services.store.transaction(durable=True):
+        item.started = True
+        requests.save(request)
+        context.record("started", item.kind, item.summary, item.reason)
+    context.progress(item.summary)
+    return await _attempt(action.perform(context, item.grant), item.notes)
+
+
+async def _attempt(work: Awaitable[Outcome], notes: tuple[str, ...]) -> Outcome:
+    try:
+        outcome = await work
+    except StoreError:
+        raise
+    except ShmobsterError as error:
+        return Outcome(Status.FAILED, str(error))
+    except Exception:
+        log.exception("An action failed")
+        return Outcome(Status.UNKNOWN, "shmobster itself failed while running this. The operator's log has the cause.")
+    return replace(outcome, notes=(*notes, *outcome.notes))

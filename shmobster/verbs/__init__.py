@@ -1,0 +1,1 @@
+"""Messages that code answers, before and without any model."""

@@ -1,0 +1,5 @@
+"""Verbs for skills and memory."""
+
+from shmobster.verbs.verb import Verb
+
+VERBS: tuple[Verb, ...] = ()
