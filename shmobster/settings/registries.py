@@ -1,0 +1,138 @@
+"""Which registries an install would really use: the config's, else those of this machine's pip and npm."""
+
+import ast
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache
+from urllib.parse import urlsplit
+
+import anyio.to_thread
+
+from shmobster.settings.config import Registries
+
+_ADVISORIES = "https://api.osv.dev"
+_PYTHON_STATISTICS = "https://pypistats.org"
+_PIP_DEFAULTS = "from pip._internal.models.index import PyPI; print(PyPI.simple_url, PyPI.file_storage_domain)"
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Base URLs with no final slash. An empty one is not known."""
+
+    indexes: tuple[str, ...] = ()  # Python's simple indexes; the first is the main one
+    file_hosts: tuple[str, ...] = ()  # where the public index keeps its files
+    npm: str = ""
+    npm_scopes: tuple[tuple[str, str], ...] = ()  # ("@acme", its registry)
+    pypi_downloads: str = ""
+    npm_downloads: str = ""
+    osv: str = ""
+
+    def npm_for(self, name: str) -> str:
+        return dict(self.npm_scopes).get(name.partition("/")[0], self.npm)
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        """What an install must reach, each as host:port."""
+        urls = (*self.indexes, self.npm, *(url for _, url in self.npm_scopes))
+        return tuple(dict.fromkeys([*(address(url) for url in urls if url), *(f"{h}:443" for h in self.file_hosts)]))
+
+    @property
+    def env(self) -> dict[str, str]:
+        """Points the package managers at these registries. A password in a URL is the operator's, and is left out."""
+        main, *extra = map(without_login, self.indexes or ("",))
+        npm_names = ("npm_config_registry", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY")
+        env = {
+            **dict.fromkeys(("PIP_INDEX_URL", "UV_DEFAULT_INDEX"), main),
+            **dict.fromkeys(("PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL"), " ".join(extra)),
+            **dict.fromkeys(npm_names, without_login(self.npm)),
+            **{f"npm_config_{scope}:registry": without_login(url) for scope, url in self.npm_scopes},
+            "PIP_TRUSTED_HOST": " ".join(address(url) for url in self.indexes if url.startswith("http:")),
+        }
+        return {name: value for name, value in env.items() if value}
+
+
+def address(url: str) -> str:
+    """The host:port that a URL leads to."""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    return f"{f'[{host}]' if ':' in host else host}:{parts.port or (80 if parts.scheme == 'http' else 443)}"
+
+
+def without_login(url: str) -> str:
+    return re.sub(r"(?<=://)[^/]*@", "", url, count=1)
+
+
+async def find_sources(configured: Registries) -> Sources:
+    """The first call for a registry that is not configured takes about half a second, in a thread."""
+    return await anyio.to_thread.run_sync(_find, configured)
+
+
+@cache
+def _find(configured: Registries) -> Sources:
+    pypi, npm = (configured.pypi or "").rstrip("/"), (configured.npm or "").rstrip("/")
+    with ThreadPoolExecutor() as pool:
+        asked = None if npm else pool.submit(_ask_npm)
+        python = Sources((pypi if pypi.endswith("simple") else f"{pypi}/simple",)) if pypi else _ask_pip()
+        node = asked.result() if asked else Sources(npm=npm)
+    if pypi.startswith("https:"):
+        python = _with_public_services(python)
+    return replace(
+        python,
+        npm=node.npm,
+        npm_scopes=node.npm_scopes,
+        pypi_downloads=(configured.pypi_downloads or python.pypi_downloads).rstrip("/"),
+        npm_downloads=(configured.npm_downloads or node.npm_downloads).rstrip("/"),
+        osv=(configured.osv or _ADVISORIES).rstrip("/"),
+    )
+
+
+def _ask_pip() -> Sources:
+    listed = dict(re.findall(r"^([\w:.-]+)=('.*'|\".*\")$", _python("-m", "pip", "config", "list"), re.MULTILINE))
+
+    def setting(name: str) -> list[str]:
+        values = (listed.get(f"{section}.{name}") for section in (":env:", "install", "global"))
+        return str(ast.literal_eval(next(filter(None, values), "''"))).split()
+
+    urls = [*(setting("index-url") or _pip_defaults()[:1]), *setting("extra-index-url")]
+    return _with_public_services(Sources(tuple(url.rstrip("/") for url in urls if url.startswith("http"))))
+
+
+def _with_public_services(sources: Sources) -> Sources:
+    """Public download counts say nothing of a private index's packages, so only the public index gets them."""
+    public, *file_hosts = _pip_defaults() or [""]
+    if public.rstrip("/") not in sources.indexes:
+        return sources
+    return replace(sources, file_hosts=tuple(file_hosts), pypi_downloads=_PYTHON_STATISTICS)
+
+
+def _ask_npm() -> Sources:
+    # The long listing starts with npm's defaults, and comments out each value that is overridden.
+    listing = _output("npm", "config", "list", "--long")
+    rows = re.findall(r'^(; )?(?:(@[^:\s]+):)?registry = "(http[^"]+?)/?"', listing, re.MULTILINE)
+    in_force = {scope: without_login(url) for overridden, scope, url in rows if not overridden}
+    registry = in_force.pop("", "")
+    public = bool(rows) and registry == rows[0][2]
+    downloads = registry.replace("//registry.", "//api.") if public else ""
+    return Sources(npm=registry, npm_scopes=tuple(in_force.items()), npm_downloads=downloads)
+
+
+@cache
+def _pip_defaults() -> list[str]:
+    return _python("-c", _PIP_DEFAULTS).split()
+
+
+def _python(*arguments: str) -> str:
+    """Ours may have been installed without pip."""
+    return _output(sys.executable, *arguments) or _output("python3", *arguments)
+
+
+def _output(*argv: str) -> str:
+    try:
+        # At the root, no project's own settings are mistaken for the machine's.
+        done = subprocess.run(argv, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return "" if done.returncode else done.stdout
