@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, SecretStr, field_validator
 
 from shmobster.conversation.incoming import Person
-from shmobster.settings.fields import HomePath, Many, Model
+from shmobster.settings.fields import ChannelId, HomePath, Many, Model, Url, UserId
 from shmobster.settings.learning import Agent, Skills
 from shmobster.settings.vendor import Vendor
 
@@ -13,15 +13,15 @@ from shmobster.settings.vendor import Vendor
 class Slack(Model):
     bot_token: SecretStr
     app_token: SecretStr
-    api_url: str = "https://slack.com/api/"
+    api_url: Url = "https://slack.com/api/"
 
 
 class Registries(Model):
-    pypi: str | None = None
-    npm: str | None = None
-    pypi_downloads: str | None = None
-    npm_downloads: str | None = None
-    osv: str | None = None
+    pypi: Url | None = None
+    npm: Url | None = None
+    pypi_downloads: Url | None = None
+    npm_downloads: Url | None = None
+    osv: Url | None = None
 
 
 class Git(Model):
@@ -30,13 +30,13 @@ class Git(Model):
 
 
 class GitHub(Model):
-    url: str = Field(default="https://github.com", description="Where `github_repos` live.")
-    api_url: str = "https://api.github.com"
+    url: Url = Field(default="https://github.com", description="Where `github_repos` live.")
+    api_url: Url = "https://api.github.com"
 
 
 class Config(Model):
     slack: Slack | None = None
-    trusted_users: Many[str] = Field(default=(), description="Slack user ids that may approve in every channel.")
+    trusted_users: Many[UserId] = Field(default=(), description="Slack user ids that may approve in every channel.")
     waterfall: Many[Vendor] = Field(default=(), description="Vendors in order. The first is the primary.")
     skills: Skills = Field(default_factory=Skills)
     agents: dict[str, Agent] = Field(default={}, description="Outside agents that a channel may enable in `tools`.")
@@ -46,7 +46,7 @@ class Config(Model):
     sandbox: Literal["bubblewrap", "none"] = "bubblewrap"
     git: Git = Field(default_factory=Git)
     github: GitHub = Field(default_factory=GitHub)
-    operator_channel: str | None = Field(default=None, description="Where faults are reported. Default: a DM.")
+    operator_channel: ChannelId | None = Field(default=None, description="Where faults are reported. Default: a DM.")
     approval_hours: float = Field(default=24, gt=0, description="How long a card stays open.")
     max_steps: int = Field(default=30, ge=1, description="Model calls in one turn before it must answer.")
     transcript_days: float = Field(default=90, gt=0, description="How long a quiet thread's transcript is kept.")
@@ -63,8 +63,11 @@ class Config(Model):
     def trusts(self, person: Person) -> bool:
         return not person.is_bot and (person.at_keyboard or person.id in self.trusted_users)
 
-    def secrets(self) -> list[str]:
+    def own_keys(self) -> list[str]:
         keys = [vendor.api_key for vendor in self.waterfall]
         keys += [self.slack.bot_token, self.slack.app_token] if self.slack else []
+        return [key.get_secret_value() for key in keys if key]
+
+    def secrets(self) -> list[str]:
         delegated = [s for agent in self.agents.values() for c in agent.credentials.values() for s in c.secrets()]
-        return [key.get_secret_value() for key in keys if key] + delegated
+        return self.own_keys() + delegated

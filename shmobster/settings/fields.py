@@ -1,22 +1,46 @@
 """Building blocks of the settings models."""
 
+import difflib
+import re
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+from pydantic_core import PydanticCustomError
 
 T = TypeVar("T")
 
 
 class Model(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
-    def _blank_means_default(cls, data: Any) -> Any:
+    def _known_keys(cls, data: Any) -> Any:
+        """Name the key that was meant, and read a key with no value as its default."""
         if not isinstance(data, dict):
             return data
-        return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+        known = list(cls.model_fields)
+        for key in data:
+            if key not in known:
+                meant = difflib.get_close_matches(str(key).lower(), known, n=1, cutoff=0.5)
+                fix = f"Did you mean `{meant[0]}`?" if meant else f"The keys here are {', '.join(known)}."
+                raise fault(str(key), f"unknown key. {fix}")
+        return {key: value for key, value in data.items() if value is not None}
+
+
+def fault(key: str, problem: str) -> PydanticCustomError:
+    """For a validator of a whole mapping: an error that points at one key's line."""
+    return PydanticCustomError("at_key", "{problem}", {"key": key, "problem": problem})
+
+
+def shaped(pattern: str, expected: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"expected {expected}")
+        return value
+
+    return AfterValidator(check)
 
 
 def _one_or_many(value: Any) -> Any:
@@ -31,5 +55,21 @@ def _anchor(path: Path, info: ValidationInfo) -> Path:
         raise ValueError(f"there is no account for {path.parts[0]}") from error
 
 
+def _not_blank(value: Any) -> Any:
+    if value == "":
+        raise ValueError("the path is empty")
+    return value
+
+
 Many = Annotated[tuple[T, ...], BeforeValidator(_one_or_many)]
-HomePath = Annotated[Path, AfterValidator(_anchor)]  # `~` is expanded; a relative path starts at the home
+# `~` is expanded, and a relative path starts at the home.
+HomePath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(_anchor)]
+Url = Annotated[str, shaped(r"https?://\S+", "a URL that starts with https:// or http://")]
+UserId = Annotated[
+    str,
+    shaped(
+        r"[A-Z][A-Z0-9_]+", "one Slack member id, such as U012ABCDEF (profile, Copy member ID); several go in [a, b]"
+    ),
+]
+ChannelId = Annotated[str, shaped(r"[A-Za-z0-9_-]+", "a Slack channel id, such as C012ABCDEF (channel details, About)")]
+Variable = Annotated[str, shaped(r"[A-Za-z_][A-Za-z0-9_]*", "a variable name: letters, digits and _")]

@@ -1,36 +1,145 @@
-"""Turns a YAML file into a settings model, or into an error with the file, the line and the fix."""
+"""Turns a YAML file into a settings model, or into an error with the file, the line and the fix.
+
+Errors never quote a value, which may be a secret that the redactor does not know yet.
+"""
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from shmobster.errors import SettingsError
 from shmobster.settings.fields import Model
 
 M = TypeVar("M", bound=Model)
 
+MAX_BYTES = 1_000_000
+MAX_VALUES = 50_000  # aliases can make a small file huge, or endless
+_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_SYNTAX_FIXES = {
+    "cannot start any token": "Indent with spaces, not tabs, and quote a value that starts with @, % or `.",
+    "alias": 'Quote a value that starts with *, as in "*.example.org".',
+    "flow": 'Close each [ and {, and quote a value inside them that holds a comma or a variable: ["${NAME}"].',
+    "escape": "Use single quotes around a value that holds a backslash.",
+}
+_PROBLEMS = {
+    "missing": "this key is required",
+    "model_type": "expected `key: value` lines here",
+    "dict_type": "expected `NAME: value` lines here",
+    "string_type": "expected one plain value; quote it if it holds `: `",
+    "path_type": "expected one path",
+}
 
-def read_model(model: type[M], path: Path, home: Path) -> M:
+
+class _NodeError(Exception):
+    def __init__(self, node: yaml.Node, problem: str) -> None:
+        self.line, self.problem = node.start_mark.line + 1, problem
+
+
+def read_model(model: type[M], path: Path, home: Path, **context: Any) -> M:
     try:
-        return parse_model(model, path.read_bytes(), path, home)
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise SettingsError(f"{path}: {error.strerror}") from error
+        raise SettingsError(f"{path}: {error.strerror}.") from error
+    return parse_model(model, content, path, home, **context)
 
 
-def parse_model(model: type[M], content: bytes, path: Path, home: Path) -> M:
+def parse_model(model: type[M], content: bytes, path: Path, home: Path, **context: Any) -> M:
+    if len(content) > MAX_BYTES:
+        raise SettingsError(f"{path}: the file is over the limit of {MAX_BYTES:,} bytes.")
     try:
-        return model.model_validate(_expand(yaml.safe_load(content) or {}), context={"home": home})
-    except (yaml.YAMLError, ValidationError, KeyError) as error:
-        raise SettingsError(f"{path}: {error}") from error
+        root = yaml.compose(content, yaml.CSafeLoader)
+        if root is None:
+            raise SettingsError(f"{path}:1: the file holds no settings. `shmobster init` writes a template.")
+        return model.model_validate(_Values().of(root), context={"home": home, **context})
+    except yaml.reader.ReaderError as error:
+        line = content.count(b"\n", 0, error.position) + 1
+        raise SettingsError(f"{path}:{line}: {error.reason}. Save the file as UTF-8 text.") from None
+    except yaml.MarkedYAMLError as error:
+        raise SettingsError(f"{path}:{_explain_syntax(error)}") from None
+    except _NodeError as error:
+        raise SettingsError(f"{path}:{error.line}: {error.problem}") from None
+    except RecursionError:
+        raise SettingsError(f"{path}:1: the values nest without end. Remove the alias that holds itself.") from None
+    except ValidationError as error:
+        assert root is not None
+        details = [detail for detail in error.errors() if detail["type"] != "default_factory_not_called"]
+        raise SettingsError("\n".join(f"{path}:{_explain(root, detail)}" for detail in details)) from None
 
 
-def _expand(value: Any) -> Any:
-    if isinstance(value, str):
-        return re.sub(r"\$\{(\w+)\}", lambda found: os.environ[found[1]], value)
-    if isinstance(value, dict):
-        return {key: _expand(item) for key, item in value.items()}
-    return [_expand(item) for item in value] if isinstance(value, list) else value
+class _Values:
+    """Scalars stay text until a field says what they are, so `no`, `1.10` and `010` mean what was typed."""
+
+    def __init__(self) -> None:
+        self._left = MAX_VALUES
+
+    def of(self, node: yaml.Node) -> Any:
+        self._left -= 1
+        if self._left < 0:
+            raise _NodeError(node, f"the file holds over {MAX_VALUES:,} values.")
+        if isinstance(node, yaml.SequenceNode):
+            return [self.of(item) for item in node.value]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node)
+        if node.tag.endswith(":null"):
+            return None
+        return _VARIABLE.sub(lambda found: _expand(found, node), node.value)
+
+    def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _NodeError(key, "a key must be one plain word.")
+            if key.value in own:
+                raise _NodeError(key, f"`{key.value}` is given twice. Keep one, or join them.")
+            if key.value == "<<" and isinstance(value, yaml.MappingNode):
+                merged |= self.of(value)
+            else:
+                own[key.value] = self.of(value)
+        return merged | own
+
+
+def _expand(found: re.Match[str], node: yaml.Node) -> str:
+    escaped, name = found.groups()
+    if escaped:
+        return found[0][1:]
+    if name not in os.environ:
+        raise _NodeError(node, f"${{{name}}} is not set. Export {name} where shmobster starts, or remove this setting.")
+    # An environment file saved on Windows leaves a carriage return on each value.
+    return os.environ[name].rstrip("\r\n")
+
+
+def _explain_syntax(error: yaml.MarkedYAMLError) -> str:
+    problem = " ".join(filter(None, [error.context, error.problem]))
+    fixes = (fix for sign, fix in _SYNTAX_FIXES.items() if sign in problem)
+    fix = next(fixes, "Check the indentation and quotes here, and write `key: value` with a space.")
+    mark = error.context_mark if error.context_mark and "block" not in (error.context or "") else error.problem_mark
+    return f"{mark.line + 1 if mark else 1}: not valid YAML: {problem}. {fix}"
+
+
+def _explain(root: yaml.Node, detail: ErrorDetails) -> str:
+    where = [*detail["loc"], *([detail["ctx"]["key"]] if detail["type"] == "at_key" else [])]
+    problem = _PROBLEMS.get(detail["type"]) or detail["msg"].removeprefix("Value error, ").replace(
+        "Input should", "should"
+    )
+    name = ".".join(str(step) for step in where if isinstance(step, str) and step != "[key]")
+    return f"{_line(root, where)}: {f'`{name}`: ' if name else ''}{problem}{'' if problem[-1] in '.?' else '.'}"
+
+
+def _line(node: yaml.Node, where: Sequence[str | int]) -> int:
+    """The line of the deepest part of `where` that the file holds."""
+    line = node.start_mark.line
+    for step in where:
+        if isinstance(node, yaml.MappingNode) and (pair := next((p for p in node.value if p[0].value == step), None)):
+            line, node = pair[0].start_mark.line, pair[1]
+        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+            line = node.start_mark.line
+    return int(line) + 1
