@@ -13,6 +13,10 @@ class StoreError(ShmobsterError):
     """The store cannot be opened or written."""
 
 
+class StoreUnavailableError(StoreError):
+    """The disk is full, failing or locked. The same write may work later."""
+
+
 class SandboxError(ShmobsterError):
     """A command could not be confined, so it did not run."""
 
@@ -27,3 +31,10 @@ class VendorError(ShmobsterError):
 
 class ActionError(ShmobsterError):
     """An action or a tool cannot do what was asked."""
+
+
+def first_cause(error: BaseException) -> BaseException:
+    """The error itself, without the groups that task groups wrap it in."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error

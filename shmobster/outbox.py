@@ -5,6 +5,9 @@ import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from weakref import WeakValueDictionary
+
+import anyio
 
 from shmobster.conversation.door import Door, Progress
 from shmobster.conversation.incoming import Attachment, Event, Place, Post
@@ -22,16 +25,18 @@ class Outbox:
     def __init__(self, door: Door, store: Store, settings: LiveSettings) -> None:
         self._door, self._store, self._settings = door, store, settings
         self.door_name = door.name
+        self._sending: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
 
     async def send(self, place: Place, message: Message, key: str) -> str:
         """Post the message unless this key has been posted. Returns a reference for `update`."""
-        earlier = self._store.query("SELECT reference FROM sent WHERE key = ?", key).fetchone()
-        if earlier and earlier["reference"] is not None:
-            return str(earlier["reference"])
-        self._store.write("INSERT OR IGNORE INTO sent (key, at) VALUES (?, ?)", key, self._store.clock())
-        reference = await self._door.post(place, self._clean(message), key, maybe_sent=earlier is not None)
-        self._store.write("UPDATE sent SET reference = ? WHERE key = ?", reference, key)
-        return reference
+        async with self._sending.setdefault(key, anyio.Lock(fast_acquire=True)):
+            earlier = self._store.query("SELECT reference FROM sent WHERE key = ?", key).fetchone()
+            if earlier and earlier["reference"] is not None:
+                return str(earlier["reference"])
+            self._store.write("INSERT OR IGNORE INTO sent (key, at) VALUES (?, ?)", key, self._store.clock())
+            reference = await self._door.post(place, self._clean(message), key, maybe_sent=earlier is not None)
+            self._store.write("UPDATE sent SET reference = ? WHERE key = ?", reference, key)
+            return reference
 
     async def send_unrecorded(self, place: Place, message: Message) -> None:
         """For news that must go out even when the store cannot be written."""

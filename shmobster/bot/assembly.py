@@ -1,15 +1,18 @@
 """Builds a running bot behind a door."""
 
+import fcntl
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
 
 import anyio
 
 from shmobster.actions import kinds as action_kinds
 from shmobster.actions.vetted import VettedShell
 from shmobster.bot.bot import Bot
+from shmobster.bot.upkeep import Upkeep
 from shmobster.conversation.door import Door
+from shmobster.errors import SettingsError, StoreError
 from shmobster.learning import kinds as learning_kinds
 from shmobster.outbox import Outbox
 from shmobster.receipts import kinds as receipt_kinds
@@ -18,6 +21,7 @@ from shmobster.requests.context import Services
 from shmobster.requests.desk import Desk
 from shmobster.requests.request import Requests
 from shmobster.sandbox.sandbox import Sandbox
+from shmobster.settings.home import Home
 from shmobster.settings.live import LiveSettings
 from shmobster.store.database import Clock, Store
 from shmobster.store.ledger import Ledger
@@ -28,7 +32,7 @@ KINDS: tuple[type[Action], ...] = (VettedShell, *action_kinds.KINDS, *receipt_ki
 
 @asynccontextmanager
 async def open_bot(settings: LiveSettings, door: Door, clock: Clock = time.time) -> AsyncIterator[Bot]:
-    with closing(Store(settings.home.store_file, settings.redactor, clock)) as store:
+    with _alone(settings.home, door.name), closing(Store(settings.home.store_file, settings.redactor, clock)) as store:
         outbox = Outbox(door, store, settings)
         async with (
             Sandbox(settings.home, settings.redactor).open() as sandbox,
@@ -37,14 +41,56 @@ async def open_bot(settings: LiveSettings, door: Door, clock: Clock = time.time)
         ):
             desk = Desk(Requests(store, door.name, KINDS))
             bot = Bot(Services(settings, store, Ledger(store), outbox, sandbox, waterfall, desk), tasks)
-            tasks.start_soon(_follow_settings, settings, outbox)
+            if settings.config.rules:
+                _ = bot.services.gate  # a broken rule file stops the start, like any broken setting
+            tasks.start_soon(_probe, bot.services)
+            tasks.start_soon(Upkeep(bot).run)
+            tasks.start_soon(_follow_metrics_port, bot)
             bot.resume()
-            yield bot
-            tasks.cancel_scope.cancel()
+            try:
+                yield bot
+            finally:
+                bot.turns.paused = True
+                tasks.cancel_scope.cancel()
 
 
-async def _follow_settings(settings: LiveSettings, outbox: Outbox) -> None:
+@contextmanager
+def _alone(home: Home, door: str) -> Iterator[None]:
+    """A second process behind the same door would take the first one's unfinished work for a crash's."""
+    try:
+        home.state.mkdir(mode=0o700, exist_ok=True)
+        lock = (home.state / f"{door}.lock").open("a")
+    except OSError as error:
+        raise StoreError(f"{home.state} cannot be written: {error.strerror}.") from error
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StoreError(
+                f"Another shmobster is already running on the home {home.root}. Stop it, or use another home."
+            ) from None
+        yield
+
+
+async def _probe(services: Services) -> None:
+    if services.settings.config.sandbox != "none" and (problem := await services.sandbox.probe()):
+        await services.outbox.tell_operator(problem)
+
+
+async def _follow_metrics_port(bot: Bot) -> None:
+    settings = bot.services.settings
+
+    async def until_changed(port: int | None) -> None:
+        while settings.config.metrics_port == port:
+            await anyio.sleep(0.5)
+
     while True:
-        await anyio.sleep(0.3)
-        for problem in settings.refresh():
-            await outbox.tell_operator(problem)
+        if port := settings.config.metrics_port:
+            from shmobster.bot.metrics import serving_metrics
+
+            try:
+                async with serving_metrics(bot, port):
+                    await until_changed(port)
+            except SettingsError as error:
+                await bot.services.outbox.tell_operator(str(error))
+        await until_changed(port)

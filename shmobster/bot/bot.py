@@ -1,4 +1,4 @@
-"""Takes events from a door, and sees each one through."""
+"""Takes events from a door: stores each one, and hands it to a verb or queues it as a turn."""
 
 import logging
 from collections import Counter
@@ -10,18 +10,24 @@ import anyio
 from anyio.abc import TaskGroup
 
 from shmobster.agent.loop import take_turn
+from shmobster.bot.chatter import Chatter
+from shmobster.bot.handling import CANNOT_RECORD, Handler, see_through
 from shmobster.bot.turns import TurnQueue
 from shmobster.conversation.incoming import Event, Kind, Person, Place
 from shmobster.conversation.message import Text
-from shmobster.errors import DoorError, ShmobsterError
+from shmobster.errors import DoorError, StoreError
 from shmobster.requests.context import Context, Services
-from shmobster.requests.deciding import NotYoursError
 from shmobster.store.inbox import Inbox
 from shmobster.verbs.catalog import find_verb
 from shmobster.verbs.verb import Spoken
 from shmobster.verbs.vetting import watch
 
 log = logging.getLogger(__name__)
+
+MAX_TEXT = 200_000
+MAX_IN_HAND = 2_000  # verbs and turns under way in one channel
+MAX_ATTEMPTS = 10  # an event that keeps killing the process must not do so for ever
+DRAIN_SECONDS = 30
 _ROTATE = (
     "Your message held what looks like a secret. I did not keep it or pass it on, but others can see it: rotate it."
 )
@@ -30,33 +36,49 @@ _ROTATE = (
 class Bot:
     def __init__(self, services: Services, tasks: TaskGroup) -> None:
         self.services, self._tasks = services, tasks
-        self._inbox = Inbox(services.store, services.outbox.door_name)
-        self._turns = TurnQueue(lambda event: self._spawn(event, self._turn))
-        self._scopes: dict[anyio.CancelScope, tuple[Place, Person]] = {}
-        self._in_hand = 0
-        self._idle = anyio.Event()
+        self.inbox = Inbox(services.store, services.outbox.door_name)
+        self.turns = TurnQueue(lambda event: self._spawn(event, self._turn, then=self.turns.finished))
         self.counts: Counter[str] = Counter()
+        self.connected: Callable[[], bool] = lambda: True  # a door with a connection replaces this
+        self.recording = True
+        self._chatter = Chatter()
+        self._scopes: dict[anyio.CancelScope, tuple[Place, Person]] = {}
+        self._in_hand: Counter[str] = Counter()
+        self._idle = anyio.Event()
 
     def accept(self, event: Event) -> None:
-        """Store the event and start on it. Once this returns, the door may acknowledge it."""
-        if event.kind is Kind.OVERHEARD and not self.services.settings.policy(event.place.channel).watch:
+        """Store the event and start on it. If this returns, the door may acknowledge it."""
+        if event.kind is Kind.OVERHEARD and not self._watches(event.place.channel):
             return
-        clean = replace(event, text=self.services.store.redactor.redact(event.text))
-        if self._inbox.add(clean):
-            if clean.text != event.text and event.kind is not Kind.DECISION and not event.person.is_bot:
-                self._tasks.start_soon(self._warn, event)
-            self._route(clean)
+        try:
+            self._admit(event)
+        except StoreError as error:
+            log.error("Could not store %s. %s", event.key, error)
+            self.recording = False
+            if event.kind is not Kind.OVERHEARD:
+                self._whisper(event, f"{CANNOT_RECORD} Please tell the operator.")
+            raise
 
-    start = accept
+    def start(self, event: Event) -> None:
+        if not self.inbox.has_seen(event):
+            self.inbox.add(event)
+            self.turns.add(event)
 
     def resume(self) -> None:
-        for event, _attempts in self._inbox.unhandled():
-            self._route(event)
+        """Take up what the last run acknowledged and did not finish."""
+        gave_up = f"I was restarted {MAX_ATTEMPTS} times while working on this, so I have given up. Please ask again."
+        for event, attempts in self.inbox.unhandled():
+            self._route(replace(event, refusal=gave_up) if attempts > MAX_ATTEMPTS else event)
 
     async def idle(self) -> None:
-        """Wait until all that was accepted has been handled."""
-        while self._in_hand:
+        while self._in_hand.total():
             await self._idle.wait()
+
+    async def drain(self) -> None:
+        """Finish what has started. Turns that are still queued stay in the store for the next run."""
+        self.turns.paused = True
+        with anyio.move_on_after(DRAIN_SECONDS):
+            await self.idle()
 
     @contextmanager
     def stoppable(self, place: Place, asker: Person) -> Iterator[anyio.CancelScope]:
@@ -69,58 +91,103 @@ class Bot:
 
     def stop(self, place: Place, allowed: Callable[[Person], bool]) -> tuple[int, int]:
         running = {scope: asker for scope, (where, asker) in self._scopes.items() if where == place}
-        waiting = self._turns.waiting_in(place)
+        waiting = self.turns.waiting_in(place)
         scopes = [scope for scope, asker in running.items() if allowed(asker)]
         events = [event for event in waiting if allowed(event.person)]
         for scope in scopes:
             scope.cancel()
         for event in events:
-            self._turns.withdraw(event)
-            self._inbox.finish(event)
+            self.inbox.finish(event)
+            self.turns.withdraw(event)
         ended = len(scopes) + len(events)
         return ended, len(running) + len(waiting) - ended
 
     def status(self, channel: str) -> list[str]:
-        return [f"Turns here: {self._turns.running[channel]} running, {self._turns.waiting[channel]} waiting"]
+        return [f"Turns here: {self.turns.running[channel]} running, {self.turns.waiting[channel]} waiting"]
+
+    def _watches(self, channel: str) -> bool:
+        policy = self.services.settings.policies.get(channel)
+        return policy is not None and policy.watch and self._in_hand[channel] < MAX_IN_HAND
+
+    def _admit(self, event: Event) -> None:
+        if self.inbox.has_seen(event):
+            return
+        store = self.services.store
+        excess = 0 if event.kind is Kind.OVERHEARD else self._chatter.excess(event, store.clock())
+        if excess > 1:
+            self.counts["ignored_bot_messages"] += 1
+            return
+        refusal = (
+            "Bots have asked too much here, so I will stay quiet to them for now." if excess else self._limit(event)
+        )
+        typed = "" if refusal else event.text.encode(errors="replace").decode()
+        clean = replace(event, text=store.redactor.redact(typed), refusal=refusal)
+        self.inbox.add(clean)
+        self.recording = True
+        self.counts["refused_events" if refusal else "events"] += 1
+        if clean.text != typed:
+            self._whisper(event, _ROTATE)
+        self._route(clean)
+
+    def _limit(self, event: Event) -> str:
+        if len(event.text) > MAX_TEXT:
+            return f"That message is over my limit of {MAX_TEXT:,} characters, so I did nothing with it."
+        channel = event.place.channel
+        queue_is_full, swamped = self.turns.is_full(channel), self._in_hand[channel] >= MAX_IN_HAND
+        if queue_is_full or swamped:
+            found = find_verb(event.text)
+            if (swamped and not found[0].urgent) if found else queue_is_full:
+                return "I have too much work waiting to take this on, so I did nothing with it. Please ask again later."
+        return ""
 
     def _route(self, event: Event) -> None:
-        if event.kind is Kind.OVERHEARD:
+        if event.refusal:
+            self._spawn(event, _refuse)
+        elif event.kind is Kind.OVERHEARD:
             self._spawn(event, watch)
         elif event.kind is not Kind.DECISION and (found := find_verb(event.text)):
             verb, arguments = found
             self._spawn(event, lambda event, context: verb.handle(Spoken(event, context, self, arguments)))
         else:
-            self._turns.add(event)
-
-    def _spawn(self, event: Event, work: Callable[[Event, Context], Awaitable[None]]) -> None:
-        self._in_hand += 1
-        self._tasks.start_soon(self._handle, event, work)
+            self.turns.add(event)
 
     async def _turn(self, event: Event, context: Context) -> None:
-        try:
-            async with self.services.outbox.working(event) as progress:
-                with self.stoppable(event.place, event.person):
-                    await take_turn(event, replace(context, progress=progress))
-        finally:
-            self._turns.finished(event.place)
+        async with self.services.outbox.working(event) as progress:
+            with self.stoppable(event.place, event.person):
+                await take_turn(event, replace(context, progress=progress))
+        self.counts["turns"] += 1
 
-    async def _handle(self, event: Event, work: Callable[[Event, Context], Awaitable[None]]) -> None:
-        outbox = self.services.outbox
-        try:
-            await work(event, Context(self.services, event.key, event.place, event.person, event.origin or event.key))
-        except NotYoursError as error:
-            with suppress(DoorError):
-                await outbox.whisper(event.place, event.person.id, [Text(str(error))])
-        except Exception as error:
-            log.exception("Could not handle %s", event.key)
-            text = str(error) if isinstance(error, ShmobsterError) else "Something went wrong in shmobster itself."
-            with suppress(DoorError):
-                await outbox.send_unrecorded(event.place, [Text(text)])
-        self._inbox.finish(event)
-        self._in_hand -= 1
-        self._idle.set()
-        self._idle = anyio.Event()
+    def _spawn(self, event: Event, handler: Handler, then: Callable[[Place], None] = lambda _place: None) -> None:
+        async def work() -> None:
+            try:
+                await see_through(event, handler, self.services, self.inbox)
+            finally:
+                then(event.place)
 
-    async def _warn(self, event: Event) -> None:
-        with suppress(DoorError):
-            await self.services.outbox.whisper(event.place, event.person.id, [Text(_ROTATE)])
+        self._track(event.place.channel, work)
+
+    def _whisper(self, event: Event, text: str) -> None:
+        async def work() -> None:
+            with suppress(DoorError):
+                await self.services.outbox.whisper(event.place, event.person.id, [Text(text)])
+
+        if not event.person.is_bot:
+            self._track(event.place.channel, work)
+
+    def _track(self, channel: str, work: Callable[[], Awaitable[None]]) -> None:
+        async def tracked() -> None:
+            try:
+                await work()
+            except Exception:
+                log.exception("Work in %s failed", channel)
+            self._in_hand[channel] -= 1
+            self._idle.set()
+            self._idle = anyio.Event()
+
+        self._in_hand[channel] += 1
+        self._tasks.start_soon(tracked)
+
+
+async def _refuse(event: Event, context: Context) -> None:
+    if event.kind is not Kind.OVERHEARD:
+        await context.say([Text(event.refusal)], "refusal")

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import typer
 
-from shmobster.errors import ShmobsterError
+from shmobster.errors import ShmobsterError, first_cause
 
 COMMANDS = ("serve", "chat", "init", "doctor", "ledger", "classify", "vet", "redact", "verify")
 
@@ -18,7 +18,4 @@ def main() -> None:
     try:
         app(prog_name="shmobster")
     except* ShmobsterError as errors:
-        error: BaseException = errors
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        sys.exit(f"shmobster: {error}")
+        sys.exit(f"shmobster: {first_cause(errors)}")

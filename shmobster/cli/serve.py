@@ -1,15 +1,40 @@
 """`shmobster serve`."""
 
+import gc
+import resource
+import signal
+
 from shmobster.cli.options import HomeOption, load_settings
 
 
 def serve(home: HomeOption = None) -> None:
-    """Connect to Slack and answer mentions."""
+    """Connect to Slack and answer mentions. SIGTERM finishes the work in hand; a second one stops at once."""
+    # Imports make a million objects and no garbage; at the default threshold, collecting takes a fifth of the start.
+    gc.set_threshold(50_000, 20, 100)
+    # Each turn in a burst holds sockets and pipes, and the usual soft limit is 1,024.
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 65_536) if hard > 0 else 65_536, hard))
+
     import anyio
 
+    from shmobster.cli.logs import log_to_stderr
     from shmobster.doors.slack import serve as slack
 
-    async def run() -> None:
-        await slack.serve(load_settings(home), anyio.Event())
+    settings = load_settings(home)
+    log_to_stderr(settings)
 
-    anyio.run(run)
+    async def follow_signals(stopping: anyio.Event, everything: anyio.CancelScope) -> None:
+        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+            await anext(signals)
+            stopping.set()
+            await anext(signals)
+            everything.cancel()
+
+    async def run() -> None:
+        stopping = anyio.Event()
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(follow_signals, stopping, tasks.cancel_scope)
+            await slack.serve(settings, stopping)
+            tasks.cancel_scope.cancel()
+
+    anyio.run(run, backend_options={"use_uvloop": True})

@@ -42,6 +42,7 @@ class Event:
     ts: str = ""  # orders it among the thread's posts
     attachments: tuple[Attachment, ...] = ()
     origin: str = ""  # for a decision: the key of the mention that began the work
+    refusal: str = ""  # set by the core if the event is past a limit
 
 
 @dataclass(frozen=True)

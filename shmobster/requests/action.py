@@ -70,5 +70,5 @@ class Action(ABC):
         """The bot died while this ran. Only a kind that can tell what was done may finish the rest."""
         return Outcome(
             Status.UNKNOWN,
-            "The bot restarted while this was running, so its outcome is unknown. It will not be run again.",
+            "The bot was interrupted while this ran, so its outcome is unknown. It will not be run again.",
         )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from shmobster.conversation.door import Progress
 from shmobster.conversation.incoming import Person, Place
 from shmobster.conversation.message import Message
+from shmobster.errors import SettingsError
 from shmobster.gate.judge import Gate
 from shmobster.outbox import Outbox
 from shmobster.sandbox.sandbox import Sandbox
@@ -33,13 +34,19 @@ class Services:
     sandbox: Sandbox
     waterfall: Waterfall
     desk: Desk
+    gate_problem: str = ""  # why the newest rules are not in force
     _gate: tuple[Config, Gate] | None = None
 
     @property
     def gate(self) -> Gate:
         config = self.settings.config
         if self._gate is None or self._gate[0] is not config:
-            self._gate = config, Gate(config)
+            try:
+                self._gate, self.gate_problem = (config, Gate(config)), ""
+            except SettingsError as error:
+                if self._gate is None:
+                    raise
+                self._gate, self.gate_problem = (config, self._gate[1]), str(error)
         return self._gate[1]
 
 

@@ -59,6 +59,8 @@ async def void_if_changed(request: Request, context: Context) -> None:
             reason = str(error)
     if request.terms != terms(context):
         reason = "this channel's policy changed after the card was shown"
+    if request.expires <= context.services.store.clock():
+        reason = "it expired before it could start"
     if reason:
         request.state, request.closing = State.VOID, f"Nothing ran: {reason}. Ask again for a new card."
         _save(request, context, context.asker)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import anyio
 
 from shmobster.conversation.message import Text
-from shmobster.errors import ShmobsterError, StoreError
+from shmobster.errors import DoorError, ShmobsterError, StoreError
 from shmobster.gate.verdict import Decision, Verdict
 from shmobster.redactor import holds_marker
 from shmobster.requests.action import Action, Assessment, Outcome, Status
@@ -148,7 +148,12 @@ class Desk:
 
     async def _carry_on(self, request: Request, context: Context) -> Outcome:
         if request.carded:
-            await post_card(request, context)
+            try:
+                await post_card(request, context)
+            except DoorError:
+                request.state = State.VOID  # nobody may approve what was never shown
+                self.requests.save(request)
+                raise
             reasons = "; ".join(dict.fromkeys(item.reason for item in request.items))
             return Outcome(Status.WAITING, f"Not run yet: waiting for approval as {request.id}, because {reasons}.")
         if request.state is State.APPROVED:

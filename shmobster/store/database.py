@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from shmobster.errors import StoreError
+from shmobster.errors import StoreError, StoreUnavailableError
 from shmobster.redactor import Redactor
 
 Clock = Callable[[], float]
 MIGRATIONS = Path(__file__).with_name("migrations")
+_PASSING = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_READONLY")
 
 
 class Store:
@@ -20,7 +21,8 @@ class Store:
         self.redactor, self.clock = redactor, clock
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.touch(mode=0o600)
+            if not path.exists():
+                path.touch(mode=0o600)
             self._db = sqlite3.connect(path, isolation_level=None)
             self._db.row_factory = sqlite3.Row
             self._migrate(path)
@@ -35,7 +37,8 @@ class Store:
         try:
             return self._db.execute(sql, values)
         except sqlite3.Error as error:
-            raise StoreError(f"The store failed: {error}") from error
+            passing = getattr(error, "sqlite_errorname", "").startswith(_PASSING)
+            raise (StoreUnavailableError if passing else StoreError)(f"The store failed: {error}.") from error
 
     def write(self, sql: str, *values: Any) -> sqlite3.Cursor:
         """Run a statement with its values redacted. A dict or a list is stored as JSON."""

@@ -13,11 +13,13 @@ class Inbox:
     def __init__(self, store: Store, door: str) -> None:
         self._store, self._door = store, door
 
-    def add(self, event: Event) -> bool:
-        """False if the event has been seen before."""
+    def has_seen(self, event: Event) -> bool:
+        return self._store.query("SELECT 1 FROM events WHERE key = ?", event.key).fetchone() is not None
+
+    def add(self, event: Event) -> None:
         with self._store.transaction(durable=True):
-            sql = "INSERT OR IGNORE INTO events (key, door, at, event) VALUES (?, ?, ?, ?)"
-            return bool(self._store.write(sql, event.key, self._door, self._store.clock(), dump(event)).rowcount)
+            sql = "INSERT INTO events (key, door, at, event) VALUES (?, ?, ?, ?)"
+            self._store.write(sql, event.key, self._door, self._store.clock(), dump(event))
 
     def finish(self, event: Event) -> None:
         self._store.write("UPDATE events SET event = NULL WHERE key = ?", event.key)

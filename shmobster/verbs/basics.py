@@ -33,6 +33,6 @@ async def status(spoken: Spoken) -> None:
 
 VERBS = (
     Verb("$ COMMAND", "send a command straight to the gate", r"\$\s+(\S.*)", run, verbatim=True),
-    Verb("stop", "end the work in this thread", "stop", stop),
-    Verb("status", "show the vendors, spending and queues", "status", status),
+    Verb("stop", "end the work in this thread", "stop", stop, urgent=True),
+    Verb("status", "show the vendors, spending and queues", "status", status, urgent=True),
 )

@@ -19,12 +19,14 @@ async def approve(spoken: Spoken) -> None:
     request = decide(spoken.arguments[0], context, approve=True)
     await void_if_changed(request, context)
     async with anyio.create_task_group() as group:
-        if request.state is State.APPROVED:
-            group.start_soon(refresh_card, replace(request), context)
-            with spoken.work.stoppable(request.place, request.asker):
+        with spoken.work.stoppable(request.place, request.asker) as scope:
+            if request.state is State.APPROVED:
+                group.start_soon(refresh_card, replace(request), context)
                 await run_approved(request, context.services.desk.requests, context)
-        await report(request, context)
-        _carry_on(request, spoken)
+            await report(request, context)
+            _carry_on(request, spoken)
+        if scope.cancel_called:
+            await report(request, context)
     await refresh_card(request, context)
 
 
@@ -66,8 +68,8 @@ async def pending(spoken: Spoken) -> None:
 
 
 VERBS = (
-    Verb("approve ID", "run a waiting request", rf"approve\s+{ID}", approve),
-    Verb("deny ID", "turn one down", rf"deny\s+{ID}", deny),
+    Verb("approve ID", "run a waiting request", rf"approve\s+{ID}", approve, urgent=True),
+    Verb("deny ID", "turn one down", rf"deny\s+{ID}", deny, urgent=True),
     Verb("preview ID", "rehearse one, and see what it would change", rf"preview\s+{ID}", preview),
-    Verb("pending", "list what is waiting here", "pending", pending),
+    Verb("pending", "list what is waiting here", "pending", pending, urgent=True),
 )

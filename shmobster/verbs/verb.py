@@ -62,6 +62,7 @@ class Verb:
     pattern: str  # must match the whole message, in any case; its groups are the arguments
     handle: Callable[[Spoken], Awaitable[None]]
     verbatim: bool = False  # its argument is someone's own text, so backticks and a full stop stay in it
+    urgent: bool = False  # answered even when the channel is past its limits
 
     def match(self, text: str) -> tuple[str, ...] | None:
         text = unquoted(text) if self.verbatim else text.replace("`", "").strip().removesuffix(".").strip()

@@ -1,0 +1,60 @@
+"""Sees one event's work through, whatever goes wrong in it."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import anyio
+
+from shmobster.conversation.incoming import Event, Kind
+from shmobster.conversation.message import Text
+from shmobster.errors import DoorError, ShmobsterError, StoreUnavailableError, first_cause
+from shmobster.requests.context import Context, Services
+from shmobster.requests.deciding import NotYoursError
+from shmobster.store.inbox import Inbox
+
+log = logging.getLogger(__name__)
+Handler = Callable[[Event, Context], Awaitable[None]]
+
+RETRY_SECONDS = 2
+CANNOT_RECORD = "I cannot write my records (is the disk full?), and I run nothing that I cannot record."
+_BUG = "Something went wrong in shmobster itself, so I could not finish this. The operator's log has the cause."
+
+
+async def see_through(event: Event, handler: Handler, services: Services, inbox: Inbox) -> None:
+    """While the store is down the work waits and is then done again, which its key makes safe."""
+    context = Context(services, event.key, event.place, event.person, event.origin or event.key)
+    handled = told = False
+    while True:
+        try:
+            if not handled:
+                await _explaining_failures(event, handler, context)
+                handled = True
+            inbox.finish(event)
+            return
+        except StoreUnavailableError as error:
+            if not told and not handled:
+                told = True
+                log.error("Paused %s. %s", event.key, error)
+                with suppress(DoorError):
+                    await services.outbox.send_unrecorded(
+                        event.place, [Text(f"{CANNOT_RECORD} I will go on once I can.")]
+                    )
+        await anyio.sleep(RETRY_SECONDS)
+
+
+async def _explaining_failures(event: Event, handler: Handler, context: Context) -> None:
+    try:
+        await handler(event, context)
+    except Exception as raised:
+        error = first_cause(raised)
+        if isinstance(error, StoreUnavailableError):
+            raise error from None
+        if not isinstance(error, NotYoursError):
+            log.error("Could not handle %s: %s", event.key, error, exc_info=not isinstance(error, ShmobsterError))
+        message = [Text(str(error) if isinstance(error, ShmobsterError) else _BUG)]
+        with suppress(DoorError):
+            if isinstance(error, NotYoursError):
+                await context.services.outbox.whisper(event.place, event.person.id, message)
+            elif event.kind is not Kind.OVERHEARD:
+                await context.say(message, "failure")
