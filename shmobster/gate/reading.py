@@ -16,13 +16,35 @@ class Effect(IntEnum):
 class Word:
     text: str  # quotes removed; where not literal, with the expansion as it was written
     literal: bool = True  # False: the shell decides its value at run time
+    # What is known of a word that is not literal:
+    prefix: str = ""  # every word that it becomes starts with this
+    single: bool = False  # it becomes exactly one word
+    dashless: bool = False  # no word that it becomes starts with a dash
+
+    @property
+    def start(self) -> str:
+        return self.text if self.literal else self.prefix
+
+    @property
+    def is_one_word(self) -> bool:
+        return self.literal or self.single
+
+    @property
+    def may_be_flag(self) -> bool:
+        if self.start:
+            return self.start[0] == "-" and self.text != "-"
+        return not (self.literal or self.dashless)
+
+    def after(self, count: int) -> "Word":
+        """The word without its first characters, which must be part of `start`."""
+        return Word(self.text[count:], self.literal, self.prefix[count:], self.single)
 
 
 @dataclass(frozen=True)
 class Call:
     """One program that the command would start, wherever it stands: in a pipe, a substitution or a wrapper."""
 
-    program: str
+    program: str  # `/usr/bin/git` is `git`; any other path stays as written
     args: tuple[Word, ...] = ()
     env: tuple[tuple[str, Word], ...] = ()  # assignments that apply to it
     effect: Effect = Effect.UNKNOWN
@@ -33,6 +55,8 @@ class Call:
     reveals_secrets: bool = False  # a read that prints a secret, such as `gh auth token`
     inventory: bool = False  # describes the machine: OS, hardware, accounts, processes, installed programs
     describes_sandbox: bool = False  # `ps`, `ss`, `df`: the answer is about the sandbox
+    subcommand: tuple[str, ...] = ()  # as far as its rule knows: ("pr", "view")
+    is_wrapper: bool = False  # what it starts follows as calls of their own; `effect` is the wrapper's alone
 
 
 @dataclass(frozen=True)
@@ -43,3 +67,4 @@ class Reading:
     understood: bool = True  # False: the syntax was not accepted, so `calls` may be incomplete
     shell_effect: Effect = Effect.READ  # of the shell's own work: redirects and assignments
     variables: frozenset[str] = frozenset()  # every variable that it expands
+    over_limit: bool = False  # too long or too deep to be read at all; `reason` names the limit
