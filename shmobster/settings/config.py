@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
 from shmobster.conversation.incoming import Person
-from shmobster.settings.fields import ChannelId, HomePath, Many, Model, Url, UserId
+from shmobster.settings.fields import ChannelId, HomePath, Many, Model, Url, UserId, fault
 from shmobster.settings.learning import Agent, Skills
 from shmobster.settings.vendor import Vendor
 
@@ -60,6 +60,12 @@ class Config(Model):
             raise ValueError(f"two vendors are named {twice!r}; give each its own name")
         return vendors
 
+    @model_validator(mode="after")
+    def _agents_have_their_own_keys(self) -> "Config":
+        if set(self._agents_keys()) & set(self.own_keys()):
+            raise fault("agents", "a credential is one of the bot's own keys, which no command may see. Use another")
+        return self
+
     def trusts(self, person: Person) -> bool:
         return not person.is_bot and (person.at_keyboard or person.id in self.trusted_users)
 
@@ -69,5 +75,7 @@ class Config(Model):
         return [key.get_secret_value() for key in keys if key]
 
     def secrets(self) -> list[str]:
-        delegated = [s for agent in self.agents.values() for c in agent.credentials.values() for s in c.secrets()]
-        return self.own_keys() + delegated
+        return self.own_keys() + self._agents_keys()
+
+    def _agents_keys(self) -> list[str]:
+        return [s for agent in self.agents.values() for c in agent.credentials.values() for s in c.secrets()]

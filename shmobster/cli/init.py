@@ -1,0 +1,93 @@
+"""`shmobster init`."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
+
+import typer
+
+from shmobster.cli.options import HomeOption
+from shmobster.errors import SettingsError
+from shmobster.settings.home import Home, shipped
+from shmobster.settings.template import SLACK_VARIABLES, USUAL_VENDORS, add_channel, fill_config, write_templates
+
+
+def init(
+    home: HomeOption = None,
+    trust: Annotated[list[str] | None, typer.Option(help="A Slack member id that may approve. Repeatable.")] = None,
+    channel: Annotated[str, typer.Option(help="Add a policy for this Slack channel id.")] = "",
+    cwd: Annotated[Path | None, typer.Option(help="That channel's directory.")] = None,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Ask nothing, and print only what changed.")] = False,
+) -> None:
+    """Make a home, and walk through connecting Slack. Running it again fills in only what is blank."""
+    place = Home.find(home)
+    if bool(channel) != bool(cwd):
+        raise SettingsError("--channel and --cwd go together.")
+    try:
+        if write_templates(place):
+            typer.echo(f"Made a home in {place.root}.")
+        if not quiet and not all(map(os.environ.get, SLACK_VARIABLES)):
+            typer.echo(_slack_steps(place))
+        if not quiet and sys.stdin.isatty() and not (trust or channel):
+            trust, channel, cwd = _interview(place)
+        for news in fill_config(place, os.environ, [_slack_id(user, "member") for user in trust or ()]):
+            typer.echo(news)
+        if cwd:
+            path = add_channel(place, _slack_id(channel, "channel"), cwd.expanduser().resolve())
+            typer.echo(f"Wrote {path}. Invite the bot to that channel with /invite @shmobster.")
+    except OSError as error:
+        raise SettingsError(f"{error.filename}: {error.strerror}.") from error
+    if not quiet:
+        typer.echo(_next_steps(place))
+
+
+def _interview(home: Home) -> tuple[list[str], str, Path | None]:
+    def ask(question: str) -> str:
+        return str(typer.prompt(question, default="", show_default=False)).strip()
+
+    typer.echo("\nPress Enter to skip a question.")
+    blank = b"trusted_users: []" in home.config_file.read_bytes()
+    users = ask("Member ids of those who may approve (profile, Copy member ID)") if blank else ""
+    channel = ask("A channel's id (channel details, foot of About)")
+    cwd = Path(typer.prompt("The directory that it works in").strip()) if channel else None
+    return users.replace(",", " ").split(), channel, cwd
+
+
+def _slack_id(text: str, kind: str) -> str:
+    if not re.fullmatch(r"[A-Z][A-Z0-9]+", text):
+        example = "U012ABCDEF" if kind == "member" else "C012ABCDEF"
+        raise SettingsError(f"{text!r} is not a Slack {kind} id. One looks like {example}.")
+    return text
+
+
+def _slack_steps(home: Home) -> str:
+    manifest = (shipped("config") / "slack-manifest.yaml").read_text("utf-8")
+    link = "https://api.slack.com/apps?new_app=1"
+    if sys.stdout.isatty():
+        link = f"\x1b]8;;{link}&manifest_yaml={quote(manifest)}\x1b\\{link}\x1b]8;;\x1b\\"
+    return f"""
+To connect Slack:
+  1. Open {link}, choose "From a manifest", and paste
+     {home.root / "config" / "slack-manifest.yaml"}
+  2. Under Basic Information, App-Level Tokens, make one with the scope connections:write.
+       export SLACK_APP_TOKEN=xapp-...
+  3. Under Install App, install it and copy the Bot User OAuth Token.
+       export SLACK_BOT_TOKEN=xoxb-...
+  4. Run `shmobster init` again."""
+
+
+def _next_steps(home: Home) -> str:
+    config = home.config_file.read_bytes()
+    steps = []
+    if b"waterfall: []" in config:
+        steps.append(f"Add a model: export one of {', '.join(USUAL_VENDORS)}, and run `shmobster init` again.")
+    if b"trusted_users: []" in config:
+        steps.append("Say who may approve: shmobster init --trust U012ABCDEF")
+    steps += [
+        "Give a channel a directory: shmobster init --channel C012ABCDEF --cwd ~/src/project",
+        "Check it all with `shmobster doctor`. Then `shmobster serve`, or `shmobster chat` to try it here.",
+    ]
+    return "\nNext:\n" + "\n".join(f"  - {step}" for step in steps)

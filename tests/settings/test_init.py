@@ -1,0 +1,62 @@
+import json
+import runpy
+import subprocess
+
+import jsonschema
+import pytest
+import yaml
+
+from shmobster.redactor import Redactor
+from shmobster.settings.home import Home, shipped
+from shmobster.settings.live import LiveSettings
+from shmobster.settings.policy import Policy
+from shmobster.settings.reading import read_model
+from tests.support.team import ENVIRONMENT, SHMOBSTER
+
+BARE = {name: value for name, value in ENVIRONMENT.items() if name in ("PATH", "PYTHONPATH")}
+
+
+def init(home, *arguments, **variables):
+    command = [*SHMOBSTER, "init", "--home", home, *arguments]
+    return subprocess.run(command, env=BARE | variables, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+
+
+def test_with_no_keys_it_makes_a_working_home_and_says_what_is_next(tmp_path):
+    said = init(tmp_path / "my home").stdout
+    settings = LiveSettings(Home(tmp_path / "my home"), Redactor())
+    assert "ANTHROPIC_API_KEY" in said
+    assert "From a manifest" in said
+    assert (settings.config.waterfall, settings.config.slack) == ((), None)
+    assert (settings.policy("terminal").cwd / "README.md").exists()
+    assert "@HOME@" not in (tmp_path / "my home/config/shmobster.service").read_text()
+
+
+def test_running_it_again_fills_in_keys_by_name_and_keeps_edits(tmp_path, monkeypatch):
+    keys = {"OPENAI_API_KEY": "key-one-0001", "SLACK_BOT_TOKEN": "bot-0001", "SLACK_APP_TOKEN": "app-0001"}
+    home = Home(tmp_path)
+    init(tmp_path)
+    home.config_file.write_bytes((home.config_file.read_text() + "max_steps: 7\n").replace("\n", "\r\n").encode())
+    assert init(tmp_path, "--trust", "U1", "--channel", "C1", "--cwd", tmp_path / "workspace", **keys).returncode == 0
+    for name, value in keys.items():
+        assert value not in home.config_file.read_text()
+        monkeypatch.setenv(name, value)
+    settings = LiveSettings(home, Redactor())
+    assert [vendor.name for vendor in settings.config.waterfall] == ["openai"]
+    assert (settings.config.trusted_users, settings.config.max_steps) == (("U1",), 7)
+    assert settings.config.slack.app_token.get_secret_value() == "app-0001"
+    assert settings.policies["C1"].cwd == tmp_path / "workspace"
+    assert "already has a policy" in init(tmp_path, "--channel", "C1", "--cwd", tmp_path).stderr
+
+
+def test_the_shipped_schemas_match_the_models():
+    generated = runpy.run_path(str(shipped("config").parent / "scripts/schemas.py"))["schemas"]()
+    assert generated == {name: (shipped("config") / name).read_text() for name in generated}
+
+
+@pytest.mark.parametrize("path", sorted(shipped("channels").rglob("*.yaml")), ids=lambda path: path.name)
+def test_each_shipped_policy_is_valid_for_the_bot_and_for_an_editor(path, tmp_path, monkeypatch):
+    for name in ("PRODUCTION_READONLY_DB", "PAYMENTS_GH_TOKEN"):
+        monkeypatch.setenv(name, "a-value")
+    assert read_model(Policy, path, tmp_path).id
+    schema = json.loads((shipped("config") / "channel.schema.json").read_text())
+    jsonschema.validate(yaml.safe_load(path.read_text()), schema)
