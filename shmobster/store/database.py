@@ -73,4 +73,5 @@ class Store:
         for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON"):
             self._db.execute(f"PRAGMA {pragma}")
         if due := [script.read_text() for number, script in scripts.items() if number > version]:
-            self._db.executescript(f"BEGIN IMMEDIATE; {''.join(due)} PRAGMA user_version = {max(scripts)}; COMMIT;")
+            with self._db:  # commits, or rolls back
+                self._db.executescript(f"BEGIN IMMEDIATE; {''.join(due)} PRAGMA user_version = {max(scripts)};")

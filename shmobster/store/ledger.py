@@ -2,13 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from shmobster.conversation.incoming import Place
+from shmobster.errors import StoreError
 from shmobster.store.database import Store
 
-COLUMNS = ("seq", "at", "channel", "thread", "user", "event", "kind", "request", "origin", "what", "outcome")
+COLUMNS = ("seq", "at", "channel", "thread", "user", "event", "kind", "request", "origin", "what", "outcome", "hash")
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,17 @@ class Entry:
     outcome: str = ""
     request: str = ""
     origin: str = ""  # the mention that began the work
+
+
+@dataclass(frozen=True)
+class Filter:
+    channel: str | None = None
+    user: str | None = None
+    event: str | None = None
+    request: str | None = None
+    since: float | None = None
+    until: float | None = None
+    text: str | None = None
 
 
 def link(previous: str, fields: Sequence[object]) -> str:
@@ -39,3 +52,33 @@ class Ledger:
             seq, previous = store.query("SELECT seq, hash FROM ledger ORDER BY seq DESC LIMIT 1").fetchone() or (0, "")
             fields = (seq + 1, float(store.clock()), *clean)
             store.query(f"INSERT INTO ledger VALUES ({'?, ' * len(fields)}?)", *fields, link(previous, fields))
+
+    def verify(self) -> tuple[int, str]:
+        """Follow the whole chain. Returns the number of rows and the last hash."""
+        count, previous = 0, ""
+        for *fields, stored in self._store.query("SELECT * FROM ledger ORDER BY seq"):
+            count += 1
+            if fields[0] != count:
+                raise StoreError(f"The ledger is broken: row {count} is missing.")
+            if link(previous, fields) != stored:
+                raise StoreError(f"The ledger is broken: row {count} was changed after it was written.")
+            previous = stored
+        return count, previous
+
+    def select(self, where: Filter, limit: int | None) -> Iterator[sqlite3.Row]:
+        """The newest `limit` rows that match, oldest first."""
+        tests = {
+            "channel = ?": where.channel,
+            "user = ?": where.user,
+            "event = ?": where.event,
+            "request = ? AND request != ''": where.request,
+            "at >= ?": where.since,
+            "at < ?": where.until,
+            "instr(lower(what), lower(?))": where.text,
+        }
+        given = {test: value for test, value in tests.items() if value is not None}
+        sql = f"SELECT * FROM ledger WHERE {' AND '.join(given) or 1} ORDER BY seq"
+        if limit is None:
+            yield from self._store.query(sql, *given.values())
+        else:
+            yield from reversed(self._store.query(f"{sql} DESC LIMIT ?", *given.values(), limit).fetchall())
