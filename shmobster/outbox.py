@@ -90,4 +90,6 @@ class Outbox:
         return [part if isinstance(part, Buttons) else replace(part, text=self._text(part.text)) for part in message]
 
     def _text(self, text: str) -> str:
-        return reveal_hidden(self._store.redactor.redact(text))
+        clean = self._store.redactor.redact(text)
+        visible = reveal_hidden(clean)
+        return clean if visible == clean else self._store.redactor.redact(visible)  # decoded text may hold a secret

@@ -25,8 +25,8 @@ async def take_turn(event: Event, context: Context) -> None:
     context = replace(context, by_model=True)
     transcript = Transcript(context.services.store, event)
     if not transcript.current:
-        prompt = await opening(event, context, transcript.seen_until)
-        transcript.add(replace(prompt, text="\n".join([*references(event, context), prompt.text])))
+        transcript.add(await opening(event, context, transcript.seen_until))
+    transcript.quote(references(event, context))
     try:
         answer = await _work(transcript, context)
     except VendorError as error:

@@ -1,6 +1,7 @@
 """A thread's turns as the model sees them, saved after each step."""
 
 import json
+from dataclasses import replace
 
 from shmobster.conversation.incoming import Event
 from shmobster.store.codec import dump, load
@@ -31,6 +32,11 @@ class Transcript:
     @property
     def steps(self) -> int:
         return sum(isinstance(entry, Reply) for entry in self.current)
+
+    def quote(self, sections: list[str]) -> None:
+        """Put reference text before this turn's prompt. It is not saved, so a forgotten note does not live on."""
+        if sections and isinstance(prompt := self.current[0], Prompt):
+            self.current[0] = replace(prompt, text="\n".join([*sections, prompt.text]))
 
     def add(self, entry: Entry) -> None:
         store, event = self._store, self._event

@@ -25,6 +25,8 @@ class Outcome:
     headline: str  # one line, for the ledger and the card
     body: str = ""  # output, for the model and the thread
     notes: tuple[str, ...] = ()  # facts from code
+    posted: bool = False  # the action has shown the thread this itself
+    work_order: bool = False  # the model should act on this, even if a person asked for the action
 
     @property
     def text(self) -> str:

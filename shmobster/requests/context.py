@@ -20,6 +20,7 @@ from shmobster.store.ledger import Entry, Ledger
 from shmobster.waterfall.waterfall import Waterfall
 
 if TYPE_CHECKING:
+    from shmobster.requests.action import Action
     from shmobster.requests.desk import Desk
 
 
@@ -60,6 +61,7 @@ class Context:
     by_model: bool = False
     approver: Person | None = None  # set while an approved action runs
     request_id: str = ""  # likewise
+    ahead: tuple[Action, ...] = ()  # while assessing: what comes before this on a shared card
     progress: Progress = lambda _text: None
 
     @property

@@ -76,7 +76,7 @@ async def report(request: Request, context: Context) -> None:
     """Show the thread what came of an approval. No model is needed for it."""
     parts: list[Part] = [Text(request.closing)] if request.closing else []
     for item in request.items:
-        if item.outcome:
+        if item.outcome and not item.outcome.posted:
             label = [Text(item.summary.partition("\n")[0][:200])] if len(request.items) > 1 else []
             parts += [*label, *outcome_parts(item.outcome)]
     if parts:
@@ -86,7 +86,9 @@ async def report(request: Request, context: Context) -> None:
 def sequel(request: Request, context: Context) -> Event | None:
     """The turn that gives the model the real result, if the model asked."""
     requests = context.services.desk.requests
-    if not request.by_model or request.state is State.STOPPED or not requests.action(request.items[0]).reports_back:
+    awaited = request.by_model and requests.action(request.items[0]).reports_back
+    ordered = any(item.outcome and item.outcome.work_order for item in request.items)
+    if request.state is State.STOPPED or not (awaited or ordered):
         return None
     decider = request.decider.id if request.decider else ""
     if request.state is State.DENIED:

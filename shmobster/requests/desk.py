@@ -58,7 +58,7 @@ class Desk:
             if earlier := self.requests.by_key(here.key) or (shared if shared and index in shared.calls else None):
                 outcomes[index] = await self._carry_on(earlier, here)
                 continue
-            assessed = await self._assess(action, here, behind_card=bool(parked))
+            assessed = await self._assess(action, replace(here, ahead=tuple(one.action for one in parked.values())))
             if assessed.verdict.decision is Decision.REFUSE:
                 outcomes[index] = await self._refuse(assessed, here)
             elif assessed.verdict.decision is Decision.PARK and assessed.action.shares_card and not shared:
@@ -77,7 +77,7 @@ class Desk:
             outcomes |= dict.fromkeys(parked, await self._carry_on(request, context))
         return [outcomes[index] for index in range(len(actions))]
 
-    async def _assess(self, action: Action, context: Context, *, behind_card: bool) -> Assessment:
+    async def _assess(self, action: Action, context: Context) -> Assessment:
         def refusal(reason: str) -> Assessment:
             return Assessment(action, Verdict(Decision.REFUSE, reason))
 
@@ -92,7 +92,7 @@ class Desk:
         verdict = assessed.verdict
         if assessed.action != action and self._holds_secret(assessed.action, context):
             return refusal(HOLDS_SECRET)
-        if behind_card and verdict.decision is Decision.RUN and verdict.changes and action.shares_card:
+        if context.ahead and verdict.decision is Decision.RUN and verdict.changes and action.shares_card:
             # Run now, it would overtake the change before it.
             verdict = replace(verdict, decision=Decision.PARK, reason="it follows a change that waits")
         if verdict.decision is Decision.PARK and (reason := self._no_more_cards(assessed.action, context)):

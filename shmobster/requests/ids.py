@@ -1,12 +1,16 @@
 """Short ids. No look-alike characters, and a check character: one wrong or swapped letter is never another id."""
 
 import secrets
+from collections.abc import Sequence
 
 ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"  # 31, a prime, so the weighted sum catches every such slip
 LENGTH = 6
 
 
-def new_id() -> str:
-    digits = [secrets.randbelow(len(ALPHABET)) for _ in range(LENGTH - 1)]
+def spell(digits: Sequence[int]) -> str:
     check = sum(weight * digit for weight, digit in enumerate(digits, 1)) % len(ALPHABET)
     return "".join(ALPHABET[digit] for digit in (*digits, check))
+
+
+def new_id() -> str:
+    return spell([secrets.randbelow(len(ALPHABET)) for _ in range(LENGTH - 1)])

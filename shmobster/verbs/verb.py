@@ -8,7 +8,7 @@ from typing import Protocol
 
 import anyio
 
-from shmobster.conversation.incoming import Event, Person, Place
+from shmobster.conversation.incoming import Event, Kind, Person, Place
 from shmobster.conversation.message import Message, Text
 from shmobster.requests.action import Action, Status
 from shmobster.requests.card import outcome_parts
@@ -51,8 +51,13 @@ class Spoken:
         async with self.context.services.outbox.working(self.event):
             with self.work.stoppable(self.event.place, self.event.person):
                 outcome = await self.context.services.desk.submit(action, self.context)
-                if outcome.status is not Status.WAITING:
+                if outcome.status is not Status.WAITING and not outcome.posted:
                     await self.reply(outcome_parts(outcome))
+                if outcome.work_order:
+                    key, origin = f"order:{self.event.key}", self.context.origin
+                    self.work.start(
+                        Event(key, self.event.place, self.event.person, outcome.text, Kind.DECISION, origin=origin)
+                    )
 
 
 @dataclass(frozen=True)

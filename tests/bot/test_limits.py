@@ -1,0 +1,69 @@
+import socket
+
+import aiohttp
+
+from shmobster.bot import chatter, turns
+from tests.support.servers import until
+from tests.support.team import MEMBER, RED
+
+
+async def test_a_redelivered_mention_is_answered_once_even_after_a_restart(team):
+    await team.start()
+    job, thread = await team.ask()
+    await team.kill()
+    await team.start()
+    await team.slack.deliver(team.slack.messages[thread], retry=1)
+    await team.settled()
+    assert len(job.requests) == 1
+
+
+async def test_past_the_queues_limit_a_turn_is_refused_at_once_and_verbs_still_work(team, monkeypatch):
+    monkeypatch.setattr(turns, "MAX_WAITING_IN_CHANNEL", 2)
+    team.vendors.latency = 600
+    await team.start()
+    thread = (await team.slack.mention(RED, MEMBER, "one"))["ts"]
+    for text in ("two", "three", "four", "status"):
+        await team.slack.mention(RED, MEMBER, text, thread_ts=thread)
+    await until("the refusal", lambda: "too much work waiting" in team.slack.said(thread))
+    await until("the status", lambda: "1 running, 2 waiting" in team.slack.said(thread))
+
+
+async def test_an_oversized_message_is_refused_with_the_limit(team):
+    await team.start()
+    assert "200,000 characters" in team.slack.said(await team.say("x" * 200_001))
+    assert not team.vendors.dials
+
+
+async def test_a_bot_is_answered_only_so_often_until_a_person_speaks(team):
+    await team.start()
+    thread = team.slack.message(RED, MEMBER, "root")["ts"]
+    as_bot = {"user": "UBOT000002", "bot_id": "B2", "thread": thread}
+    jobs = [(await team.ask(**as_bot))[0] for _ in range(chatter.MAX_IN_A_ROW + 3)]
+    assert sum(bool(job.requests) for job in jobs) == chatter.MAX_IN_A_ROW
+    assert len([w for w in team.slack.writes if "stay quiet" in w.text]) == 1
+    await team.say("pending", thread=thread)
+    assert (await team.ask(**as_bot))[0].requests
+
+
+async def test_a_bot_cannot_loop_through_new_threads_either(team):
+    await team.start()
+    for _ in range(chatter.MAX_IN_WINDOW + 5):
+        await team.say("pending", user="UBOT000002", bot_id="B2")
+    assert len([w for w in team.slack.writes if w.method == "chat.postMessage"]) == chatter.MAX_IN_WINDOW + 1
+
+
+async def test_health_and_metrics_are_served_once_a_port_is_set(team):
+    await team.start()
+    await team.ask()
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = team.config["metrics_port"] = free.getsockname()[1]
+    team.save()
+
+    def is_open():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    await until("the port", is_open)
+    async with aiohttp.ClientSession(f"http://127.0.0.1:{port}") as http:
+        assert await (await http.get("/health")).json() == {"connected": True, "recording": True}
+        assert "shmobster_turns_total 1.0" in await (await http.get("/metrics")).text()
