@@ -3,11 +3,13 @@
 import contextlib
 import os
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from shmobster.settings.credential import Credential
-from shmobster.settings.fields import HomePath, Many, Model
+from shmobster.settings.fields import HomePath, Many, Model, Variable
+from shmobster.settings.hosts import valid_host
 
 SKILLS_DIRECTORY = "/skills"
 SKILL_FILE = "SKILL.md"
@@ -30,5 +32,13 @@ class Skills(Model):
 
 
 class Agent(Model):
-    command: str
-    credentials: dict[str, Credential] = {}  # noqa: RUF012
+    command: str = Field(min_length=1, description="A shell command. The task arrives on its standard input.")
+    description: str = Field(default="", description="What it is good for, as the model is told.")
+    mounts: Many[HomePath] = Field(default=(), description="Read-only paths. It does not see the channel's directory.")
+    hosts: Many[Annotated[str, AfterValidator(valid_host)]] = Field(default=(), description="Hosts that it may reach.")
+    env: dict[Variable, str] = Field(default={}, description="Plain variables. Secrets belong in `credentials`.")
+    credentials: dict[Variable, Credential] = Field(default={}, description="Secret variables, by name.")
+    timeout: float | None = Field(default=None, gt=0, description="Seconds for one task. Default: the channel's.")
+
+    def secrets(self) -> list[str]:
+        return [secret for credential in self.credentials.values() for secret in credential.secrets()]

@@ -1,0 +1,128 @@
+"""Full-text search whose cost does not grow with the table.
+
+FTS5's own ranking reads every row that holds a word, in every channel. Here each channel's rows have ids in a range
+of their own, a shelf, which FTS5 can seek to; and only a bounded number of rows is read for any word.
+"""
+
+import math
+import re
+import unicodedata
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations, islice
+from typing import Literal
+
+import anyio
+
+from shmobster.store.database import Store
+
+MAX_TERMS = 24
+_MAX_QUERY = 2000  # characters
+_MAX_HITS = 64  # the newest, for one word or one group of words
+_MAX_COMBINED = 6  # the rarest words, which are also looked for together
+_MAX_POSTINGS = 50_000  # that looking for words together may have to walk past
+_MERGE_PAGES = 64
+_UNSPACED = "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"  # Thai, Lao, Japanese, Chinese and Korean
+_FILLER = (
+    " a about also am an and any are as at be been but by can could d did do does for from had has have he her here"
+    " him his how i if in into is it its just ll m me my no not now of on or our please re s she should so t than that"
+    " the their them then there these they this those to us ve was we were what when where which who why will with"
+    " would you your "
+)
+
+
+def pairs(text: str) -> str:
+    """Scripts that put no space between words are indexed as overlapping pairs of characters."""
+    return "" if text.isascii() else " ".join(re.findall(f"(?=({_UNSPACED}{{2}}))", text))
+
+
+def terms(text: str) -> list[str]:
+    """The first words worth searching for. They hold only letters and digits, so none can be read as syntax."""
+    text = unicodedata.normalize("NFC", text[:_MAX_QUERY]).lower()
+    words = dict.fromkeys([*re.findall(r"[^\W_]+", text), *re.findall(r"\w+", pairs(text))])
+    return list(islice((word for word in words if f" {word} " not in _FILLER), MAX_TERMS))
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """A range of ids. Two labels can share one, so whoever reads the rows checks their channel."""
+
+    store: Store
+    table: Literal["notes", "exchanges"]
+    label: str
+
+    @property
+    def floor(self) -> int:
+        return zlib.crc32(self.label.encode()) >> 1 << 32
+
+    @property
+    def ceiling(self) -> int:
+        return self.floor + 2**32 - 1
+
+    def last(self) -> int:
+        sql = f"SELECT max(id) FROM {self.table} WHERE id BETWEEN ? AND ?"
+        return int(self.store.query(sql, self.floor, self.ceiling).fetchone()[0] or self.floor)
+
+    def search(self, text: str, limit: int) -> list[int]:
+        """Ids, best first. A row scores for each word that it shares, and a rarer word scores more."""
+        size = self.last() - self.floor
+        if not size:
+            return []
+        shared: defaultdict[int, set[str]] = defaultdict(set)
+        counts: dict[str, float] = {}
+
+        def look_for(words: Sequence[str]) -> list[int]:
+            found = self._newest(words)
+            for row in found:
+                shared[row].update(words)
+            return found
+
+        for word in terms(text):
+            if found := look_for([word]):
+                # Past the limit, how far back the hits reach tells how common the word is.
+                reach = self.floor + size + 1 - found[-1] if len(found) == _MAX_HITS else size
+                counts[word] = len(found) * size / reach
+        if any(count >= _MAX_HITS for count in counts.values()):
+            for group in _groups(counts):
+                look_for(group)
+        weights = {word: math.log(1 + size / count) for word, count in counts.items()}
+        return sorted(shared, key=lambda row: (math.fsum(map(weights.__getitem__, shared[row])), row))[::-1][:limit]
+
+    def _newest(self, words: Sequence[str]) -> list[int]:
+        index = f"{self.table}_index"
+        rows = self.store.query(
+            f"SELECT rowid FROM {index} WHERE {index} MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid DESC LIMIT ?",
+            *(" AND ".join(f'"{word}"' for word in words), self.floor, self.ceiling, _MAX_HITS),
+        )
+        return [row[0] for row in rows]
+
+
+def _groups(counts: dict[str, float]) -> list[Sequence[str]]:
+    """Words to look for together, which finds an old row that each word alone would bury under newer ones."""
+    rarest = sorted(counts, key=counts.__getitem__)[:_MAX_COMBINED]
+    wanted = [*(rarest[:length] for length in range(2, len(rarest) + 1)), *list(combinations(rarest, 2))[1:]]
+    groups: list[Sequence[str]] = []
+    left = float(_MAX_POSTINGS)
+    for group in wanted:
+        if (cost := sum(counts[word] for word in group)) <= left:
+            groups.append(group)
+            left -= cost
+    return groups
+
+
+async def compact(store: Store, table: Literal["notes", "exchanges"]) -> None:
+    """FTS5 only marks a row as deleted. Its words stay in the file until the index is merged."""
+    index, pages = f"{table}_index", -_MERGE_PAGES  # a negative count starts a merge of everything
+    while True:
+        before = _changes(store)
+        store.query(f"INSERT INTO {index} ({index}, rank) VALUES ('merge', ?)", pages)
+        if _changes(store) - before < 2:  # how FTS5 says that nothing was left to do
+            return
+        pages = _MERGE_PAGES
+        await anyio.lowlevel.checkpoint()
+
+
+def _changes(store: Store) -> int:
+    return int(store.query("SELECT total_changes()").fetchone()[0])

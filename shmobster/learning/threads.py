@@ -1,0 +1,67 @@
+"""What was asked and answered in a channel's threads. It lasts as long as their transcripts."""
+
+import sqlite3
+from dataclasses import dataclass
+
+from shmobster.learning.index import Shelf, pairs, terms
+from shmobster.requests.context import Context
+
+MAX_KEPT = 4000  # characters of a question, and of an answer
+MAX_FOUND = 6
+_EXCERPT = 500
+_SELECT = "SELECT thread, asker, at, asked, answered FROM turns JOIN exchanges ON turn = turns.id WHERE channel = ?"
+
+
+@dataclass(frozen=True)
+class Exchange:
+    thread: str
+    asker: str
+    at: float
+    asked: str  # empty for a turn that carried a decision
+    answered: str
+
+
+class Threads:
+    def __init__(self, context: Context) -> None:
+        self._store, self._place = context.services.store, context.place
+        self._shelf = Shelf(self._store, "exchanges", context.place.channel)
+
+    def add(self, turn_key: str, asked: str, answered: str) -> None:
+        # Redacted before it is cut, since half a secret is no longer recognised.
+        asked, answered = (self._store.redactor.redact(text)[:MAX_KEPT] for text in (asked, answered))
+        self._store.query(
+            "INSERT INTO exchanges SELECT ?, id, ?, ?, ? FROM turns WHERE key = ? ON CONFLICT DO NOTHING",
+            *(self._shelf.last() + 1, asked, answered, pairs(f"{asked} {answered}"), turn_key),
+        )
+
+    def here(self, limit: int) -> list[Exchange]:
+        """This thread's latest exchanges, oldest first."""
+        sql = f"{_SELECT} AND thread = ? ORDER BY turns.id DESC LIMIT ?"
+        return [Exchange(*row) for row in self._store.query(sql, self._place.channel, self._place.thread, limit)][::-1]
+
+    def search(self, text: str) -> list[Exchange]:
+        """The best matches in the channel's other threads, cut down to the part that matched."""
+        words, sql = terms(text), f"{_SELECT} AND thread != ? AND exchanges.id = ?"
+        rows = [
+            row
+            for found in self._shelf.search(text, MAX_FOUND * 8)
+            for row in self._store.query(sql, self._place.channel, self._place.thread, found)
+        ]
+        return [_cut_down(row, words) for row in rows[:MAX_FOUND]]
+
+
+def _cut_down(row: sqlite3.Row, words: list[str]) -> Exchange:
+    asked, answered = (_excerpt(row[part], words) for part in ("asked", "answered"))
+    return Exchange(row["thread"], row["asker"], row["at"], asked, answered)
+
+
+def _excerpt(text: str, words: list[str]) -> str:
+    """Whole lines, from the one that shares most words."""
+    if len(text) <= _EXCERPT:
+        return text
+    lines = text.splitlines()
+    best = max(range(len(lines)), key=lambda number: sum(word in lines[number].lower() for word in words))
+    end, room = best + 1, _EXCERPT - len(lines[best])
+    while end < len(lines) and (room := room - len(lines[end]) - 1) >= 0:
+        end += 1
+    return "\n".join([*["…"] * (best > 0), *lines[best:end], *["…"] * (end < len(lines))])

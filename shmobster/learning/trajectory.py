@@ -1,0 +1,43 @@
+"""What was done in a thread, by whose leave, and how it ended. The ledger is its only record."""
+
+import re
+import sqlite3
+from dataclasses import dataclass
+
+from shmobster.learning.skill import Step
+from shmobster.requests.action import Status
+from shmobster.requests.context import Context
+
+MAX_DEEDS = 400  # the newest
+
+
+@dataclass(frozen=True)
+class Deed:
+    step: Step
+    asker: str
+    verdict: str  # read, allowed by the policy, approved, denied or refused
+    decider: str
+    outcome: str
+    worked: bool
+
+
+def trajectory(context: Context) -> list[Deed]:
+    rows = context.services.store.query(
+        "SELECT * FROM ledger WHERE channel = ? AND thread = ? AND event IN ('ran', 'denied', 'refused') "
+        "AND kind != 'skill' ORDER BY seq DESC LIMIT ?",
+        *(context.place.channel, context.place.thread, MAX_DEEDS),
+    ).fetchall()
+    return [_deed(row, context) for row in reversed(rows)]
+
+
+def _deed(row: sqlite3.Row, context: Context) -> Deed:
+    ran, outcome = row["event"] == "ran", row["outcome"]
+    request = context.services.desk.requests.get(row["request"], row["channel"]) if row["request"] else None
+    step = Step(row["kind"], row["what"], changes=request is not None or not ran)
+    if request is None:
+        worked = ran and (row["kind"] != "shell" or re.match(r"Exit code 0\b", outcome) is not None)
+        return Deed(step, row["user"], "read" if ran else "refused", "", outcome, worked)
+    endings = [item.outcome for item in request.items if item.summary == step.what]
+    worked = ran and any(ending and ending.status is Status.DONE for ending in endings)
+    verdict = ("approved" if request.carded else "allowed by the policy") if ran else row["event"]
+    return Deed(step, request.asker.id, verdict, request.decider.id if request.decider else "", outcome, worked)
