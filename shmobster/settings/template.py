@@ -14,7 +14,7 @@ USUAL_VENDORS = {
     "ANTHROPIC_API_KEY": ("anthropic", "anthropic/claude-sonnet-5"),
     "OPENAI_API_KEY": ("openai", "openai/gpt-5.4"),
     "GEMINI_API_KEY": ("gemini", "gemini/gemini-flash-latest"),
-    "OPENROUTER_API_KEY": ("openrouter", "openrouter/anthropic/claude-sonnet-5"),
+    "OPENROUTER_API_KEY": ("openrouter", "openrouter/openrouter/auto"),
     "MISTRAL_API_KEY": ("mistral", "mistral/mistral-large-latest"),
     "DEEPSEEK_API_KEY": ("deepseek", "deepseek/deepseek-pro-latest"),
     "GROQ_API_KEY": ("groq", "groq/openai/gpt-oss-120b"),
