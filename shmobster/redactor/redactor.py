@@ -1,34 +1,133 @@
-"""Replaces secrets in text."""
+"""Replaces secrets in text: those it was told, and those it knows by their shape."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
+from shmobster.redactor import assignments, places, private_keys, tokens
+from shmobster.redactor.known import KnownValues
+from shmobster.redactor.looks import compiled
+from shmobster.redactor.shape import Span
+
 MARKER = "[REDACTED]"
+_MARKER = MARKER.encode()
+_SHAPES = (*assignments.SHAPES, *tokens.SHAPES, *private_keys.SHAPES, *places.SHAPES)
+_MAX_PASSES = 4
 
 
 def holds_marker(text: str) -> bool:
     return MARKER in text
 
 
+class _Seeker:
+    """Finds where any of many patterns starts, in time that is linear whatever the text."""
+
+    def __init__(self, patterns: Iterable[bytes]) -> None:
+        import re2
+
+        options = re2.Options()
+        options.encoding, options.max_mem, options.never_capture = re2.Options.Encoding.LATIN1, 64 << 20, True
+        options.log_errors = False
+        self._search = re2.compile(b"|".join(patterns), options).search
+
+    def next(self, data: bytes, start: int) -> int | None:
+        found = self._search(data, start)
+        return found.start() if found else None
+
+
+@cache
+def _shape_seeker() -> _Seeker:
+    return _Seeker(shape.trigger for shape in _SHAPES)
+
+
+def _shaped(data: bytes) -> Iterator[Span]:
+    seeker, resume = _shape_seeker(), 0
+    while (start := seeker.next(data, resume)) is not None:
+        resume = start + 1
+        for shape in _SHAPES:
+            if found := compiled(shape.pattern).match(data, start):
+                if shape.opaque and found.end() - start > 256:
+                    resume = max(resume, found.end())
+                for span in shape.locate(found):
+                    yield span
+                    if span[0] - start < 32:  # else other secrets may lie between the two
+                        resume = max(resume, span[1] - 16)
+
+
 class Redactor:
     def __init__(self) -> None:
-        self._values: list[str] = []
+        self._known = KnownValues()
+        self._value_seeker: _Seeker | None = None
+        self._stale = False
 
     def learn(self, values: Iterable[str]) -> None:
         """Add known secrets. None is ever forgotten: a rotated key may still work."""
-        self._values = sorted({*self._values, *filter(None, values)}, key=len, reverse=True)
+        self._stale |= self._known.add(map(_encode, values))
 
     def redact(self, text: str) -> str:
-        for value in self._values:
-            text = text.replace(value, MARKER)
-        return text
+        if len(text) < 4:
+            return text
+        clean = data = _encode(text)
+        # A marker can lay bare the edge of another secret, so go on until nothing changes.
+        for _ in range(_MAX_PASSES):
+            if not (spans := self.byte_spans(clean)):
+                break
+            clean = replace_spans(clean, spans)
+        return text if clean is data else clean.decode(errors="surrogatepass")
 
     def tree(self, value: Any) -> Any:
-        """Redact each string in JSON-like data."""
+        """Redact each string in JSON-like data. A key such as `password` counts against its value."""
         if isinstance(value, str):
             return self.redact(value)
         if isinstance(value, dict):
-            return {key: self.tree(item) for key, item in value.items()}
+            return {self.tree(key): MARKER if _is_named(key, item) else self.tree(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.tree(item) for item in value]
         return value
+
+    def spans(self, text: str) -> list[Span]:
+        """Where the secrets are, in order and apart."""
+        data = _encode(text)
+        edges = pairwise([0, *chain.from_iterable(self.byte_spans(data))])
+        offsets = list(accumulate(len(data[start:end].decode(errors="surrogatepass")) for start, end in edges))
+        return list(zip(offsets[::2], offsets[1::2], strict=True))
+
+    def byte_spans(self, data: bytes) -> list[Span]:
+        merged: list[Span] = []
+        for start, end in sorted((*self._valued(data), *_shaped(data))):
+            while end < len(data) and data[end] & 0xC0 == 0x80 and data[end - 1] >= 0x80:  # never split a character
+                end += 1
+            if merged and start <= merged[-1][1]:
+                merged[-1] = merged[-1][0], max(end, merged[-1][1])
+            elif data[start:end] != _MARKER:
+                merged.append((start, end))
+        return merged
+
+    def _valued(self, data: bytes) -> Iterator[Span]:
+        if self._stale:
+            heads = (b"".join(b"\\x%02x" % byte for byte in head) for head in self._known.heads)
+            self._value_seeker, self._stale = _Seeker(heads), False
+        resume = 0
+        while self._value_seeker and (start := self._value_seeker.next(data, resume)) is not None:
+            resume = start + 1
+            yield from self._known.at(data, start)
+
+
+def replace_spans(data: bytes, spans: Iterable[Span], start: int = 0, end: int | None = None) -> bytes:
+    kept = []
+    for begins, ends in spans:
+        kept.append(data[start:begins])
+        start = ends
+    return _MARKER.join([*kept, data[start:end]])
+
+
+def _encode(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _is_named(key: object, value: object) -> bool:
+    if not (isinstance(key, str) and isinstance(value, str) and len(key) <= 64):
+        return False
+    holds = assignments.held_by(_encode(key))
+    return holds is not None and assignments.is_secret_literal(holds, _encode(value))

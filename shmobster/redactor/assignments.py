@@ -1,0 +1,228 @@
+"""A value given to a name that says it is secret: in env, YAML, JSON, XML, code, flags, queries and prose."""
+
+import re
+from collections.abc import Iterable
+from enum import Enum, auto
+from functools import lru_cache
+
+from shmobster.redactor.looks import (
+    compiled,
+    is_name,
+    is_password,
+    is_random,
+    is_reference,
+    is_stand_in,
+    reads_as_words,
+)
+from shmobster.redactor.shape import Shape, Span
+
+
+class Holds(Enum):
+    PASSWORD = auto()  # a person may have chosen it
+    KEY = auto()  # a machine made it
+
+
+_PASSWORD_WORDS = rb"pass(?:word|wd|phrase|code)?|pwd|pw|psk|secret"
+_KEY_WORDS = rb"token|key|auth|credentials?|creds|pat|sessionid|sessid|pepper|dockerconfigjson"
+_SUFFIX = rb"(?:[_.-]?(?:base|value|data|string|b64|base64|hex|prod|production|staging|dev|test|live|old|new|v?\d\d?))?"
+_QUOTE = rb"""\\{0,3}["'`]"""
+_SEPARATOR = b"|".join(
+    (
+        rb"(?:" + _QUOTE + rb")?,?\s{1,40}" + rb"""["']?[vV]alue["']?(?:: ?|=)""",  # a name and a value, side by side
+        rb"""","[vV]alue":""",
+        rb": ?(?:&?str|[sS]tring|bytes) ?= ?",
+        rb": [|>]-?\r?\n[ \t]{1,40}",
+        rb"(?:" + _QUOTE + rb")?[\]*]{0,2}[ \t]{0,40}(?::=|=>|\?=|[:=])[ \t]{0,40}",
+        rb"""["'], ?|\(|>| is:? |[ \t]{1,20}""",
+    )
+)
+_LEAD = rb"(?i:(?:%b|%b)%b)" % (_PASSWORD_WORDS, _KEY_WORDS, _SUFFIX)
+_NOT_SECRET = (
+    rb"(?:^|_)(?:public|pub|publishable|site|next|page|pagination|continuation|cursor|sync|idempotency|cache|sort|"
+    rb"partition|primary|foreign|object|s3|row|routing|dedup|host|gpg|kms|hashed|encrypted|max|min|has|is|use|"
+    rb"marker|lock|task|change|request|project|issue)_(?:\w+_)?(?:key|token)$"
+    rb"|(?:^|_)(?:hashed|encrypted|existing|has|is|use|show|by|first|second|last|render|low|high|proxy)_?pass$"
+    rb"|(?:^|_)(?:hashed|existing|has|is|use|show)_(?:password|secret)$"
+)
+_KEY_KINDS = (
+    rb"(?:api|access|secret|private|priv|account|auth|signing|sign|encryption|crypto|master|licen[sc]e|app|application|"
+    rb"client|consumer|subscription|session|shared|preshared|service|admin|hmac|jwt|aes|deploy|write|ingest|"
+    rb"integration|functions|role|server|storage|unseal|fernet|webhook)_?key$"
+)
+_OVERLONG = 200
+
+
+@lru_cache(maxsize=4096)
+def held_by(name: bytes) -> Holds | None:
+    """What kind of secret a name such as `dbPassword` or `X-Api-Key` says that it holds."""
+    words = compiled(rb"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+").sub(b"_", name).lower().strip(b"_")
+    words = compiled(_SUFFIX + b"$").sub(b"", words, count=1)
+    if compiled(_NOT_SECRET).search(words):
+        return None
+    if compiled(rb"(?:pass(?:word|wd|phrase|code)|secret|(?:^|_|db|ssh)(?:pass|pwd|pw|psk))$").search(words):
+        return Holds.PASSWORD
+    keyish = rb"(?:token|sessionid|session_id|sessid|dockerconfigjson|(?:^|_)(?:auth|credentials?|creds|pat|pepper))$|"
+    if compiled(keyish + _KEY_KINDS).search(words) or (name.isupper() and words.endswith(b"_key")):
+        return Holds.KEY
+    return None
+
+
+def is_secret_literal(holds: Holds, value: bytes) -> bool:
+    """For a value that is surely data, such as a string in quotes."""
+    if holds is Holds.KEY:
+        return _is_key(value)
+    if len(value) < 6 or b" " in value or value.startswith(b")") or (not value.isascii() and not _has_digit(value)):
+        return False
+    passphrase = compiled(rb"[a-z]{14,}|[a-z]{3,}(?:-[a-z]{3,}){3,}").fullmatch(value)
+    chosen = passphrase or _has_digit(value) or compiled(rb"\w[!@#$%^&*+?~]").search(value)
+    return bool(chosen or (len(value) >= 10 and _is_jumble(value))) and is_password(value)
+
+
+def _is_key(value: bytes) -> bool:
+    if len(value) < 10 or not compiled(rb"[\w+/.~:|%$!@#*-]+=*").fullmatch(value) or is_reference(value):
+        return False
+    if compiled(rb"0x[0-9a-fA-F]{40}|[\d.:TZ+-]{1,30}|pk_(?:live|test)_\w+|[\w/.-]+\.[a-z]{2,4}").fullmatch(value):
+        return False  # an address on a blockchain, a number or a time, a publishable key, a file
+    if len(value) < 16:
+        return _has_digit(value) and value.isalnum() and is_random(value) and is_password(value)
+    if reads_as_words(value):  # perhaps a wordy prefix on a random tail
+        value = compiled(rb"[-_.:]").split(value)[-1]
+        return len(value) >= 12 and _has_digit(value) and is_random(value)
+    return _is_jumble(value) and not is_stand_in(value) and is_password(value)
+
+
+def _is_jumble(value: bytes) -> bool:
+    """Not words, nor the abbreviations that code is full of."""
+    abbreviated = rb"(?:[a-z]{1,12}\d{0,3}[_./:-]+)+[a-z]{1,12}\d{0,3}|(?:[A-Z]{1,12}\d{0,3}_+)+[A-Z]{1,12}\d{0,3}"
+    app_password = rb"[a-z]{4}(?:-[a-z]{4}){3}"
+    value = value[:96]
+    coded = compiled(abbreviated).fullmatch(value) and not compiled(app_password).fullmatch(value)
+    return not coded and not reads_as_words(value)
+
+
+def _has_digit(value: bytes) -> bool:
+    """Other than those in `utf8`, `Base64` and their like."""
+    technical = (
+        rb"(?i)(?:utf-?|u?int|base|sha-?|aes|md|pkcs|x|oauth|float|ipv|ec)(?:2|4|5|8|12|16|32|64|128|256|509|512)"
+    )
+    return bool(compiled(rb"\d").search(compiled(technical).sub(b"", value[:96])))
+
+
+def _locate(found: re.Match[bytes]) -> Iterable[Span]:
+    data, separator = found.string, found["separator"]
+    before = data[max(0, found.start() - 48) : found.start()]
+    stem = before[len(before.rstrip(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-")) :]
+    name, before = stem + found["word"], before[: len(before) - len(stem)]
+    if before.endswith(b"\\"):  # the name follows an escaped line end
+        name = name[1:]
+    holds = held_by(name) or (name.lower() == b"key" and held_by(before[-16:] + name))
+    if not holds or (name.lower() in (b"pass", b"pwd") and not _gives(separator, name)):
+        return []
+    if separator.isspace() and before.rstrip().endswith(b"define") and not found["quote"]:
+        return []
+    if before.endswith(b"/") and separator.startswith(b":"):  # a file's name, as grep prints it
+        return []
+    if found["quote"]:
+        return _quoted(found, name, holds)
+    if separator[-1:] in b"(," or separator.endswith(b", "):
+        return []
+    if holds is Holds.KEY:
+        value = compiled(rb"[\w+/.~|%-]*+={0,2}").match(data, found.end())
+    else:
+        bare = rb"""(?!\$[{(]|[{\[(<=])(?:[^\s"'`\\;,&<]|[;,&<](?![\w. -]{1,40}[=:]|[\s"'/&]|$)){0,201}+"""
+        value = compiled(bare).match(data, found.end())
+    if not value:
+        return []
+    text = value[0]
+    if holds is Holds.PASSWORD and len(text) > _OVERLONG and not compiled(rb"[(){}]").search(text, 0, _OVERLONG):
+        return [rest.span()] if (rest := compiled(rb"""[^\s"'\\]++""").match(data, value.start())) else []
+    text = text.rstrip(b".:" if b"(" in text or b"{" in text else b".:)]}")
+    if holds is Holds.KEY and data[value.end() : value.end() + 1] in (b"(", b"["):
+        return []
+    return [(value.start(), value.start() + len(text))] if _is_bare_secret(name, separator, holds, text) else []
+
+
+def _gives(separator: bytes, name: bytes) -> bool:
+    """`PASS: test_one` is a test's result, and `pass` is a verb."""
+    return b"=" in separator or (b":" in separator and (name.islower() or separator[:1] in b"\"'"))
+
+
+def _quoted(found: re.Match[bytes], name: bytes, holds: Holds) -> Iterable[Span]:
+    quote = re.escape(found["quote"])
+    value = compiled(rb"((?:(?!%b)(?:\\.|[^\r\n])){4,4096}+)(?:%b|$)" % (quote, quote)).match(found.string, found.end())
+    if not value:
+        return []
+    text, separator = value[1], found["separator"]
+    if separator.rstrip().endswith((b",", b"(")) or (separator.isspace() and name.isalpha()):  # perhaps only a name
+        secret = is_secret_literal(holds, text) and (len(text) >= 16 or _has_digit(text)) and not _reads_as_name(text)
+    elif holds is Holds.PASSWORD and b" " in text:
+        phrase = name.lower().endswith(b"phrase") or (name.isupper() and separator == b"=")
+        secret = phrase and bool(compiled(rb"[a-z0-9]+(?: [a-z0-9]+){2,}").fullmatch(text)) and is_password(text)
+    else:
+        secret = is_secret_literal(holds, text) or _is_set_in_shell(name, separator, holds, text)
+    return [value.span(1)] if secret else []
+
+
+def _reads_as_name(value: bytes) -> bool:
+    return is_name(value) or bool(
+        compiled(rb"-*[a-z0-9]{1,12}(?:[_.-][a-z]{1,12}\d?)+|[a-z]+\d?|-.*|[A-Z0-9]+_[A-Z0-9_]+|_\w+").fullmatch(value)
+    )
+
+
+def _is_set_in_shell(name: bytes, separator: bytes, holds: Holds, value: bytes) -> bool:
+    """After `DB_PASSWORD=` or `--password=`, even a plain word is the password."""
+    shell = separator == b"=" and (name.isupper() or name.startswith(b"--")) and holds is Holds.PASSWORD
+    plain = len(value) >= 6 and value[:1].isalnum() and not compiled(rb"[_.(\[]").search(value)
+    return shell and plain and (b"PASS" in name.upper() or value.isalpha()) and is_password(value)
+
+
+def _is_code(value: bytes) -> bool:
+    head = compiled(rb"[(\[<]").split(value, maxsplit=1)[0]
+    if compiled(rb"\?[?.]|=>|\}\)|\)\}|^(?:!?\w\w?|null|[\w.]*[a-z]{4})[,;)}]").search(value):
+        return True
+    if not compiled(rb"[-*&!@$]*[A-Za-z_][\w$]*(?:(?:\.|->|::)[A-Za-z_][\w$]*)*[!?]?").fullmatch(head):
+        return False
+    if head == value and not compiled(rb"[_.>:]").search(head):
+        return False
+    names_one = compiled(rb"(?i)passw|secret|token|key$|^(?:self|this|os|args|config|settings|env)\.").search(head)
+    return (
+        bool(names_one)
+        or reads_as_words(head)
+        or len(head) <= 4
+        or b"::" in head
+        or (head.islower() and len(head) < 32)
+    )
+
+
+def _is_bare_secret(name: bytes, separator: bytes, holds: Holds, value: bytes) -> bool:
+    in_env = name.isupper() and separator == b"=" and not compiled(rb"[(\[]|^(?:os|settings|config)\.").search(value)
+    if not in_env and _is_code(value):
+        return False
+    if separator.isspace() and not (name.startswith(b"-") or b"_" in name):  # prose, or a .netrc
+        if name.lower() not in (b"password", b"passwd", b"token", b"apikey", b"secret", b"requirepass"):
+            return False
+        mixed = not (value.islower() or value.isupper()) and _has_digit(value) and value[:1].isalnum()
+        return mixed and len(value) >= 8 and is_secret_literal(holds, value)
+    if separator.isspace() and value.startswith(b"-"):
+        return False
+    if separator.startswith(b" is") and not _has_digit(value):
+        return False
+    return is_secret_literal(holds, value) or _is_set_in_shell(name, separator, holds, value)
+
+
+_STRING_START = rb"(?:[bru]?" + _QUOTE + b")?"
+_ASSIGNS = rb"""(?:%b)""" % _SEPARATOR.removesuffix(rb"|[ \t]{1,20}")
+_PASSWORD_START = rb"""[^\s"'`\[{][^\r\n"'`]{5}"""
+_KEY_START = rb"[\w+/.~:|%$!@#*-]{10}"
+_UNLIKE_PROSE = rb"[a-z_.-]*[A-Z0-9+/][\w+/!@#$%^&*.-]{3}"
+_TRIGGER = b"|".join(
+    (
+        rb"(?i:(?:%b)%b)%b%b%b" % (_PASSWORD_WORDS, _SUFFIX, _ASSIGNS, _STRING_START, _PASSWORD_START),
+        rb"(?i:(?:%b)%b)%b%b%b" % (_KEY_WORDS, _SUFFIX, _ASSIGNS, _STRING_START, _KEY_START),
+        rb"%b[ \t]{1,20}%b%b" % (_LEAD, _STRING_START, _UNLIKE_PROSE),
+    )
+)
+
+SHAPES = (
+    Shape(_TRIGGER, rb"(?P<word>%b)(?P<separator>%b)(?:[bru]?(?P<quote>%b))?" % (_LEAD, _SEPARATOR, _QUOTE), _locate),
+)
