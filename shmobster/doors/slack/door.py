@@ -1,83 +1,126 @@
 """The Web API side of the Slack door."""
 
+import hashlib
+import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 
-from slack_sdk.web.async_client import AsyncWebClient
+import anyio
 
 from shmobster.conversation.door import Progress
 from shmobster.conversation.incoming import Attachment, Event, Place, Post
-from shmobster.conversation.message import Buttons, Message, Part, People
+from shmobster.conversation.message import Buttons, Code, Footnote, Message, Part, People, Prose, Text
+from shmobster.doors.slack import events, files, messages
+from shmobster.doors.slack.api import Api
+from shmobster.doors.slack.pages import Page, paginate
+from shmobster.doors.slack.people import Directory
+from shmobster.doors.slack.progress import Signals
+from shmobster.doors.slack.wire import Json
 from shmobster.errors import DoorError
 
+log = logging.getLogger(__name__)
+MAX_OUTPUT, MAX_PROSE = 12_000, 80_000  # characters of one part, past which it goes as a file
+READ_SECONDS = 15
+_EXCERPT, _TIDY_SECONDS, _RENDER_INLINE = 1_500, 2, 10_000
 
-def _block(part: Part) -> dict[str, Any]:
-    if isinstance(part, Buttons):
-        buttons = [
-            {
-                "type": "button",
-                "text": {"type": "plain_text", "text": b},
-                "action_id": b.lower(),
-                "value": part.request_id,
-            }
-            for b in part.labels
-        ]
-        return {"type": "actions", "elements": buttons}
-    text = f"{part.text} {' '.join(part.ids)}" if isinstance(part, People) else part.text
-    return {"type": "section", "text": {"type": "plain_text", "text": text.replace("<!", "< !")[:3000]}}
+
+@asynccontextmanager
+async def open_door(api: Api) -> AsyncIterator["SlackDoor"]:
+    async with anyio.create_task_group() as tasks:
+        yield SlackDoor(api, Signals(api, tasks))
+        tasks.cancel_scope.deadline = anyio.current_time() + _TIDY_SECONDS
 
 
 class SlackDoor:
+    """A reference is the ts of each of a message's pages, joined by commas."""
+
     name = "slack"
 
-    def __init__(self, client: AsyncWebClient) -> None:
-        self._client = client
+    def __init__(self, api: Api, signals: Signals) -> None:
+        self._api, self._signals, self._directory = api, signals, Directory(api)
 
     async def post(self, place: Place, message: Message, key: str, *, maybe_sent: bool) -> str:
-        posted = await self._client.chat_postMessage(
-            channel=place.channel,
-            thread_ts=place.thread or None,
-            text="shmobster",
-            blocks=list(map(_block, message)),
-            unfurl_links=False,
-            unfurl_media=False,
-        )
-        return str(posted["ts"])
+        if not any(isinstance(part, Buttons) for part in message):  # a card shows all that it approves
+            message = [shown for part in message for shown in await self._filed(place, part, key, maybe_sent)]
+        sent = await messages.already_sent(self._api, place, key) if maybe_sent else {}
+        pages = enumerate(await self._pages(message))
+        return ",".join([sent.get(n) or await messages.post(self._api, place, page, key, n) for n, page in pages])
 
     async def update(self, place: Place, reference: str, message: Message) -> None:
-        await self._client.chat_update(
-            channel=place.channel, ts=reference, text="shmobster", blocks=list(map(_block, message))
-        )
+        stamps, pages = reference.split(","), await self._pages(message)
+        # From the end, where the buttons are.
+        for ts in stamps[len(pages) :]:
+            with suppress(DoorError):  # an earlier update may have deleted it
+                await messages.delete(self._api, place, ts)
+        for ts, page in reversed(list(zip(stamps, pages, strict=False))):
+            await messages.update(self._api, place, ts, page)
+        if extra := pages[len(stamps) :]:
+            key = f"{stamps[0]}/card"
+            sent = await messages.already_sent(self._api, place, key)
+            for number, page in enumerate(extra):
+                if number in sent:
+                    await messages.update(self._api, place, sent[number], page)
+                else:
+                    await messages.post(self._api, place, page, key, number)
 
     async def whisper(self, place: Place, user: str, message: Message) -> None:
-        await self._client.chat_postEphemeral(
-            channel=place.channel,
-            thread_ts=place.thread,
-            user=user,
-            text="shmobster",
-            blocks=list(map(_block, message)),
-        )
+        for page in await self._pages(message):
+            await messages.whisper(self._api, place, user, page)
 
     async def upload(self, place: Place, name: str, content: bytes) -> None:
-        await self._client.files_upload_v2(
-            channel=place.channel, thread_ts=place.thread, filename=name, content=content
-        )
+        await files.upload(self._api, place, name, content)
 
     async def download(self, attachment: Attachment) -> bytes:
-        raise DoorError("Attachments cannot be read.")
+        return await files.download(self._api, attachment)
 
     async def thread(self, place: Place, after: str = "") -> list[Post]:
-        pages = await self._client.conversations_replies(channel=place.channel, ts=place.thread, limit=200)
-        return [Post(m["ts"], m.get("user", ""), m["text"]) async for page in pages for m in page["messages"]]
+        return await self._posts(await messages.replies(self._api, place, after, READ_SECONDS))
 
     async def history(self, channel: str, limit: int, before: str = "") -> list[Post]:
-        page = await self._client.conversations_history(channel=channel, limit=limit, latest=before or None)
-        return [Post(m["ts"], m.get("user", ""), m["text"]) for m in reversed(page["messages"])]
+        return await self._posts(await messages.history(self._api, channel, limit, before, READ_SECONDS))
 
     async def permalink(self, channel: str, ts: str) -> str:
-        return str((await self._client.chat_getPermalink(channel=channel, message_ts=ts))["permalink"])
+        arguments = {"channel": channel, "message_ts": ts.partition(",")[0]}
+        return str((await self._api.call("chat.getPermalink", arguments, patience=READ_SECONDS))["permalink"])
 
-    @asynccontextmanager
-    async def working(self, event: Event) -> AsyncIterator[Progress]:
-        yield lambda _text: None
+    def working(self, event: Event) -> AbstractAsyncContextManager[Progress]:
+        return self._signals.working(event)
+
+    async def _pages(self, message: Message) -> list[Page]:
+        named = [user for part in message if isinstance(part, People) and not part.ping for user in part.ids]
+        names = await self._directory.labels(named)
+        if sum(len(part.text) for part in message if not isinstance(part, Buttons)) <= _RENDER_INLINE:
+            return paginate(message, names)
+        return await anyio.to_thread.run_sync(paginate, message, names)
+
+    async def _filed(self, place: Place, part: Part, key: str, maybe_sent: bool) -> list[Part]:
+        """A very long part goes as a file, and its two ends stand in for it."""
+        if not isinstance(part, Code | Text | Prose):
+            return [part]
+        if len(part.text) <= (MAX_PROSE if isinstance(part, Prose) else MAX_OUTPUT):
+            return [part]
+        content = part.text.encode(errors="replace")
+        mark = hashlib.sha256(key.encode() + content).hexdigest()[:6]
+        name = f"answer-{mark}.md" if isinstance(part, Prose) else f"output-{mark}.txt"
+        try:
+            earlier = await self.thread(place) if maybe_sent and place.thread else []
+            if not any(file.name == name for post in earlier if post.is_own for file in post.attachments):
+                await self.upload(place, name, content)
+        except DoorError as error:
+            log.warning("Splitting a long message, since it could not go as a file: %s", error)
+            return [part]
+        head, tail = part.text[:_EXCERPT], part.text[-_EXCERPT:]
+        head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2].rstrip() or tail
+        kind = Code if isinstance(part, Code) else Text  # a cut through Markdown could land inside a fence
+        return [kind(head), Footnote(f"The middle is left out here. The whole is in {name}."), kind(tail)]
+
+    async def _posts(self, found: list[Json]) -> list[Post]:
+        me = await self._api.me()
+        people = (message["user"] for message in found[:1] + found[::-1] if message.get("user") not in (None, me.user))
+        labels = await self._directory.labels(people) | {me.user: me.name}
+        return [events.post(m, me, labels.get(m.get("user", "")) or _app_name(m)) for m in found]
+
+
+def _app_name(message: Json) -> str:
+    name = message.get("username") or (message.get("bot_profile") or {}).get("name") or "an app"
+    return f"{name} ({message['bot_id']})" if message.get("bot_id") else str(name)

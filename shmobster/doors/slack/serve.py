@@ -1,53 +1,95 @@
 """Connects a bot to Slack over Socket Mode."""
 
-import re
+import logging
 import time
-from typing import Any
+from collections.abc import Callable
 
-import aiohttp
 import anyio
-from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
-from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltContext
-from slack_sdk.web.async_client import AsyncWebClient
 
 from shmobster.bot.assembly import open_bot
-from shmobster.conversation.incoming import Event, Kind, Person, Place
-from shmobster.doors.slack.decoding import typed_text
-from shmobster.doors.slack.door import SlackDoor
-from shmobster.errors import SettingsError
+from shmobster.bot.bot import Bot
+from shmobster.doors.slack.api import Api, ThrottledError, UnreachableError, open_api
+from shmobster.doors.slack.door import open_door
+from shmobster.doors.slack.listeners import Listeners
+from shmobster.doors.slack.socket import DIAL_SECONDS, Socket
+from shmobster.errors import DoorError, SettingsError, ShmobsterError
+from shmobster.settings.config import Slack
 from shmobster.settings.live import LiveSettings
 from shmobster.store.database import Clock
 
+log = logging.getLogger(__name__)
+_WATCH_SECONDS, _RETRY_SECONDS = 0.3, 1.0
+
 
 async def serve(settings: LiveSettings, stopping: anyio.Event, clock: Clock = time.time) -> None:
-    """Answer Slack until `stopping` is set, then finish the work in hand."""
+    """Answer Slack until `stopping` is set, then finish the work in hand. Raises `DoorError` if Slack is lost."""
     if (slack := settings.config.slack) is None:
         raise SettingsError(f"{settings.home.config_file} has no `slack` section.")
-    async with aiohttp.ClientSession() as session:
-        client = AsyncWebClient(slack.bot_token.get_secret_value(), base_url=slack.api_url, session=session)
-        app = AsyncApp(client=client, process_before_response=True)
-        async with open_bot(settings, SlackDoor(client), clock) as bot:
+    try:
+        async with open_api(slack) as api, open_door(api) as door, open_bot(settings, door, clock) as bot:
+            await _listen(api, bot, stopping)
+            await bot.drain()
+    except ExceptionGroup as group:
+        error: Exception = group
+        while isinstance(error, ExceptionGroup) and len(error.exceptions) == 1:
+            error = error.exceptions[0]
+        if isinstance(error, ShmobsterError):
+            raise error from None
+        raise
 
-            @app.event("app_mention")
-            async def mention(event: dict[str, Any], context: AsyncBoltContext) -> None:
-                place = Place(event["channel"], event.get("thread_ts", event["ts"]))
-                person = Person(event["user"], is_bot="bot_id" in event)
-                text = typed_text(event["text"], context.bot_user_id or "")
-                bot.accept(Event(f"{place.channel}:{event['ts']}", place, person, text, ts=event["ts"]))
 
-            @app.action(re.compile(".*"))
-            async def click(ack: AsyncAck, body: dict[str, Any], action: dict[str, Any]) -> None:
-                where, user = body["container"], body["user"]["id"]
-                place = Place(where["channel_id"], where.get("thread_ts") or where["message_ts"])
-                text = f"{action['action_id']} {action['value']}"
-                bot.accept(Event(f"click:{user}:{action['action_ts']}", place, Person(user), text, Kind.CLICK))
-                await ack()
+async def _listen(api: Api, bot: Bot, stopping: anyio.Event) -> None:
+    async with anyio.create_task_group() as tasks:
 
-            handler = AsyncSocketModeHandler(app, slack.app_token.get_secret_value())
-            try:
-                await handler.connect_async()  # type: ignore[no-untyped-call]
-                await bot.services.waterfall.warm()
-                await stopping.wait()
-            finally:
-                with anyio.CancelScope(shield=True):
-                    await handler.close_async()  # type: ignore[no-untyped-call]
+        def warn(text: str) -> None:
+            tasks.start_soon(bot.services.outbox.tell_operator, text)
+
+        async def warm() -> None:
+            await socket.opened.wait()
+            await bot.services.waterfall.warm()
+
+        socket = Socket(api, Listeners(api, bot.accept).handle, warn, lambda: bot.counts.update(["socket_reconnects"]))
+        bot.connected = socket.is_healthy
+        tasks.start_soon(socket.run)
+        tasks.start_soon(_follow_tokens, api, bot.services.settings, socket, warn)
+        tasks.start_soon(warm)
+        await stopping.wait()
+        tasks.cancel_scope.cancel()
+
+
+async def _follow_tokens(api: Api, settings: LiveSettings, socket: Socket, warn: Callable[[str], None]) -> None:
+    """Take up new tokens once Slack has accepted them. Raises `DoorError` if it refuses the bot token in force."""
+    seen, identified = api.slack, False
+    while True:
+        wanted, pause = settings.config.slack or seen, _WATCH_SECONDS
+        try:
+            with anyio.fail_after(DIAL_SECONDS):
+                if wanted != seen:
+                    if refusal := await _refusal(api, wanted):
+                        warn(f"{refusal} The earlier Slack settings stay in force.")
+                    else:
+                        if (wanted.app_token, wanted.api_url) != (api.slack.app_token, api.slack.api_url):
+                            socket.redial()
+                        api.use(wanted)
+                        identified = False
+                    seen = wanted
+                if api.token_doubted or not identified:
+                    identified = False
+                    await api.identify()
+                    identified = True
+        except (UnreachableError, ThrottledError, TimeoutError) as error:
+            log.warning("Slack's tokens could not be checked yet: %s", error)
+            pause = max(_RETRY_SECONDS, api.seconds_to_wait("auth.test"))
+        await anyio.sleep(pause)
+
+
+async def _refusal(api: Api, slack: Slack) -> str | None:
+    trial = Api(api.session, slack)
+    try:
+        await trial.identify()
+        await trial.socket_url()
+    except (UnreachableError, ThrottledError):
+        raise
+    except DoorError as error:
+        return str(error)
+    return None

@@ -1,0 +1,85 @@
+"""Files to and from Slack."""
+
+import json
+
+import aiohttp
+import anyio
+from yarl import URL
+
+from shmobster.conversation.incoming import Attachment, Place
+from shmobster.doors.slack.api import FIRST_PAUSE, Api, proxy_for
+from shmobster.errors import DoorError
+
+MAX_DOWNLOAD = 20_000_000
+_SLACK_DOMAINS = (".slack.com", ".slack-gov.com")
+_TRIES, _SECONDS = 3, 20
+
+
+async def upload(api: Api, place: Place, name: str, content: bytes) -> None:
+    if not content:
+        raise DoorError(f"{name} is empty, and Slack takes no empty file.")
+    slot = await api.call("files.getUploadURLExternal", {"filename": name, "length": len(content)})
+    for attempt in range(1, _TRIES + 1):
+        try:
+            url = slot["upload_url"]
+            async with api.session.post(url, data=content, proxy=proxy_for(url), raise_for_status=True):
+                break
+        except (aiohttp.ClientError, OSError) as error:
+            if attempt == _TRIES:
+                raise DoorError(f"Slack did not take {name}: {_cause(error)}.") from None
+            await anyio.sleep(FIRST_PAUSE * attempt)
+    # Slack completes an upload once only, so trying this again cannot share the file twice.
+    files = json.dumps([{"id": slot["file_id"], "title": name}])
+    await api.call(
+        "files.completeUploadExternal", {"files": files, "channel_id": place.channel, "thread_ts": place.thread}
+    )
+
+
+async def download(api: Api, attachment: Attachment) -> bytes:
+    """The errors' messages finish the sentence "I could not read NAME: …"."""
+    if not _is_slacks(attachment.url, api.slack.api_url):
+        raise DoorError("Slack does not hold it, or does not show it to apps")
+    attempt = 1
+    while True:
+        try:
+            return await _fetch(api, attachment)
+        except (aiohttp.ClientError, OSError) as error:
+            lasting = isinstance(error, aiohttp.ClientResponseError) and error.status < 500 and error.status != 429
+            if lasting or attempt == _TRIES:
+                raise DoorError(f"the download failed ({_cause(error)})") from None
+        await anyio.sleep(FIRST_PAUSE * attempt)
+        attempt += 1
+
+
+async def _fetch(api: Api, attachment: Attachment) -> bytes:
+    # aiohttp drops the token on a redirect to another origin.
+    async with api.session.get(
+        attachment.url,
+        headers={"Authorization": f"Bearer {api.client.token}"},
+        proxy=proxy_for(attachment.url),
+        timeout=aiohttp.ClientTimeout(total=_SECONDS),
+        raise_for_status=True,
+    ) as response:
+        content = bytearray()
+        async for chunk in response.content.iter_any():
+            content += chunk
+            if len(content) > MAX_DOWNLOAD:
+                raise DoorError(f"it is over {MAX_DOWNLOAD // 1_000_000} MB")
+    is_that_page = "html" in attachment.media_type and len(content) == attachment.size
+    if response.content_type == "text/html" and not is_that_page:
+        raise DoorError("Slack sent its login page instead. The app needs the files:read scope")
+    return bytes(content)
+
+
+def _is_slacks(address: str, api_url: str) -> bool:
+    try:
+        url, configured = URL(address), URL(api_url)
+    except ValueError:
+        return False
+    if (url.scheme, url.host, url.port) == (configured.scheme, configured.host, configured.port):
+        return True
+    return url.scheme == "https" and f".{url.host}".endswith(_SLACK_DOMAINS)
+
+
+def _cause(error: Exception) -> str:
+    return f"HTTP {error.status}" if isinstance(error, aiohttp.ClientResponseError) else type(error).__name__

@@ -1,0 +1,66 @@
+"""The Bolt app, which turns Slack's payloads into events for the bot."""
+
+import logging
+import re
+from collections.abc import Callable
+from http import HTTPStatus
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.request.async_request import AsyncBoltRequest
+from slack_bolt.response import BoltResponse
+
+from shmobster.conversation.incoming import Event
+from shmobster.doors.slack import events
+from shmobster.doors.slack.api import Api
+from shmobster.doors.slack.wire import Json
+from shmobster.errors import StoreError
+
+log = logging.getLogger(__name__)
+
+
+class Listeners:
+    def __init__(self, api: Api, accept: Callable[[Event], None]) -> None:
+        self._api, self._accept = api, accept
+        bolt_log = logging.getLogger("slack_bolt")
+        bolt_log.setLevel(logging.ERROR)  # it warns of every event that has no listener
+        self._app = AsyncApp(
+            name="shmobster",
+            logger=bolt_log,
+            client=api.client,
+            authorize=self._authorize,
+            process_before_response=True,  # so an event is stored before it is acknowledged
+            attaching_conversation_kwargs_enabled=False,
+        )
+        self._app.event(re.compile("^(app_mention|message)$"))(self._message)
+        self._app.action(re.compile(""))(self._click)
+        self._app.error(self._failed)
+
+    async def handle(self, payload: Json) -> bool:
+        """Whether to acknowledge it. Slack sends again what is not acknowledged."""
+        try:
+            response = await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=payload))
+        except Exception:
+            log.exception("Ignoring a payload that Bolt cannot read")
+            return True
+        return response.status != HTTPStatus.SERVICE_UNAVAILABLE
+
+    async def _authorize(self) -> AuthorizeResult:
+        me = await self._api.me()
+        return AuthorizeResult(enterprise_id=None, team_id=None, bot_user_id=me.user, bot_id=me.bot)
+
+    async def _message(self, event: Json) -> None:
+        if found := events.message_event(event, await self._api.me()):
+            self._accept(found)
+
+    async def _click(self, ack: AsyncAck, body: Json) -> None:
+        if found := events.click_event(body):
+            self._accept(found)
+        await ack()
+
+    async def _failed(self, error: Exception) -> BoltResponse:
+        if isinstance(error, StoreError):
+            log.error("Leaving an event for Slack to send again: %s", error)
+            return BoltResponse(status=HTTPStatus.SERVICE_UNAVAILABLE)
+        log.error("Ignoring an event that could not be read", exc_info=error)
+        return BoltResponse(status=HTTPStatus.OK)

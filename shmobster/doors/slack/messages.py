@@ -1,0 +1,92 @@
+"""Sending and reading single Slack messages."""
+
+import math
+from collections.abc import Awaitable, Callable, Iterator
+
+from shmobster.conversation.incoming import Place
+from shmobster.doors.slack import events
+from shmobster.doors.slack.api import Api, RefusedError
+from shmobster.doors.slack.pages import Page
+from shmobster.doors.slack.wire import Json
+
+INERT = {"unfurl_links": False, "unfurl_media": False, "parse": "none", "link_names": False, "mrkdwn": False}
+_PAGE_SIZE = 999
+
+
+async def post(api: Api, place: Place, page: Page, key: str, number: int) -> str:
+    """Returns the message's ts."""
+
+    async def took_effect() -> Json | None:
+        ts = (await already_sent(api, place, key)).get(number)
+        return {"ts": ts} if ts else None
+
+    arguments = addressed(place) | {"metadata": events.metadata(key, number)}
+    return str((await _show(api, "chat.postMessage", arguments, page.forms(), took_effect))["ts"])
+
+
+async def update(api: Api, place: Place, ts: str, page: Page) -> None:
+    # No documented argument stops an update from unfurling, so it holds no links.
+    await _show(api, "chat.update", {"channel": place.channel, "ts": ts}, page.forms(links=False))
+
+
+async def whisper(api: Api, place: Place, user: str, page: Page) -> None:
+    await _show(api, "chat.postEphemeral", addressed(place) | {"user": user}, page.forms(links=False))
+
+
+async def delete(api: Api, place: Place, ts: str) -> None:
+    await api.call("chat.delete", {"channel": place.channel, "ts": ts})
+
+
+def addressed(place: Place) -> Json:
+    return {"channel": place.channel, "thread_ts": place.thread}
+
+
+async def already_sent(api: Api, place: Place, key: str) -> dict[int, str]:
+    """The ts of each page that is there under this key. Where the bot may not look, none."""
+    try:
+        found = await (replies(api, place) if place.thread else history(api, place.channel, 200))
+    except RefusedError:
+        return {}
+    me = await api.me()
+    marks = ((events.sent_as(message, me), message["ts"]) for message in found)
+    return {int(mark.get("page", 0)): ts for mark, ts in marks if mark.get("key") == key}
+
+
+async def replies(api: Api, place: Place, after: str = "", patience: float = math.inf) -> list[Json]:
+    arguments = {"channel": place.channel, "ts": place.thread, "oldest": after}
+    found = await _read(api, "conversations.replies", arguments, math.inf, patience)
+    # Slack puts the root on every page, whatever `oldest` says.
+    return list({message["ts"]: message for message in found if message["ts"] > after}.values())
+
+
+async def history(api: Api, channel: str, limit: int, before: str = "", patience: float = math.inf) -> list[Json]:
+    found = await _read(api, "conversations.history", {"channel": channel, "latest": before}, limit, patience)
+    return found[:limit][::-1]
+
+
+async def _read(api: Api, method: str, arguments: Json, wanted: float, patience: float) -> list[Json]:
+    found: list[Json] = []
+    cursor = None
+    while cursor != "" and len(found) < wanted:
+        paging = {"limit": min(_PAGE_SIZE, wanted - len(found)), "cursor": cursor, "include_all_metadata": "true"}
+        answer = await api.call(method, arguments | paging, patience=patience)
+        found += answer["messages"]
+        cursor = (answer.get("response_metadata") or {}).get("next_cursor") or ""
+    return found
+
+
+async def _show(
+    api: Api,
+    method: str,
+    arguments: Json,
+    forms: Iterator[Json],
+    took_effect: Callable[[], Awaitable[Json | None]] | None = None,
+) -> Json:
+    form = next(forms)
+    while True:
+        try:
+            return await api.call(method, arguments | INERT | form, took_effect=took_effect)
+        except RefusedError as error:
+            about_content = "block" in error.code or error.code in ("msg_too_long", "invalid_arguments")
+            if not about_content or not (form := next(forms, {})):
+                raise
