@@ -115,7 +115,9 @@ class Api:
 
     async def socket_url(self) -> str:
         try:
-            answer = await self._send("apps.connections.open", {"token": self.slack.app_token.get_secret_value().strip()})
+            answer = await self._send(
+                "apps.connections.open", {"token": self.slack.app_token.get_secret_value().strip()}
+            )
         except RefusedError as error:
             raise TokenError("app_token", error.code) from error
         return str(answer["url"])
@@ -183,7 +185,7 @@ class Api:
         try:
             if method in ("chat.postMessage", "chat.postEphemeral", "chat.update"):
                 return await self.client.api_call(method, json=given)
-            return await self.client.api_call(method, data=given)  # not every method reads JSON
+            return await self.client.api_call(method, params=given)  # not every method reads JSON
         except SlackApiError as error:
             raise self._failure(method, arguments, error.response) from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
