@@ -98,9 +98,13 @@ class Api:
         self.client = AsyncWebClient(token, base_url=slack.api_url, session=self.session, retry_handlers=[])
         self.client.proxy = proxy_for(slack.api_url)
 
+    @property
+    def is_identified(self) -> bool:
+        return self._identified.is_set()
+
     async def me(self) -> Identity:
         """Waits until `identify` has succeeded."""
-        if not self._identified.is_set():
+        if not self.is_identified:
             await self._identified.wait()
         return self._identity
 
@@ -189,7 +193,8 @@ class Api:
         except SlackApiError as error:
             raise self._failure(method, arguments, error.response) from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise UnreachableError(f"Slack could not be reached ({str(error) or type(error).__name__}).") from None
+            cause = f"Slack could not be reached ({str(error) or type(error).__name__})"
+            raise UnreachableError(f"{cause}. Check the network and `slack.api_url`.") from None
 
     def _failure(self, method: str, arguments: Json, response: object) -> DoorError:
         if not isinstance(response, AsyncSlackResponse):

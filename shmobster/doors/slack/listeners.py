@@ -22,13 +22,18 @@ log = logging.getLogger(__name__)
 class Listeners:
     def __init__(self, api: Api, accept: Callable[[Event], None]) -> None:
         self._api, self._accept = api, accept
+
+        async def authorize() -> AuthorizeResult:  # Bolt's own would hold up the first event for a round trip
+            me = await api.me()
+            return AuthorizeResult(enterprise_id=None, team_id=None, bot_user_id=me.user, bot_id=me.bot)
+
         bolt_log = logging.getLogger("slack_bolt")
         bolt_log.setLevel(logging.ERROR)  # it warns of every event that has no listener
         self._app = AsyncApp(
             name="shmobster",
             logger=bolt_log,
             client=api.client,
-            authorize=self._authorize,
+            authorize=authorize,
             process_before_response=True,  # so an event is stored before it is acknowledged
             attaching_conversation_kwargs_enabled=False,
         )
@@ -44,10 +49,6 @@ class Listeners:
             log.exception("Ignoring a payload that Bolt cannot read")
             return True
         return response.status != HTTPStatus.SERVICE_UNAVAILABLE
-
-    async def _authorize(self) -> AuthorizeResult:
-        me = await self._api.me()
-        return AuthorizeResult(enterprise_id=None, team_id=None, bot_user_id=me.user, bot_id=me.bot)
 
     async def _message(self, event: Json) -> None:
         if found := events.message_event(event, await self._api.me()):

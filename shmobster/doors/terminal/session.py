@@ -1,0 +1,38 @@
+"""One run of `shmobster chat`: one thread, with the person at the keyboard."""
+
+import uuid
+
+import anyio
+
+from shmobster.bot.bot import Bot
+from shmobster.conversation.incoming import Event, Person, Place
+from shmobster.doors.terminal.door import TerminalDoor
+
+YOU = Person("you", at_keyboard=True)
+_STOP_SECONDS = 5
+
+
+class Session:
+    def __init__(self, bot: Bot, door: TerminalDoor, channel: str) -> None:
+        self.bot, self.door = bot, door
+        self._place = Place(channel, f"chat-{uuid.uuid4().hex[:12]}")
+
+    def say(self, text: str) -> None:
+        text = text.strip()
+        place = (self.door.latest or self._place) if text.lower() == "stop" else self._place
+        ts = self.door.record(place, YOU.id, text)
+        self.bot.accept(Event(f"{self._place.thread}:{ts}", place, YOU, text, ts=ts))
+
+    async def is_busy(self) -> bool:
+        with anyio.move_on_after(0) as waited:
+            await self.bot.idle()
+        return waited.cancelled_caught
+
+    async def stop(self) -> bool:
+        """End the work in hand, so that the next run does not take it up. False if there was none."""
+        if not await self.is_busy():
+            return False
+        self.say("stop")
+        with anyio.move_on_after(_STOP_SECONDS):
+            await self.bot.idle()
+        return True
