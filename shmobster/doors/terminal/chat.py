@@ -54,7 +54,7 @@ def _greeting(settings: LiveSettings, channel: str, *, typed: bool) -> list[Part
 async def _read_piped(session: Session, settings: LiveSettings) -> int:
     async def read() -> None:
         # Not sys.stdin itself: Python cannot exit while a thread is reading that.
-        lines = open(sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False)  # noqa: PTH123, SIM115
+        lines = open(sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False)  # noqa: SIM115
         await session.bot.idle()
         while line := await anyio.to_thread.run_sync(lines.readline, abandon_on_cancel=True):
             if line := line.strip():

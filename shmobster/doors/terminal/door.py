@@ -45,7 +45,8 @@ class TerminalDoor:
     async def post(self, place: Place, message: Message, key: str, *, maybe_sent: bool) -> str:
         self.show(message)
         self.record(place, "shmobster", view.plain(message), key)
-        self.choices |= {key: view.choices(part) for part in message if isinstance(part, Buttons)}
+        if buttons := next((part for part in message if isinstance(part, Buttons)), None):
+            self.choices[key] = view.choices(buttons)
         return key
 
     async def update(self, place: Place, reference: str, message: Message) -> None:
