@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from shmobster.grant import Grant
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
 
 WORKSPACE = "/workspace"
+ACCOUNT = "sandbox"  # both the user's and the host's name, as a command sees them
+HOME = f"/home/{ACCOUNT}"
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,20 @@ class Job:
     fresh_home: bool = False  # an empty $HOME instead of the channel's lasting one
     output_limit: int = 30_000  # characters; past it, both ends are kept
     raw: bool = False  # for code, not people: `stdout` gets the exact bytes, and `output` only stderr
+    stand_in: Path | None = None  # a folder to show in place of the channel's directory
+    kept: tuple[str, ...] = ()  # folders of the real directory, such as `.venv`, that stay in the stand-in, read-only
+
+    @property
+    def is_plain_read(self) -> bool:
+        """The kind of job for which a sandbox is kept waiting."""
+        return self.grant == Grant() and not (self.mounts or self.fresh_home or self.stand_in)
+
+    @property
+    def distrusts_files(self) -> bool:
+        """It has credentials, or a read's network, that nobody approved: no config that a command wrote may apply."""
+        grant = self.grant
+        unapproved = not grant.git_config and grant.network and not grant.writable
+        return grant.sealed or unapproved or (not grant.git_config and bool(grant.credentials or grant.aws))
 
 
 @dataclass(frozen=True)
@@ -39,3 +56,17 @@ class Result:
     output: str  # redacted before it was cut, with the machine's names and paths hidden
     notes: tuple[str, ...] = ()  # facts from the sandbox: a limit that was hit, a host that was blocked
     stdout: bytes = b""  # only for a raw job, which fails rather than be cut
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str  # relative to /workspace
+    kind: Literal["added", "changed", "deleted"]
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    result: Result
+    changes: tuple[Change, ...]  # sorted, with git's own files last; cut if there are very many
+    total: int  # how many changes there were
+    diff: str  # unified and redacted; it says what it leaves out

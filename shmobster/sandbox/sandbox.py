@@ -1,50 +1,218 @@
-"""Runs a job under bubblewrap."""
+"""Runs jobs under bubblewrap."""
 
-import subprocess
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import contextlib
+import os
+import re
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
 import anyio
+import anyio.to_thread
 
+from shmobster.errors import SandboxError
+from shmobster.grant import Grant
 from shmobster.redactor import Redactor
-from shmobster.sandbox.job import WORKSPACE, Job, Result
+from shmobster.redactor.hidden import strip_hidden
+from shmobster.sandbox import credentials
+from shmobster.sandbox.aws import Profiles
+from shmobster.sandbox.checks import policy_problems
+from shmobster.sandbox.environment import environment
+from shmobster.sandbox.files.paths import real
+from shmobster.sandbox.job import HOME, WORKSPACE, Job, Rehearsal, Result
+from shmobster.sandbox.machine import Machine
+from shmobster.sandbox.network.egress import Egress
+from shmobster.sandbox.network.proxy import Resolver, resolve
+from shmobster.sandbox.planner import Plan
+from shmobster.sandbox.process.cell import Blueprint, Cell
+from shmobster.sandbox.process.launcher import Launcher
+from shmobster.sandbox.process.output import Ends
+from shmobster.sandbox.process.spares import Spares
+from shmobster.sandbox.process.supervision import Supervision
+from shmobster.sandbox.rehearsal import compare
+from shmobster.sandbox.slots import Slots
 from shmobster.settings.config import Config
 from shmobster.settings.home import Home
+from shmobster.settings.hosts import Hosts
+from shmobster.settings.live import LiveSettings
 from shmobster.settings.policy import Policy
+from shmobster.settings.registries import Sources, find_sources
 
-_BASE = (
-    "bwrap --unshare-all --die-with-parent --new-session --cap-drop ALL --ro-bind /usr /usr --symlink usr/bin /bin "
-    "--symlink usr/lib /lib --symlink usr/lib64 /lib64 --ro-bind-try /etc/alternatives /etc/alternatives "
-    "--proc /proc --dev /dev --tmpfs /tmp"
-)
+REHEARSAL_SECONDS = 60
+_WANTED_THE_NETWORK = re.compile(r"ould not resolve host|failure in name resolution|etwork is unreachable|EAI_AGAIN")
 
 
 class Sandbox:
-    def __init__(self, home: Home | None, redactor: Redactor) -> None:
-        self._home, self._redactor = home, redactor
+    """With `settings`, it also knows the other channels, and keeps their directories and credential files out."""
 
-    @asynccontextmanager
+    def __init__(
+        self, home: Home | None, redactor: Redactor, settings: LiveSettings | None = None, resolver: Resolver = resolve
+    ) -> None:
+        self._redactor, self._resolver = redactor, resolver
+        self._machine, self._launcher = Machine(home, settings), Launcher()
+        self._slots, self._profiles = Slots(), Profiles()
+        self._spares = Spares(self._launcher)
+
+    @contextlib.asynccontextmanager
     async def open(self) -> AsyncIterator["Sandbox"]:
-        yield self
+        try:
+            yield self
+        finally:
+            with anyio.CancelScope(shield=True):
+                await self._spares.close()
+            self._launcher.close()
+            self._machine.close()
 
     async def probe(self) -> str | None:
         """Why no command can be confined on this machine, with the fix. None if all is well."""
-        done = await anyio.run_process([*_BASE.split(), "true"], check=False)
-        return done.stderr.decode() if done.returncode else None
+        try:
+            await self._machine.bubblewrap()
+        except SandboxError as error:
+            return str(error)
+        return None
+
+    async def check(self, config: Config, policy: Policy) -> list[str]:
+        """What keeps this policy from working as written, each with its fix. For the operator: it may name paths."""
+        problems = policy_problems(config, policy)
+        everything = Grant(credentials=tuple(policy.credentials), aws=True)
+        problems += (
+            await credentials.gather(Job("", config, policy, everything), self._profiles, self._redactor)
+        ).notes
+        if config.sandbox != "none" and not await self.probe():
+            try:
+                await self.run(Job("true", config, policy))
+            except SandboxError as error:
+                problems.append(str(error))
+        return problems
+
+    def conceal(self, text: str, policy: Policy) -> str:
+        """What is done to a command's output, for text that came through a raw job."""
+        return self._cleaner(policy)(text)
 
     def warm(self, config: Config, policy: Policy) -> None:
         """A read in this channel is likely soon. Never waits."""
+        if config.sandbox != "none":
+            self._spares.expect(policy.id, partial(self._blueprint_for_a_read, Job("", config, policy)))
 
     async def run(self, job: Job) -> Result:
-        argv = [*_BASE.split(), "--bind" if job.grant.writable else "--ro-bind", str(job.policy.cwd), WORKSPACE]
-        for mount in job.mounts:
-            argv += ["--bind" if mount.writable else "--ro-bind", str(mount.source), mount.target]
-        argv += ["--chdir", job.directory, "bash", "-c", job.command]
-        env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": "/tmp", **job.policy.env, **job.env}
-        errors = subprocess.PIPE if job.raw else subprocess.STDOUT
-        source = {"input": job.stdin} if job.stdin else {"stdin": subprocess.DEVNULL}
-        with anyio.move_on_after(job.policy.timeout):
-            done = await anyio.run_process(argv, env=env, stderr=errors, check=False, **source)
-            output = self._redactor.redact((done.stderr if job.raw else done.stdout).decode(errors="replace"))
-            return Result(done.returncode, output, stdout=done.stdout if job.raw else b"")
-        return Result(124, "", (f"Stopped after {job.policy.timeout:g} s.",))
+        with self._plain_errors(job):
+            async with self._slots.hold(job):
+                if job.config.sandbox == "none":
+                    return await self._run_unconfined(job)
+                plan = await self._plan(job)
+                try:
+                    result = await self._run_planned(plan)
+                finally:
+                    notes = await self._disarm(plan)
+                return replace(result, notes=(*result.notes, *notes)) if notes else result
+
+    async def rehearse(self, job: Job) -> Rehearsal:
+        """Run it on a throwaway overlay, with no network or credentials. Raises SandboxError where that cannot be."""
+        if job.config.sandbox == "none":
+            raise SandboxError("There is no preview with `sandbox: none`: it needs an overlay.")
+        if not (await self._machine.bubblewrap()).overlays:
+            raise SandboxError("There is no preview on this machine: overlays need bubblewrap 0.11 or newer.")
+        policy = job.policy.model_copy(update={"timeout": min(job.policy.timeout, REHEARSAL_SECONDS)})
+        job = replace(job, policy=policy, grant=Grant(writable=True, git_config=True), raw=False)
+        with self._plain_errors(job):
+            async with self._slots.hold(job):
+                plan = await self._plan(job)
+                async with self._machine.overlays(plan.layout) as overlays:
+                    try:
+                        result = await self._run_planned(plan)
+                    except SandboxError as error:
+                        raise SandboxError(f"There is no preview here: overlays are unavailable. {error}") from error
+                    shown = [overlay for overlay in overlays if overlay.bind.target != HOME]
+                    changes, total, diff = await anyio.to_thread.run_sync(compare, shown, plan.layout.hidden)
+        clean, ends = self._cleaner(policy, job), Ends(job.output_limit)
+        ends.add(diff.encode())
+        return Rehearsal(result, tuple(replace(c, path=clean(c.path)) for c in changes), total, ends.text(clean))
+
+    async def _plan(self, job: Job) -> Plan:
+        async def ask(command: str, stdin: bytes) -> Result:
+            question = Job(command, job.config, job.policy, stdin=stdin, fresh_home=True, raw=True)
+            return await self._run_planned(await planner.plan(question, None, None))
+
+        await self._machine.bubblewrap()
+        planner = await self._machine.planner(job.config)
+        return await planner.plan(job, self._machine.lasting_home(job), ask)
+
+    async def _blueprint_for_a_read(self, job: Job) -> Blueprint:
+        with self._plain_errors(job):
+            return (await self._plan(job)).blueprint(await self._machine.bubblewrap(), {})
+
+    async def _run_planned(self, plan: Plan) -> Result:
+        job, grant = plan.job, plan.job.grant
+        given = await credentials.gather(job, self._profiles, self._redactor)
+        sources = await find_sources(job.config.registries) if grant.registries else Sources()
+        egress = None
+        if grant.network or grant.registries:
+            hosts = Hosts.of(job.config, job.policy, sources.hosts) if grant.network else Hosts.only(sources.hosts)
+            egress = Egress(hosts, self._resolver)
+            given.files["/etc/hosts"] = egress.hosts_file
+        env = environment(job, plan.toolchains, sources.env, given.env)
+        blueprint = plan.blueprint(await self._machine.bubblewrap(), given.files)
+        async with contextlib.AsyncExitStack() as stack:
+            cell = await stack.enter_async_context(self._cell(job, blueprint))
+            if egress:
+                await stack.enter_async_context(egress.serving(cell.init))
+            supervision = Supervision(cell, job, plan.breach)
+            supervision.begin(env, job.directory)
+            if job.is_plain_read:
+                self._spares.replace(job.policy.id, blueprint)
+            clean = self._cleaner(job.policy, job)
+            result = await supervision.result(clean)
+        notes = [*given.notes, *(egress.notes if egress else ())]
+        if not egress and result.exit_code and _WANTED_THE_NETWORK.search(result.output):
+            notes.append("This command ran with no network.")
+        return replace(result, notes=(*result.notes, *map(clean, notes))) if notes else result
+
+    async def _run_unconfined(self, job: Job) -> Result:
+        planner = await self._machine.planner(job.config)
+        directory = real(job.stand_in or job.policy.cwd)
+        if job.stand_in or any(str(mount.source) != mount.target for mount in job.mounts):
+            raise SandboxError("This needs the sandbox, and the config says `sandbox: none`.")
+        given = await credentials.gather(job, self._profiles, self._redactor)
+        sources = await find_sources(job.config.registries) if job.grant.registries else Sources()
+        with tempfile.TemporaryDirectory() as fresh:
+            home = self._machine.lasting_home(job) or fresh
+            env = environment(job, planner.territory.toolchains, sources.env, given.env, home)
+            async with self._cell(job, Blueprint(None)) as cell:
+                supervision = Supervision(cell, job, lambda: None)
+                start = os.path.join(directory, os.path.relpath(job.directory, WORKSPACE))
+                supervision.begin(env | {"WORKSPACE": directory}, start)
+                clean = self._cleaner(job.policy, job)
+                result = await supervision.result(clean)
+        return replace(result, notes=(*result.notes, *map(clean, given.notes)))
+
+    @contextlib.asynccontextmanager
+    async def _cell(self, job: Job, blueprint: Blueprint) -> AsyncIterator[Cell]:
+        cell = self._spares.take(job.policy.id, blueprint)
+        try:
+            await cell.ready()
+            yield cell
+        finally:
+            with anyio.CancelScope(shield=True):
+                await cell.close(thorough=job.grant.writable or cell.is_alive)
+
+    async def _disarm(self, plan: Plan) -> list[str]:
+        if plan.survey is None:
+            return []
+        with anyio.CancelScope(shield=True):
+            paths = await anyio.to_thread.run_sync(plan.directory.repositories.disarm, plan.survey)
+        names = self.conceal(", ".join(paths[:10]), plan.job.policy)
+        return [f"Git's hooks and config change only with a card, so these were set aside: {names}"] if paths else []
+
+    def _cleaner(self, policy: Policy, job: Job | None = None) -> Callable[[str], str]:
+        mask = self._machine.mask(policy, job)
+        return lambda text: mask(self._redactor.redact(strip_hidden(text)))
+
+    @contextlib.contextmanager
+    def _plain_errors(self, job: Job) -> Iterator[None]:
+        try:
+            yield
+        except SandboxError as error:
+            raise SandboxError(self._cleaner(job.policy, job)(str(error))) from error
+        except OSError as error:
+            raise SandboxError(f"The sandbox could not use the disk: {error.strerror}.") from error

@@ -98,6 +98,10 @@ class Hosts:
         listed = tuple(map(HostRule.parse, policy.hosts))
         return cls(listed, tuple(map(HostRule.parse, services)), policy.aws_profile is not None)
 
+    @classmethod
+    def only(cls, registries: Iterable[str]) -> "Hosts":
+        return cls(services=tuple(map(HostRule.parse, registries)))
+
     def __bool__(self) -> bool:
         return bool(self.listed or self.services or self.aws)
 

@@ -1,0 +1,85 @@
+"""The /etc that commands see: a copy of the harmless parts, so that they cost one mount and not forty."""
+
+import contextlib
+import glob
+import hashlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from shmobster.sandbox.files.paths import real
+from shmobster.sandbox.job import ACCOUNT, HOME
+from shmobster.sandbox.process.bubblewrap import USER_ID
+
+TRUSTED_CERTIFICATES = "/etc/trusted.pem"
+HOSTS = f"127.0.0.1 localhost {ACCOUNT}\n::1 localhost\n"
+LARGE = ("/etc/alternatives", "/etc/ssl/certs", "/etc/pki/ca-trust/extracted", "/etc/ca-certificates/extracted")
+_COPIED = """
+    ld.so.cache ld.so.conf ld.so.conf.d localtime timezone os-release debian_version locale.alias
+    protocols services mime.types magic terminfo fonts groff manpath.config python3* perl R
+    ssl/openssl.cnf ssl/cert.pem pki/tls/openssl.cnf pki/tls/cert.pem pki/tls/certs/ca-bundle* pki/java crypto-policies
+    java*/*.cfg java*/*.properties java*/security maven/m2.conf maven/logging postgresql-common/user_clusters
+    php/*/cli php/*/mods-available ImageMagick*
+"""
+_WRITTEN = {
+    "passwd": f"{ACCOUNT}:x:{USER_ID}:{USER_ID}::{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
+    "group": f"{ACCOUNT}:x:{USER_ID}:\nnogroup:x:65534:\n",
+    "hostname": f"{ACCOUNT}\n",
+    "hosts": HOSTS,
+    "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+    "resolv.conf": "options attempts:1 timeout:1\n",
+    "gitconfig": "[safe]\n\tdirectory = *\n",  # another account's files seem to be nobody's
+    "maven/settings.xml": "<settings/>\n",  # the machine's may hold passwords, and Maven insists on one
+}
+_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem")
+CERTIFICATE_VARIABLES = (
+    *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT"),
+    *("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO"),
+)
+
+
+def stage_etc(parent: Path) -> str:
+    """Named for its sources' state, so it is made once, and again when a package or a certificate is installed."""
+    sources = sorted(path for pattern in _COPIED.split() for path in glob.glob(f"/etc/{pattern}"))
+    named = (os.environ.get(name, "") for name in CERTIFICATE_VARIABLES)
+    bundles = sorted({real(path) for path in (*_BUNDLES, *named) if os.path.isfile(path)})
+    stamps = [(path, os.lstat(path).st_mtime_ns) for path in (*sources, *bundles)]
+    staged = parent / f"etc-{hashlib.sha256(repr((stamps, _WRITTEN)).encode()).hexdigest()[:16]}"
+    if not staged.is_dir():
+        parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=parent) as scratch:
+            _build(Path(scratch, "etc"), sources, bundles)
+            with contextlib.suppress(OSError):  # another process was quicker
+                Path(scratch, "etc").rename(staged)
+    return str(staged)
+
+
+def _build(etc: Path, sources: list[str], bundles: list[str]) -> None:
+    def place(path: str) -> Path:
+        target = etc / path.removeprefix("/etc/")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        return target
+
+    for source in sources:
+        if os.path.isdir(source):
+            shutil.copytree(source, place(source), symlinks=True, ignore=_not_public, dirs_exist_ok=True)
+        elif _is_public(source):
+            shutil.copyfile(source, place(source), follow_symlinks=False)
+    for name, text in _WRITTEN.items():
+        place(name).write_text(text)
+    for folder in filter(os.path.isdir, LARGE):
+        place(folder).mkdir(exist_ok=True)
+    place("mtab").symlink_to("/proc/self/mounts")
+    # A bundle may share its file with a private key.
+    blocks = (block for path in bundles for block in Path(path).read_bytes().split(b"-----BEGIN "))
+    certificates = dict.fromkeys(block for block in blocks if block.startswith(b"CERTIFICATE"))
+    place(TRUSTED_CERTIFICATES).write_bytes(b"".join(b"-----BEGIN " + block.rstrip() + b"\n" for block in certificates))
+
+
+def _is_public(path: str) -> bool:
+    return bool(os.lstat(path).st_mode & 0o004)
+
+
+def _not_public(folder: str, names: list[str]) -> list[str]:
+    return [name for name in names if not _is_public(os.path.join(folder, name))]

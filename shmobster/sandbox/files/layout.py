@@ -1,0 +1,110 @@
+"""Turns what may be seen, and what may not, into bubblewrap's mounts."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from shmobster.errors import SandboxError
+from shmobster.sandbox.files.paths import inode, outermost, parents, within
+
+MOST_MOUNTS = 1500
+
+
+@dataclass(frozen=True)
+class Bind:
+    source: str
+    target: str
+    writable: bool = False
+    trusted: bool = False  # chosen by code: nothing in it is the bot's to hide
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """Takes the writes to a bind, in place of its source."""
+
+    bind: Bind
+    upper: str
+    work: str
+
+
+@dataclass
+class Layout:
+    """Every rule is about a real path, and holds under each bind that shows that path."""
+
+    binds: list[Bind] = field(default_factory=list)
+    hidden: set[str] = field(default_factory=set)
+    frozen: set[str] = field(default_factory=set)  # readable, but not writable
+    pinned: set[str] = field(default_factory=set)  # writable, but not to be moved or replaced
+    replaced: dict[str, bytes] = field(default_factory=dict)
+    links: dict[str, str] = field(default_factory=dict)
+    overlays: dict[Bind, Overlay] = field(default_factory=dict)
+
+    def options(self) -> tuple[list[str], list[tuple[int, int]]]:
+        """The options, and the inode of all that they name."""
+        steps: list[tuple[str, str, tuple[str, ...]]] = []
+        for bind in self.binds:
+            steps += [step for step in self._steps(bind) if self._shown_by(step[0]) is bind]
+        if len(steps) > MOST_MOUNTS:
+            raise SandboxError(
+                f"More than {MOST_MOUNTS} paths here need hiding or protecting. In `exclude`, name folders, not files."
+            )
+        steps.sort(key=lambda step: step[0])  # a folder before what is in it
+        options = [word for _, _, words in steps for word in words]
+        options += [word for link, target in self.links.items() for word in ("--symlink", target, link)]
+        return options, [inode(source) or (0, 0) for _, source, _ in steps]
+
+    def files(self) -> list[tuple[str, bytes]]:
+        visible = [path for path in self.replaced if self.hidden.isdisjoint((path, *parents(path)))]
+        return [(_target(bind, p), self.replaced[p]) for bind in self.binds for p in _inside(bind, visible)]
+
+    def is_free(self, path: str) -> bool:
+        """Whether a link can be put there."""
+        taken = (*(bind.target for bind in self.binds), *self.links, "/proc", "/dev")
+        return path != "/tmp" and not any(within(path, other) or within(other, path) for other in taken)
+
+    def _shown_by(self, target: str) -> Bind:
+        showing = (bind for bind in reversed(self.binds) if within(target, bind.target))
+        return max(showing, key=lambda bind: len(bind.target))
+
+    def _steps(self, bind: Bind) -> Iterable[tuple[str, str, tuple[str, ...]]]:
+        overlay = self.overlays.get(bind)
+        if overlay:
+            yield (
+                bind.target,
+                bind.source,
+                ("--overlay-src", bind.source, "--overlay", overlay.upper, overlay.work, bind.target),
+            )
+        else:
+            yield bind.target, bind.source, ("--bind" if bind.writable else "--ro-bind", bind.source, bind.target)
+        hidden = [] if bind.trusted else outermost(filter(os.path.exists, _inside(bind, self.hidden)))
+        for path in hidden:
+            target = _target(bind, path)
+            # Mounted like this, /dev/null cannot be opened; and git and grep pass over a device.
+            folder = ("--tmpfs", target, "--remount-ro", target)
+            yield target, path, folder if os.path.isdir(path) else ("--ro-bind", "/dev/null", target)
+        if not bind.writable:
+            return
+        covered = set(hidden)
+        frozen = outermost(
+            p for p in _inside(bind, self.frozen) if os.path.exists(p) and covered.isdisjoint((p, *parents(p)))
+        )
+        for path in frozen:
+            yield _target(bind, path), path, ("--ro-bind", path, _target(bind, path))
+        if overlay:  # a folder cannot be renamed on an overlay, and a pin would let writes through to the real one
+            return
+        # A mount point cannot be renamed. Without this, moving a parent would leave the path bare for the next command.
+        covered.update(frozen)
+        pinned = [path for path in _inside(bind, self.pinned) if os.path.exists(path)]
+        above = {folder for path in (*covered, *pinned) for folder in parents(path)}
+        for path in _inside(bind, above.union(pinned)):
+            if covered.isdisjoint((path, *parents(path))):
+                yield _target(bind, path), path, ("--bind", path, _target(bind, path))
+
+
+def _inside(bind: Bind, paths: Iterable[str]) -> list[str]:
+    prefix = f"{bind.source}/"
+    return [path for path in paths if path.startswith(prefix)]
+
+
+def _target(bind: Bind, path: str) -> str:
+    return bind.target + path[len(bind.source) :]

@@ -1,0 +1,1 @@
+"""Keeps git from being a way round the sandbox."""

@@ -1,0 +1,84 @@
+"""Refuses an `exclude` that covers what git knows: git would reveal it, and would commit its absence."""
+
+import asyncio
+import contextlib
+import os
+import shlex
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from shmobster.errors import SandboxError
+from shmobster.sandbox.files.paths import parents, within
+from shmobster.sandbox.job import Result
+
+Ask = Callable[[str, bytes], Awaitable[Result]]  # runs a read, with this input, at the top of the directory
+
+_CHANGES_WITH_GIT = ("", "/index", "/packed-refs", "/refs/heads", "/logs/HEAD", "/FETCH_HEAD", "/objects")
+_SCRIPT = """\
+cd -- {folder} && git rev-parse --git-dir >/dev/null 2>&1 || exit 0
+git rev-parse --all; echo
+git -c core.fsmonitor=false ls-files -- {paths} | head -1
+git rev-list --ignore-missing --all --reflog --full-history -1 --stdin -- {paths}
+"""
+
+
+@dataclass(frozen=True)
+class _Answer:
+    stamp: tuple[int, ...] = ()
+    is_known: bool = False
+    clean_tips: bytes = b""  # the history behind these need not be searched again
+
+
+class History:
+    def __init__(self, directory: str) -> None:
+        self._directory = directory
+        self._answers: dict[tuple[str, str], _Answer] = {}
+        self._asking = asyncio.Lock()
+
+    async def vet(self, entries: dict[str, str], covered: Iterable[str], ask: Ask) -> None:
+        """`entries` maps each as written to its pattern; `covered` are the real paths that they lead to."""
+        for entry, pattern in entries.items():
+            paths = (f":(literal){pattern}", f":(glob){pattern}", f":(glob){pattern}/**")
+            if await self._knows(self._directory, paths, ask):
+                raise _refusal(entry)
+        for path in covered:
+            relative = os.path.relpath(path, self._directory)
+            if any(self._repositories_above(path)) and await self.knows(path, ask):
+                raise _refusal(relative)
+
+    async def knows(self, path: str, ask: Ask) -> bool:
+        for folder in (*self._repositories_above(path), self._directory):
+            if await self._knows(folder, (f":(literal){os.path.relpath(path, folder)}",), ask):
+                return True
+        return False
+
+    def _repositories_above(self, path: str) -> Iterator[str]:
+        inner = (folder for folder in parents(path) if within(folder, self._directory) and folder != self._directory)
+        return (folder for folder in inner if os.path.lexists(f"{folder}/.git"))
+
+    async def _knows(self, folder: str, paths: tuple[str, ...], ask: Ask) -> bool:
+        key, stamp = (folder, paths[0]), tuple(_stamps(folder))
+        async with self._asking:
+            last = self._answers.get(key, _Answer())
+            if stamp and stamp != last.stamp:
+                place = shlex.quote(os.path.relpath(folder, self._directory))
+                result = await ask(_SCRIPT.format(folder=place, paths=shlex.join(paths)), last.clean_tips)
+                if result.exit_code:
+                    raise SandboxError(f"Git could not say whether `exclude` covers a tracked file: {result.output}")
+                tips, _, found = (b"\n" + result.stdout).partition(b"\n\n")
+                clean = last.clean_tips if found else b"".join(b"^%s\n" % tip for tip in set(tips.split()))
+                last = self._answers[key] = _Answer(stamp, bool(found), clean)
+        return bool(stamp) and last.is_known
+
+
+def _stamps(folder: str) -> Iterator[int]:
+    for name in _CHANGES_WITH_GIT:
+        with contextlib.suppress(OSError):
+            yield os.stat(f"{folder}/.git{name}").st_ctime_ns
+
+
+def _refusal(entry: str) -> SandboxError:
+    return SandboxError(
+        f"This channel's `exclude` entry {entry!r} covers files in git's index or history, where they could still be "
+        "read, so nothing runs here. Remove them from the repository and its history, or drop the entry."
+    )

@@ -1,0 +1,126 @@
+"""This machine and this home, as the sandbox needs to know them."""
+
+import contextlib
+import os
+import stat
+import tempfile
+import time
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+
+import anyio
+import anyio.to_thread
+
+from shmobster.errors import SandboxError
+from shmobster.sandbox.files.etc import stage_etc
+from shmobster.sandbox.files.layout import Layout, Overlay
+from shmobster.sandbox.files.paths import account_homes, real, within
+from shmobster.sandbox.files.territory import Territory
+from shmobster.sandbox.job import HOME, WORKSPACE, Job
+from shmobster.sandbox.masking import HIDDEN_PATH, Mask, disguises, own_names
+from shmobster.sandbox.planner import Planner
+from shmobster.sandbox.process.bubblewrap import Bubblewrap
+from shmobster.settings.config import Config
+from shmobster.settings.home import PACKAGE, Home
+from shmobster.settings.live import LiveSettings
+from shmobster.settings.policy import Policy
+
+_FRESH_SECONDS = 60  # then a newly installed toolchain or certificate is noticed
+
+
+class Machine:
+    def __init__(self, home: Home | None, settings: LiveSettings | None) -> None:
+        self._home, self._settings = home, settings
+        self._temporary: tempfile.TemporaryDirectory[str] | None = None
+        self._bubblewrap: Bubblewrap | None = None
+        self._planner: Planner | None = None
+        self._planned_for: tuple[object, ...] = ()
+        self._planned_at = 0.0
+        self._finding = anyio.Lock(fast_acquire=True)
+        self._names = own_names()
+        self._masks: dict[tuple[str, Path], dict[str, str]] = {}
+
+    def close(self) -> None:
+        if self._temporary:
+            self._temporary.cleanup()
+
+    async def bubblewrap(self) -> Bubblewrap:
+        """A failure is not remembered, so a fix needs no restart."""
+        async with self._finding:
+            self._bubblewrap = self._bubblewrap or await anyio.to_thread.run_sync(Bubblewrap.find)
+        return self._bubblewrap
+
+    async def planner(self, config: Config) -> Planner:
+        policies = tuple(self._settings.policies.values()) if self._settings else ()
+        config = self._settings.config if self._settings else config
+        async with self._finding:
+            is_old = time.monotonic() - self._planned_at > _FRESH_SECONDS
+            if not self._planner or is_old or self._planned_for != (config, *policies):
+                self._planner = await anyio.to_thread.run_sync(self._survey, config, policies)
+                self._planned_for, self._planned_at, self._masks = (config, *policies), time.monotonic(), {}
+        return self._planner
+
+    def _survey(self, config: Config, policies: tuple[Policy, ...]) -> Planner:
+        return Planner(Territory(self._home, config, policies), stage_etc(self.scratch), self._planner)
+
+    @property
+    def scratch(self) -> Path:
+        """For the sandbox's own files."""
+        if self._home:
+            return Path(real(self._home.state / "sandbox"))
+        self._temporary = self._temporary or tempfile.TemporaryDirectory(prefix="shmobster-")
+        return Path(real(self._temporary.name))
+
+    @contextlib.asynccontextmanager
+    async def overlays(self, layout: Layout) -> AsyncIterator[list[Overlay]]:
+        """Send the layout's writes to folders that are then thrown away."""
+        writable = [bind for bind in layout.binds if bind.writable]
+        # An upper layer cannot lie inside its lower one.
+        nested = any(within(str(self.scratch), bind.source) for bind in writable)
+        scratch = tempfile.TemporaryDirectory(prefix="preview-", dir=None if nested else self.scratch)
+        try:
+            for bind in writable:
+                upper, work = (real(tempfile.mkdtemp(dir=scratch.name)) for _ in range(2))
+                layout.overlays[bind] = Overlay(bind, upper, work)
+            yield list(layout.overlays.values())
+        finally:
+            with anyio.CancelScope(shield=True):
+                await anyio.to_thread.run_sync(scratch.cleanup)
+
+    def lasting_home(self, job: Job) -> str | None:
+        if not self._home or job.fresh_home or job.distrusts_files:
+            return None
+        home = real(f"{self._home.channel_state(job.policy.id)}/home")
+        config = f"{home}/.gitconfig"  # must be there, to be made read-only
+        if not os.path.lexists(config):
+            os.makedirs(home, 0o700, exist_ok=True)
+            os.close(os.open(config, os.O_CREAT | os.O_NOFOLLOW, 0o600))
+        elif not job.grant.git_config and job.grant.writable and not stat.S_ISREG(os.lstat(config).st_mode):
+            raise SandboxError("~/.gitconfig is not a plain file, so it cannot be protected. Remove it, with a card.")
+        return home
+
+    def mask(self, policy: Policy, job: Job | None = None) -> Callable[[str], str]:
+        key = policy.id, policy.cwd
+        if key not in self._masks:
+            self._masks[key] = self._disguises(policy)
+        paths = self._masks[key] | {str(path): str(path) for path in policy.mounts if not self._is_named(str(path))}
+        if job:
+            paths |= {real(mount.source): mount.target for mount in job.mounts if mount.target != str(mount.source)}
+            paths |= {real(job.stand_in): WORKSPACE} if job.stand_in else {}
+            if job.config.sandbox == "none":  # there is no /workspace to pass back in
+                paths |= {path: "$WORKSPACE" for path, shown in paths.items() if shown == WORKSPACE}
+        return Mask(paths, self._names)
+
+    def _is_named(self, path: str) -> bool:
+        return any(within(path, home) for home in account_homes())
+
+    def _disguises(self, policy: Policy) -> dict[str, str]:
+        territory = self._planner.territory if self._planner else None
+        own = [os.path.normpath(policy.cwd), real(policy.cwd)]
+        private = [*own, real(PACKAGE), str(self.scratch), *([str(self._home.root)] if self._home else [])]
+        private += [path for path in territory.channels if not within(path, own[1])] if territory else []
+        paths = disguises(private, territory.toolchains.folders if territory else ())
+        if self._home:
+            paths[str(self._home.root)] = HIDDEN_PATH
+            paths[real(self._home.channel_state(policy.id) / "home")] = HOME
+        return paths | dict.fromkeys(own, WORKSPACE)

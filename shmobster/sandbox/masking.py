@@ -1,0 +1,68 @@
+"""Keeps the account's name, the host's name and real paths out of what a command prints."""
+
+import contextlib
+import os
+import pwd
+import re
+import socket
+from collections.abc import Iterable, Mapping
+
+from shmobster.sandbox.files.paths import account_homes, parents, within
+
+HOST_HOME = "/opt/host"  # a link to the account's home, where only its toolchains can be seen
+HIDDEN_PATH = "[hidden]"
+# These tell nothing about a machine, and replacing them would garble ordinary files and messages.
+_COMMON_NAMES = """
+    root admin user app bot ubuntu debian fedora centos alpine linux ec2-user runner ci build deploy dev test node
+    python git www-data nobody daemon service worker agent docker vagrant vscode localhost host server web vm main
+    sandbox shmobster
+"""
+_COMMON_FOLDERS = re.compile(r"/[^/]+|/(var|usr|usr/local)/[^/]+|/var/www/html|/home/linuxbrew.*|/nix/store")
+
+
+def own_names() -> dict[str, str]:
+    host = socket.gethostname()
+    names = {host: "[host]", host.partition(".")[0]: "[host]"}
+    with contextlib.suppress(KeyError):
+        account = pwd.getpwuid(os.getuid()).pw_name
+        names |= {account: "[account]", **{f"{account}@{name}": "[account]@[host]" for name in names}}
+    return {name: mask for name, mask in names.items() if len(name) > 1 and name not in _COMMON_NAMES.split()}
+
+
+def disguises(private: Iterable[str], toolchains: Iterable[str]) -> dict[str, str]:
+    """What to show for each `private` path and the folders above it, and for paths in the account's home."""
+    above = (folder for path in private for folder in parents(path) if not _COMMON_FOLDERS.fullmatch(folder))
+    shown = dict.fromkeys([*(path for path in private if path.count("/") > 1), *above], HIDDEN_PATH)
+    for home in account_homes()[:1]:
+        inside = [folder for folder in toolchains if within(folder, home)]
+        tops = {f"{home}/{folder[len(home) + 1 :].partition('/')[0]}" for folder in inside}
+        # "/root" is in many a Dockerfile, so there only the toolchains are renamed.
+        shown |= {path: HOST_HOME + path[len(home) :] for path in (tops if home == "/root" else (home,))}
+    return shown
+
+
+class Mask:
+    def __init__(self, paths: Mapping[str, str], names: Mapping[str, str]) -> None:
+        # The mount table escapes spaces, and a URL encodes them.
+        self._paths = {
+            path.replace(" ", space): shown for path, shown in paths.items() for space in (" ", "\\040", "%20")
+        }
+        self._names = names
+
+    def __call__(self, text: str) -> str:
+        # Looking for each is far quicker than one large pattern, and most output holds none.
+        if paths := [path for path in self._paths if path in text]:
+            text = _pattern(paths, r"(?![\w-]|\.\w)").sub(lambda found: self._path(found, text), text)
+        if names := [name for name in self._names if name in text]:
+            text = _pattern(names, r"(?!\w)", r"(?<![\w.])").sub(lambda found: self._names[found[0]], text)
+        return text
+
+    def _path(self, found: re.Match[str], text: str) -> str:
+        """`/app` is also the end of `src/app`, which is left alone. A longer path is no such accident."""
+        before = text[max(0, found.start() - 1) : found.start()]
+        accident = found[0].count("/") == 1 and (before.isalnum() or before in (".", "_", "-", "}", ")"))
+        return found[0] if accident else self._paths[found[0]]
+
+
+def _pattern(words: list[str], after: str, before: str = "") -> re.Pattern[str]:
+    return re.compile(f"{before}(?:{'|'.join(map(re.escape, sorted(words, key=len, reverse=True)))}){after}")

@@ -1,0 +1,117 @@
+"""Reads what a command changed from the upper layer of an overlay, at a cost that follows the change alone."""
+
+import difflib
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from shmobster.sandbox.files.layout import Overlay
+from shmobster.sandbox.files.paths import read_regular
+from shmobster.sandbox.job import WORKSPACE, Change
+
+MOST_CHANGES = 1000
+_LARGEST_FILE = 1 << 20
+_LONGEST_DIFF = 200_000  # characters
+_MOST_CHANGED_LINES = 4000  # in one file; comparing them takes time that grows with their square
+_CONTEXT = 3
+
+
+@dataclass(frozen=True)
+class _Difference:
+    path: str
+    old: str | None  # where each version is on the disk
+    new: str | None
+
+    @property
+    def kind(self) -> Literal["added", "changed", "deleted"]:
+        return "changed" if self.old and self.new else "added" if self.new else "deleted"
+
+    @property
+    def is_gits(self) -> bool:
+        return ".git" in self.path.split("/")
+
+
+def compare(overlays: list[Overlay], hidden: set[str]) -> tuple[tuple[Change, ...], int, str]:
+    """The first changes, the number of all, and the diff."""
+    found: list[_Difference] = []
+    for overlay in overlays:
+        top = "" if overlay.bind.target == WORKSPACE else f"{os.path.relpath(overlay.bind.target, WORKSPACE)}/"
+        found += _folder(top, overlay.bind.source, overlay.upper, False, hidden)
+    found.sort(key=lambda difference: (difference.is_gits, difference.path))
+    shown = [d for d in found if not d.is_gits or d.path.endswith("/config") or "/hooks/" in d.path]
+    parts, size = [], 0
+    for number, difference in enumerate(shown):
+        if size > _LONGEST_DIFF or number >= MOST_CHANGES:
+            parts.append(f"[{len(shown) - number:,} more files are not compared]\n")
+            break
+        parts.append(_diff(difference))
+        size += len(parts[-1])
+    changes = tuple(Change(_printable(difference.path), difference.kind) for difference in found[:MOST_CHANGES])
+    return changes, len(found), "".join(parts)
+
+
+def _folder(path: str, old: str | None, new: str | None, opaque: bool, hidden: set[str]) -> Iterator[_Difference]:
+    """`old` and `new` are real folders, never links. An opaque `new` does not show the old one's entries."""
+    if new:
+        os.chmod(new, 0o700)
+        opaque = opaque or (
+            "user.overlay.opaque" in os.listxattr(new) and os.getxattr(new, "user.overlay.opaque") == b"y"
+        )
+    written = set(os.listdir(new)) if new else set()
+    gone = set(os.listdir(old)) if old and (opaque or not new) and os.access(old, os.R_OK | os.X_OK) else set()
+    if path and not written and not gone and not (old and new):
+        yield _Difference(path, old, new)
+    for name in written | gone:
+        before = f"{old}/{name}" if old and os.path.lexists(f"{old}/{name}") else None
+        after = f"{new}/{name}" if name in written and not stat.S_ISCHR(os.lstat(f"{new}/{name}").st_mode) else None
+        if before in hidden:
+            continue
+        folders = [side if side and stat.S_ISDIR(os.lstat(side).st_mode) else None for side in (before, after)]
+        if any(folders):
+            yield from _folder(f"{path}{name}/", folders[0], folders[1], opaque, hidden)
+        before, after = (None if folders[0] else before), (None if folders[1] else after)
+        if (before or after) and not (before and after and _same(before, after)):
+            yield _Difference(path + name, before, after)
+
+
+def _same(old: str, new: str) -> bool:
+    """Opening a file for writing is enough to copy it up."""
+    first, second = os.lstat(old), os.lstat(new)
+    if (first.st_mode, first.st_size) != (second.st_mode, second.st_size):
+        return False
+    content = _content(old)
+    return first.st_mtime_ns == second.st_mtime_ns if content is None else content == _content(new)
+
+
+def _content(path: str | None) -> bytes | None:
+    if path and os.path.islink(path):
+        return b"link to " + os.fsencode(os.readlink(path)) + b"\n"
+    return read_regular(path, _LARGEST_FILE) if path else b""
+
+
+def _diff(difference: _Difference) -> str:
+    name, old, new = _printable(difference.path), _content(difference.old), _content(difference.new)
+    if name.endswith("/"):
+        return ""
+    head = (
+        f"--- {f'a/{name}' if difference.old else '/dev/null'}\n+++ {f'b/{name}' if difference.new else '/dev/null'}\n"
+    )
+    modes = [stat.filemode(os.lstat(side).st_mode) for side in (difference.old, difference.new) if side]
+    head += f"[mode {modes[0]} becomes {modes[1]}]\n" if len(set(modes)) > 1 else ""
+    if old is None or new is None or b"\0" in old + new:
+        return f"{head}[binary, or too large to compare]\n"
+    return head + "".join(_hunks(old.splitlines(keepends=True), new.splitlines(keepends=True)))
+
+
+def _hunks(old: list[bytes], new: list[bytes]) -> Iterator[str]:
+    if min(len(old), len(new)) > _MOST_CHANGED_LINES and len(set(old) ^ set(new)) > _MOST_CHANGED_LINES:
+        yield "[too many changed lines to compare]\n"
+        return
+    for line in list(difflib.diff_bytes(difflib.unified_diff, old, new, n=_CONTEXT))[2:]:
+        yield line.decode(errors="replace") + ("" if line.endswith(b"\n") else "\n\\ No newline at end of file\n")
+
+
+def _printable(path: str) -> str:
+    return os.fsencode(path).decode(errors="replace").replace("\n", "\\n")
