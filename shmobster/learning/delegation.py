@@ -83,9 +83,6 @@ class Delegate(Action):
             raise ActionError(f"this channel's `tools` enables no outside agent named {self.agent!r}")
         if config.sandbox == "none":
             raise ActionError("an outside agent runs only in the sandbox, which the operator has turned off")
-        own_keys = set(config.model_copy(update={"agents": {}}).secrets())
-        if own_keys.intersection(agent.secrets()):
-            raise ActionError(f"agent {self.agent} is given one of the bot's own keys. It needs a key of its own")
         return agent
 
 

@@ -18,11 +18,11 @@ import anyio
 
 from shmobster.store.database import Store
 
-MAX_TERMS = 24
+MAX_TERMS = 20
 _MAX_QUERY = 2000  # characters
-_MAX_HITS = 64  # the newest, for one word or one group of words
-_MAX_COMBINED = 6  # the rarest words, which are also looked for together
-_MAX_POSTINGS = 50_000  # that looking for words together may have to walk past
+_MAX_HITS = 32  # the newest, for one word or one group of words
+_MAX_COMBINED = 5  # the rarest words, which are also looked for together
+_MAX_POSTINGS = 40_000  # that looking for words together may have to walk past
 _MERGE_PAGES = 64
 _UNSPACED = "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"  # Thai, Lao, Japanese, Chinese and Korean
 _FILLER = (
@@ -84,16 +84,17 @@ class Shelf:
                 # Past the limit, how far back the hits reach tells how common the word is.
                 reach = self.floor + size + 1 - found[-1] if len(found) == _MAX_HITS else size
                 counts[word] = len(found) * size / reach
-        if any(count >= _MAX_HITS for count in counts.values()):
-            for group in _groups(counts):
-                look_for(group)
+        for group in _groups(counts):
+            look_for(group)
         weights = {word: math.log(1 + size / count) for word, count in counts.items()}
         return sorted(shared, key=lambda row: (math.fsum(map(weights.__getitem__, shared[row])), row))[::-1][:limit]
 
     def _newest(self, words: Sequence[str]) -> list[int]:
         index = f"{self.table}_index"
+        # FTS5 reads one word's rows backwards quickly, but joins several far faster forwards, which `+` forces.
+        order = "rowid" if len(words) == 1 else "+rowid"
         rows = self.store.query(
-            f"SELECT rowid FROM {index} WHERE {index} MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid DESC LIMIT ?",
+            f"SELECT rowid FROM {index} WHERE {index} MATCH ? AND rowid BETWEEN ? AND ? ORDER BY {order} DESC LIMIT ?",
             *(" AND ".join(f'"{word}"' for word in words), self.floor, self.ceiling, _MAX_HITS),
         )
         return [row[0] for row in rows]
@@ -106,7 +107,7 @@ def _groups(counts: dict[str, float]) -> list[Sequence[str]]:
     groups: list[Sequence[str]] = []
     left = float(_MAX_POSTINGS)
     for group in wanted:
-        if (cost := sum(counts[word] for word in group)) <= left:
+        if counts[group[-1]] >= _MAX_HITS and (cost := sum(counts[word] for word in group)) <= left:
             groups.append(group)
             left -= cost
     return groups
@@ -115,6 +116,9 @@ def _groups(counts: dict[str, float]) -> list[Sequence[str]]:
 async def compact(store: Store, table: Literal["notes", "exchanges"]) -> None:
     """FTS5 only marks a row as deleted. Its words stay in the file until the index is merged."""
     index, pages = f"{table}_index", -_MERGE_PAGES  # a negative count starts a merge of everything
+    if _needs_rebuild(store, index):
+        store.query(f"INSERT INTO {index} ({index}) VALUES ('rebuild')")
+        return
     while True:
         before = _changes(store)
         store.query(f"INSERT INTO {index} ({index}, rank) VALUES ('merge', ?)", pages)
@@ -122,6 +126,18 @@ async def compact(store: Store, table: Literal["notes", "exchanges"]) -> None:
             return
         pages = _MERGE_PAGES
         await anyio.lowlevel.checkpoint()
+
+
+def _needs_rebuild(store: Store, index: str) -> bool:
+    """A merge can be done in slices and a rebuild cannot, but a merge fails in two cases.
+
+    In a tiny index it can keep the marks of deleted words. And in SQLite 3.40 each one adds a level to the index,
+    which is unreadable past 2,000.
+    """
+    if store.query(f"SELECT count(*) FROM {index}_data").fetchone()[0] <= _MERGE_PAGES:
+        return True
+    structure: bytes = store.query(f"SELECT block FROM {index}_data WHERE id = 10").fetchone()[0]
+    return structure[4] >= 0x88  # the first byte of the count of levels, a varint: 1,024 or more
 
 
 def _changes(store: Store) -> int:

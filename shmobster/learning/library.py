@@ -85,11 +85,11 @@ class Library:
             self._store.write(sql, self._channel, name, version.number, dump(version))
             self._use(name, version.number)
 
-    def roll_back(self, name: str, number: int | None) -> int:
+    def roll_back(self, name: str, number: int | None) -> None:
         """Put a promoted version in use: by default the one before, or for a retired skill the newest."""
         numbers, current = self._for_trusted(name, "roll back"), self.in_use(name)
-        if current and self._already_done(name):
-            return current.number
+        if self._already_done(name):
+            return
         if number is None:
             number = current.number - 1 if current else numbers[-1]
             if not number:
@@ -99,7 +99,6 @@ class Library:
         with self._store.transaction(durable=True):
             self._use(name, number)
             self._context.record("rolled back", "skill", name, f"Version {number} is in use.")
-        return number
 
     def retire(self, name: str) -> None:
         self._for_trusted(name, "retire")

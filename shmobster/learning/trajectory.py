@@ -27,7 +27,8 @@ def trajectory(context: Context) -> list[Deed]:
         "AND kind != 'skill' ORDER BY seq DESC LIMIT ?",
         *(context.place.channel, context.place.thread, MAX_DEEDS),
     ).fetchall()
-    return [_deed(row, context) for row in reversed(rows)]
+    # Reading with a tool other than the shell is looking around, and no step of a procedure.
+    return [_deed(row, context) for row in reversed(rows) if row["kind"] == "shell" or row["request"]]
 
 
 def _deed(row: sqlite3.Row, context: Context) -> Deed:
@@ -35,7 +36,7 @@ def _deed(row: sqlite3.Row, context: Context) -> Deed:
     request = context.services.desk.requests.get(row["request"], row["channel"]) if row["request"] else None
     step = Step(row["kind"], row["what"], changes=request is not None or not ran)
     if request is None:
-        worked = ran and (row["kind"] != "shell" or re.match(r"Exit code 0\b", outcome) is not None)
+        worked = ran and re.match(r"Exit code 0\b", outcome) is not None
         return Deed(step, row["user"], "read" if ran else "refused", "", outcome, worked)
     endings = [item.outcome for item in request.items if item.summary == step.what]
     worked = ran and any(ending and ending.status is Status.DONE for ending in endings)
