@@ -8,6 +8,7 @@ import anyio
 from shmobster.agent.transcript import prune_transcripts
 from shmobster.bot.bot import Bot
 from shmobster.conversation.incoming import Person, Place
+from shmobster.learning.folders import watch_skills
 from shmobster.requests.context import Context, Services
 from shmobster.requests.deciding import expire
 from shmobster.settings.config import Config
@@ -34,6 +35,7 @@ class Upkeep:
         async with self._tasks as tasks:
             tasks.start_soon(_every, POLL_SECONDS, self._follow_edits)
             tasks.start_soon(_every, 1, self._expire_cards)
+            tasks.start_soon(watch_skills, self._services.settings, self._services.outbox)
             await anyio.sleep(SETTLE_SECONDS)
             tasks.start_soon(_every, 1, self._check_policies)
             tasks.start_soon(_every, 3600, self._prune)

@@ -78,4 +78,4 @@ class Config(Model):
         return self.own_keys() + self._agents_keys()
 
     def _agents_keys(self) -> list[str]:
-        return [s for agent in self.agents.values() for c in agent.credentials.values() for s in c.secrets()]
+        return [secret for agent in self.agents.values() for secret in agent.secrets()]
