@@ -35,7 +35,7 @@ async def open_bot(settings: LiveSettings, door: Door, clock: Clock = time.time)
     with _alone(settings.home, door.name), closing(Store(settings.home.store_file, settings.redactor, clock)) as store:
         outbox = Outbox(door, store, settings)
         async with (
-            Sandbox(settings.home, settings.redactor).open() as sandbox,
+            Sandbox(settings.home, settings.redactor, settings).open() as sandbox,
             Waterfall(settings, store, outbox.tell_operator).open() as waterfall,
             anyio.create_task_group() as tasks,
         ):

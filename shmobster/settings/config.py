@@ -14,6 +14,7 @@ class Slack(Model):
     bot_token: SecretStr
     app_token: SecretStr
     api_url: Url = "https://slack.com/api/"
+    rich_text: bool = Field(default=True, description="False for a stand-in for Slack that cannot show rich text.")
 
 
 class Registries(Model):

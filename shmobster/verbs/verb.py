@@ -3,7 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import anyio
@@ -48,9 +48,9 @@ class Spoken:
 
     async def submit(self, action: Action) -> None:
         """Hand an action to the desk, and show its outcome unless a card says it all."""
-        async with self.context.services.outbox.working(self.event):
+        async with self.context.services.outbox.working(self.event) as progress:
             with self.work.stoppable(self.event.place, self.event.person):
-                outcome = await self.context.services.desk.submit(action, self.context)
+                outcome = await self.context.services.desk.submit(action, replace(self.context, progress=progress))
                 if outcome.status is not Status.WAITING and not outcome.posted:
                     await self.reply(outcome_parts(outcome))
                 if outcome.work_order:
