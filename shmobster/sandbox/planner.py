@@ -1,7 +1,8 @@
 """Works out what one job's sandbox holds."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +11,11 @@ import anyio.to_thread
 
 from shmobster.errors import SandboxError
 from shmobster.sandbox import credentials
-from shmobster.sandbox.files.etc import LARGE
+from shmobster.sandbox.files.etc import IGNORED_BY_GIT, LARGE
 from shmobster.sandbox.files.exclude import Exclusions
 from shmobster.sandbox.files.layout import Bind, Layout
-from shmobster.sandbox.files.paths import account_homes, inode, real, within
-from shmobster.sandbox.files.territory import Territory
+from shmobster.sandbox.files.paths import account_homes, inode, real, repositories_above, within
+from shmobster.sandbox.files.territory import Territory, credential_files
 from shmobster.sandbox.files.toolchains import SYSTEM, Toolchains
 from shmobster.sandbox.git.config import harmless, read_settings, render
 from shmobster.sandbox.git.controls import Repositories, Survey
@@ -33,7 +34,7 @@ class Directory:
 
     def __init__(self, path: str, policy: Policy) -> None:
         self.path = path
-        self.exclusions = Exclusions(policy, path)
+        self.exclusions = Exclusions(policy.exclude, path)
         self.history = History(path)
 
     @cached_property
@@ -69,8 +70,17 @@ class Plan:
             options += ["--dir", "/run", "--perms", "0111", "--dir", credentials.FOLDER]
         entry = (*restricted(perl, writable, job.grant.sealed), *SHELL) if perl else SHELL
         syscalls = syscall_filter(unix_sockets=job.grant.writable and not job.grant.sealed)
-        every_file = (*layout.files(), *files.items())
+        every_file = (*layout.files(), *files.items(), *self._ignore_file())
         return Blueprint(bubblewrap.path, (*options, "--chdir", "/"), entry, syscalls, every_file, tuple(inodes))
+
+    def _ignore_file(self) -> Iterator[tuple[str, bytes]]:
+        """Without it, `git add -A` would fail on a hidden file."""
+        top, lines = self.directory.path, []
+        for path in sorted(path for path in self.layout.hidden if within(path, top)):
+            repository = next(repositories_above(path, top), top)
+            lines.append(re.sub(r"[^\w/.-]", r"\\\g<0>", path.removeprefix(repository)))
+        if lines:
+            yield IGNORED_BY_GIT, os.fsencode("\n".join(lines))
 
     def breach(self) -> str | None:
         """A mount cannot cover a path that does not exist yet, and falls off one that is replaced."""
@@ -118,10 +128,13 @@ class Planner:
             layout.binds.append(Bind(home, HOME, job.grant.writable))
             layout.frozen.update(() if job.grant.git_config else [f"{home}/.gitconfig"])
         plan.note_exclusions()
-        layout.hidden.update(excluded := await own.excluded())
+        layout.hidden.update(await own.excluded())
         layout.hidden.update(await shown.excluded() if shown is not own else ())
         if ask:
-            await own.history.vet(own.exclusions.entries, excluded, ask)
+            await own.history.vet(own.exclusions, ask)
+        if job.grant.writable and not job.stand_in:
+            own.exclusions.refuse_links()
+        layout.hidden.update(credential_files(job.config, [job.policy]))
         await self._hide_others(job, own, layout, ask)
         # Virtualenvs and git's worktrees hold the real path.
         for path in dict.fromkeys((own.path, os.path.normpath(job.policy.cwd))):

@@ -13,6 +13,7 @@ from shmobster.sandbox.job import ACCOUNT, HOME
 from shmobster.sandbox.process.bubblewrap import USER_ID
 
 TRUSTED_CERTIFICATES = "/etc/trusted.pem"
+IGNORED_BY_GIT = "/run/gitignore"
 HOSTS = f"127.0.0.1 localhost {ACCOUNT}\n::1 localhost\n"
 LARGE = ("/etc/alternatives", "/etc/ssl/certs", "/etc/pki/ca-trust/extracted", "/etc/ca-certificates/extracted")
 _COPIED = """
@@ -29,7 +30,8 @@ _WRITTEN = {
     "hosts": HOSTS,
     "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
     "resolv.conf": "options attempts:1 timeout:1\n",
-    "gitconfig": "[safe]\n\tdirectory = *\n",  # another account's files seem to be nobody's
+    # Any directory is safe, since another account's files all seem to be nobody's.
+    "gitconfig": f"[safe]\n\tdirectory = *\n[core]\n\texcludesFile = {IGNORED_BY_GIT}\n",
     "maven/settings.xml": "<settings/>\n",  # the machine's may hold passwords, and Maven insists on one
 }
 _BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem")

@@ -2,13 +2,12 @@
 
 import os
 import re
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase, translate
 
 from shmobster.errors import SandboxError
-from shmobster.sandbox.files.paths import inode, parents, real, within
+from shmobster.sandbox.files.paths import inode, parents, real, repositories_above, within
 from shmobster.sandbox.files.tree import Tree
-from shmobster.sandbox.job import WORKSPACE
-from shmobster.settings.policy import Policy
 
 _WILDCARD = re.compile(r"[*?[]")
 
@@ -16,14 +15,14 @@ _WILDCARD = re.compile(r"[*?[]")
 class Exclusions:
     """A plain entry is a path from the top of the directory. A pattern with no slash matches at any depth."""
 
-    def __init__(self, policy: Policy, directory: str) -> None:
-        self.directory = directory
-        self.entries = {entry: _relative(entry, policy, directory) for entry in policy.exclude}
-        self._patterns = [entry.split("/") for entry in self.entries.values() if _WILDCARD.search(entry)]
-        self._plain = [f"{directory}/{entry}" for entry in self.entries.values()]  # `[id].env` may be a name, too
-        self._plain += [f"{directory}/{entry.removeprefix('**/')}" for entry in self.entries.values()]
-        names = re.compile("|".join(translate(pattern[-1]) for pattern in self._patterns))
-        self._tree = Tree(directory, names.match)
+    def __init__(self, entries: Sequence[str], directory: str) -> None:
+        self._directory = directory
+        self._entries = {entry: _pattern(entry).split("/") for entry in entries}
+        self._patterns = [names for entry, names in self._entries.items() if _WILDCARD.search(entry)]
+        self._plain = {entry: os.path.normpath(f"{directory}/{entry}") for entry in entries}  # `[id]` may be a name
+        last_names = (".git", *(pattern[-1] for pattern in self._patterns))
+        self._tree = Tree(directory, re.compile("|".join(map(translate, last_names))).match)
+        self._repositories: list[str] = []  # those that the last walk came across
 
     @property
     def needs_a_walk(self) -> bool:
@@ -33,7 +32,9 @@ class Exclusions:
         """The real paths that are covered now."""
         found = self.plain()
         if self._patterns:
-            for folder, listing in self._tree.walk(lambda path: self._matches(path, partly=True)):
+            listings = dict(self._tree.walk(lambda path: self._matches(path, partly=True)))
+            self._repositories = [folder for folder, listing in listings.items() if ".git" in listing.matches]
+            for folder, listing in listings.items():
                 paths = (f"{folder}/{name}" for name in listing.matches)
                 found += map(real, filter(self._matches, paths)) if listing.readable else [folder]
         return found
@@ -41,35 +42,57 @@ class Exclusions:
     def plain(self) -> list[str]:
         """Behind a folder that cannot be entered there may be anything, so that folder stands in."""
         found = []
-        for path in map(real, dict.fromkeys(self._plain)):
+        for path in map(real, self._plain.values()):
             reached = next((step for step in (path, *parents(path)) if inode(step)), "/")
             if reached == path or (os.path.isdir(reached) and not os.access(reached, os.X_OK)):
                 found.append(reached)
         return found
 
+    def linked(self) -> Iterator[tuple[str, str]]:
+        """Each entry that leads through a link to another place in the directory, and that place."""
+        for entry, path in self._plain.items():
+            if (target := real(path)) != path and within(target, self._directory) and os.path.exists(target):
+                yield entry, target
+
+    def refuse_links(self) -> None:
+        """A link cannot be mounted over, so a change could remove it and leave its target bare."""
+        for entry, target in self.linked():
+            if not any(within(target, other) for other in self._plain.values()):
+                raise SandboxError(
+                    f"This channel's `exclude` entry {entry!r} leads through a symbolic link that a change could "
+                    f"remove, so only reads run here. Exclude {os.path.relpath(target, self._directory)!r} as well."
+                )
+
+    def in_repositories(self) -> Iterator[tuple[str, str, str]]:
+        """Each entry, with each repository whose files it could cover, and its pattern from the top of that."""
+        for entry, pattern in self._entries.items():
+            nested = (*repositories_above(self._plain[entry], self._directory), *self._repositories)
+            for folder in dict.fromkeys((self._directory, *nested)):
+                for rest in _remainders(pattern, folder[len(self._directory) :].split("/")[1:]):
+                    if rest:
+                        yield entry, folder, "/".join(rest)
+
     def _matches(self, path: str, partly: bool = False) -> bool:
-        names = path[len(self.directory) + 1 :].split("/")
-        return any(_match(pattern, names, partly) for pattern in self._patterns)
+        """With `partly`: could something inside this folder match?"""
+        names = path[len(self._directory) + 1 :].split("/")
+        return any(bool(rest) == partly for pattern in self._patterns for rest in _remainders(pattern, names))
 
 
-def _match(pattern: list[str], names: list[str], partly: bool) -> bool:
-    """With `partly`: could something inside this folder match?"""
-    if not names or not pattern:
-        return not names and partly == bool(pattern)
-    if pattern[0] == "**":
-        return partly or any(_match(pattern[1:], names[skipped:], partly) for skipped in range(len(names)))
-    return fnmatchcase(names[0], pattern[0]) and _match(pattern[1:], names[1:], partly)
+def _remainders(pattern: list[str], names: list[str]) -> Iterator[list[str]]:
+    """What may be left of a pattern once it has matched `names`."""
+    if not names:
+        yield pattern
+    elif pattern and pattern[0] == "**":
+        yield from _remainders(pattern, names[1:])
+        yield from _remainders(pattern[1:], names)
+    elif pattern and (names[0] == pattern[0] or fnmatchcase(names[0], pattern[0])):
+        yield from _remainders(pattern[1:], names[1:])
 
 
-def _relative(entry: str, policy: Policy, directory: str) -> str:
-    path = os.path.normpath(os.path.expanduser(entry.replace("\\", "/")))
-    roots = (directory, str(policy.cwd), WORKSPACE)
-    path = next((path[len(root) :] for root in roots if within(path, root)), path)
+def _pattern(entry: str) -> str:
+    path = os.path.normpath(entry)
     if _WILDCARD.search(path) and "/" not in path and not entry.startswith("./"):
         path = f"**/{path}"
     while path.endswith("/**"):
         path = path.removesuffix("/**")
-    path = path.lstrip("/")
-    if path in ("", ".", "..", "**") or path.startswith("../"):
-        raise SandboxError(f"This channel's `exclude` entry {entry!r} is not a path inside its directory.")
-    return path
+    return "*" if path == "**" else path

@@ -28,6 +28,11 @@ def outermost(paths: Iterable[str]) -> list[str]:
     return sorted(path for path in every if every.isdisjoint(parents(path)))
 
 
+def repositories_above(path: str, top: str) -> Iterator[str]:
+    """Those nested in `top`, nearest first."""
+    return (folder for folder in parents(path) if folder.startswith(f"{top}/") and os.path.lexists(f"{folder}/.git"))
+
+
 def inode(path: str) -> tuple[int, int] | None:
     try:
         status = os.lstat(path)

@@ -45,7 +45,7 @@ class Territory:
         aws = [
             real(os.environ[name]) for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE") if name in os.environ
         ]
-        secrets = [*credential_files(config, policies), *aws, *self.toolchains.secrets]
+        secrets = [*credential_files(config, policies), *aws, *self.toolchains.hidden]
         self._secrets = sorted({*self._own, *self._code, *secrets, *([real(home.root)] if home else [])})
         self._directories = sorted(self.channels)
 

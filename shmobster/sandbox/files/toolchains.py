@@ -15,6 +15,7 @@ _PROGRAM_FOLDERS = ("bin", "sbin", "shims")
 _SUPPORT_FOLDERS = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
 # Inside a toolchain, these may hold a registry's token.
 _SETTINGS = (".npmrc", ".condarc", "pip.conf", "etc/npmrc", "versions/*/pip.conf", "versions/node/*/etc/npmrc")
+_REHASH = "pyenv.d/exec/pip-rehash"  # would fail every `pip install`, since pyenv's shims are read-only
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Toolchains:
     folders: tuple[str, ...] = ()  # each is mounted, read-only, at its own path
     path: tuple[str, ...] = _SYSTEM_PATH
     env: dict[str, str] = field(default_factory=dict)
-    secrets: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()
 
 
 def find_toolchains(is_private: Callable[[str], bool]) -> Toolchains:
@@ -81,9 +82,10 @@ def find_toolchains(is_private: Callable[[str], bool]) -> Toolchains:
     mounted = outermost(folder for folder in folders if not any(within(folder, system) for system in SYSTEM))
     path = [entry for entry in (*on_path, *programs, *_SYSTEM_PATH) if os.path.isdir(entry)]
     path = [entry for entry in dict.fromkeys(path) if any(within(entry, folder) for folder in (*SYSTEM, *mounted))]
-    secrets = [found for root in (*roots, *mounted, "/usr") for name in _SETTINGS for found in _matches(root, name)]
-    secrets += ["/usr/local/etc"] if _matches("/usr/local/etc", "*") else []
-    return Toolchains(tuple(mounted), tuple(path), env, tuple(map(real, secrets)))
+    hidden = [found for root in (*roots, *mounted, "/usr") for name in _SETTINGS for found in _matches(root, name)]
+    hidden += ["/usr/local/etc"] if _matches("/usr/local/etc", "*") else []
+    hidden += [found for root in roots for found in _matches(root, _REHASH)]
+    return Toolchains(tuple(mounted), tuple(path), env, tuple(map(real, hidden)))
 
 
 def _matches(root: str, pattern: str) -> list[str]:

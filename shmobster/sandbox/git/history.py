@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 import os
 import shlex
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
 from shmobster.errors import SandboxError
-from shmobster.sandbox.files.paths import parents, within
+from shmobster.sandbox.files.exclude import Exclusions
+from shmobster.sandbox.files.paths import repositories_above
 from shmobster.sandbox.job import Result
 
 Ask = Callable[[str, bytes], Awaitable[Result]]  # runs a read, with this input, at the top of the directory
@@ -32,32 +33,25 @@ class _Answer:
 class History:
     def __init__(self, directory: str) -> None:
         self._directory = directory
-        self._answers: dict[tuple[str, str], _Answer] = {}
+        self._answers: dict[tuple[str, tuple[str, ...]], _Answer] = {}
         self._asking = asyncio.Lock()
 
-    async def vet(self, entries: dict[str, str], covered: Iterable[str], ask: Ask) -> None:
-        """`entries` maps each as written to its pattern; `covered` are the real paths that they lead to."""
-        for entry, pattern in entries.items():
-            paths = (f":(literal){pattern}", f":(glob){pattern}", f":(glob){pattern}/**")
-            if await self._knows(self._directory, paths, ask):
+    async def vet(self, exclusions: Exclusions, ask: Ask) -> None:
+        for entry, folder, pattern in exclusions.in_repositories():
+            if await self._knows(folder, (f":(literal){pattern}", f":(glob){pattern}", f":(glob){pattern}/**"), ask):
                 raise _refusal(entry)
-        for path in covered:
-            relative = os.path.relpath(path, self._directory)
-            if any(self._repositories_above(path)) and await self.knows(path, ask):
-                raise _refusal(relative)
+        for entry, target in exclusions.linked():
+            if await self.knows(target, ask):
+                raise _refusal(entry)
 
     async def knows(self, path: str, ask: Ask) -> bool:
-        for folder in (*self._repositories_above(path), self._directory):
+        for folder in (*repositories_above(path, self._directory), self._directory):
             if await self._knows(folder, (f":(literal){os.path.relpath(path, folder)}",), ask):
                 return True
         return False
 
-    def _repositories_above(self, path: str) -> Iterator[str]:
-        inner = (folder for folder in parents(path) if within(folder, self._directory) and folder != self._directory)
-        return (folder for folder in inner if os.path.lexists(f"{folder}/.git"))
-
     async def _knows(self, folder: str, paths: tuple[str, ...], ask: Ask) -> bool:
-        key, stamp = (folder, paths[0]), tuple(_stamps(folder))
+        key, stamp = (folder, paths), tuple(_stamps(folder))
         async with self._asking:
             last = self._answers.get(key, _Answer())
             if stamp and stamp != last.stamp:

@@ -18,6 +18,7 @@ from shmobster.sandbox.process.launcher import Launcher
 _INFO, _OPTIONS, _FILTER, _FIRST_FILE = 5, 6, 7, 8
 _READY = b"\0"
 _WAIT = "printf '\\0' >&3; read -ru 3 || exit; IFS= read -rd '' -u 4; eval \"$REPLY\""
+_RUN = "IFS= read -rd '' -u 4; exec 4<&-; eval -- \"$REPLY\""
 SHELL = ("/bin/bash", "--norc", "-c", _WAIT, "bash")  # with --norc, since bash takes a socket for a remote login
 _SHELL_NAME = re.compile(r"(?!(E?UID|PPID|BASH\w+|SHELLOPTS|REPLY|IFS)$)[A-Za-z_][A-Za-z0-9_]*")
 _NO_WRITES = fcntl.F_SEAL_WRITE | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SHRINK
@@ -38,14 +39,14 @@ class Blueprint:
 
 
 def script(command: str, env: Mapping[str, str], directory: str, setup: str) -> bytes:
-    """On one line, so that the line numbers in bash's messages are the command's own."""
+    """All before the command is one line, so that the line numbers in bash's messages are the command's own."""
     if any("\0" in text for text in (command, directory, *env, *env.values())):
         raise SandboxError("A command or a variable cannot hold a NUL character.")
     plain = [_quote(f"{name}={value}") for name, value in env.items() if _SHELL_NAME.fullmatch(name)]
     odd = [_quote(f"{name}={value}") for name, value in env.items() if not _SHELL_NAME.fullmatch(name)]
-    run = f"exec /usr/bin/env -- {' '.join(odd)} /bin/bash --norc -c" if odd else "eval --"
-    start = f"unset REPLY; {setup}; exec 3>&- 4<&-; cd -- {_quote(directory)} || exit; unset OLDPWD"
-    return os.fsencode(f"{start}; export {' '.join(plain)}; {run} {_quote(command)}")
+    run = f"exec /usr/bin/env -- {' '.join(odd)} /bin/bash --norc -c {_quote(_RUN)} bash" if odd else _RUN
+    start = f"{setup}; exec 3>&-; cd -- {_quote(directory)} || exit; unset OLDPWD; export {' '.join(plain)}"
+    return os.fsencode(f"{start}; {run}\0{command}")
 
 
 def _quote(text: str) -> str:
