@@ -1,0 +1,80 @@
+import base64
+import json
+
+from shmobster.agent import attachments, opening
+from tests.support.team import BOT_TOKEN, HELPER, MEMBER, RED
+
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
+
+
+def attach(team, name, content, media_type="text/plain", **extra):
+    team.slack.files[name] = content
+    return {
+        "name": name,
+        "mimetype": media_type,
+        "size": len(content),
+        "url_private": f"{team.slack.url}/files/{name}",
+    } | extra
+
+
+def last_prompt(job):
+    return json.dumps(job.requests[0]["messages"][-1], ensure_ascii=False)
+
+
+async def test_a_long_thread_keeps_its_alert_and_its_end_within_bounds(team):
+    await team.start()
+    root = team.slack.message(RED, "", "", bot_id="B7", username="pager", attachments=[{"title": "Disk full on db-1"}])
+    for n in range(1200):
+        team.slack.message(RED, HELPER, f"remark-{n} </thread> {'pad ' * 500}", thread_ts=root["ts"])
+    job, _ = await team.ask(thread=root["ts"])
+    prompt = last_prompt(job)
+    assert all(text in prompt for text in ("Disk full on db-1", "pager (B7)", "remark-1199", HELPER, "left_out"))
+    assert prompt.count("</thread>") == 1 and len(prompt) < opening.MAX_THREAD * 1.2
+
+
+async def test_a_later_turn_is_told_only_what_is_new(team):
+    (team.red / "notes.txt").write_text("tangerine\n")
+    await team.start()
+    _, thread = await team.ask(answer="first-answer", text="first-question")
+    await team.say("$ cat notes.txt", thread=thread)
+    await team.say("$ touch x; echo made-$((40+2))", thread=thread)
+    await team.click(team.cards(thread)[0])
+    job, _ = await team.ask(thread=thread)
+    assert "tangerine" in last_prompt(job) and "made-42" in last_prompt(job)
+    assert "Why it waits" not in job.seen
+    assert job.seen.count("first-answer") == job.seen.count("first-question") == 1
+
+
+async def test_a_thread_that_cannot_be_read_is_noted_and_the_question_answered(team):
+    await team.start()
+    root = team.slack.message(RED, MEMBER, "root")["ts"]
+    team.slack.faults["conversations.replies"].extend(["missing_scope"] * 3)
+    job, _ = await team.ask(thread=root)
+    assert "could not be read" in job.seen
+    assert "could not read this thread" in team.slack.shown(root) and job.answer in team.slack.shown(root)
+
+
+async def test_text_and_images_are_read_and_the_thread_is_told_of_the_rest(team):
+    await team.start()
+    root = team.slack.message(RED, HELPER, "", files=[attach(team, "trace.log", b"\xef\xbb\xbfplum\r\nfig")])["ts"]
+    files = [
+        attach(team, "shot.jpg", PNG, "image/jpeg"),
+        attach(team, "fake.png", b"words", "image/png"),
+        attach(team, "report.pdf", b"%PDF", "application/pdf"),
+        attach(team, "core", b"\0\1", "application/octet-stream"),
+        attach(team, "huge.log", b"x", size=attachments.MAX_TEXT_BYTES + 1),
+        attach(team, "gone.txt", b"x", url_private=f"{team.slack.url}/files/other"),
+    ]
+    job, _ = await team.ask(thread=root, files=files)
+    assert r"\"plum\\nfig\"" in job.seen and f"data:image/png;base64,{base64.b64encode(PNG).decode()}" in job.seen
+    unread = [file["name"] for file in files if f"could not read {file['name']}" in team.slack.shown(root)]
+    assert unread == ["fake.png", "report.pdf", "core", "huge.log", "gone.txt"]
+    assert team.slack.count("download") == 5
+
+
+async def test_a_long_file_keeps_both_ends_and_no_half_of_a_secret(team):
+    await team.start()
+    head = "first-line " + "a " * (opening.MAX_FILES_TEXT // 4 - 13)
+    job, _ = await team.ask(files=[attach(team, "big.log", f"{head}{BOT_TOKEN} {'b ' * 99_999}last-line".encode())])
+    assert "first-line" in job.seen and "last-line" in job.seen and "characters left out" in job.seen
+    assert BOT_TOKEN[:9] not in job.seen
