@@ -7,7 +7,7 @@ from shmobster.conversation.incoming import Attachment, Place
 from shmobster.conversation.message import Buttons, Code, Heading, Prose, Text
 from shmobster.errors import DoorError
 from tests.support.fake_slack import BOT, FakeSlack, nodes
-from tests.support.servers import listening
+from tests.support.servers import listening, until
 from tests.support.team import BOT_TOKEN, MEMBER, RED
 
 ROWS = "\n".join(f"row-{n:04d} of the report" for n in range(1500))
@@ -46,8 +46,7 @@ async def test_an_unclear_failure_neither_loses_nor_doubles_a_page(slack, door, 
 async def test_throttled_posts_wait_in_line_and_do_not_hammer_slack(slack, door, place):
     slack.throttle_posts = 1
     first = asyncio.create_task(door.post(place, [Text("0")], "k0", maybe_sent=False))
-    while not door._api._lanes:
-        await asyncio.sleep(0.01)
+    await until("the 429", lambda: not slack.throttle_posts)
     await door.post(Place("COTHER"), [Text("elsewhere")], "other", maybe_sent=False)
     await asyncio.gather(first, *(door.post(place, [Text(str(n))], f"k{n}", maybe_sent=False) for n in range(1, 10)))
     assert [write.shown for write in slack.writes] == ["elsewhere", *map(str, range(10))]
@@ -115,6 +114,20 @@ async def test_a_lasting_refusal_names_its_fix(slack, door, place):
     slack.faults["chat.postMessage"].append("not_in_channel")
     with pytest.raises(DoorError, match="/invite"):
         await door.post(place, [Text("x")], "k", maybe_sent=False)
+
+
+async def test_a_whisper_goes_to_the_channel_until_the_thread_has_a_reply(slack, door, place):
+    await door.whisper(place, MEMBER, [Text("before")])
+    await door.post(place, [Text("reply")], "k", maybe_sent=False)
+    await door.whisper(place, MEMBER, [Text("after")])
+    assert [write.thread for write in slack.writes] == [None, place.thread, place.thread]
+
+
+async def test_rich_text_can_be_turned_off(slack, opened, place):
+    slack.settings = slack.settings.model_copy(update={"rich_text": False})
+    async with opened() as door:
+        await door.post(place, [Code("a > b"), BUTTONS], "k", maybe_sent=False)
+    assert slack.writes[0].shown == "```\na &gt; b\n```\nApproveDeny"
 
 
 async def test_history_is_the_newest_posts_oldest_first(slack, door):

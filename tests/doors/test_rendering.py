@@ -104,6 +104,11 @@ def test_any_markdown_is_within_limits_and_keeps_its_words(pieces):
     assert letters(pages).count("w") == text.count("w")
 
 
+@pytest.mark.parametrize("text", ["*a " * 2000 + "end" + " b*" * 2000, f"[end](https://a.example/{'&' * 1900})"])
+def test_extreme_markdown_still_arrives(text):
+    assert "end" in letters(best(Prose(text)))
+
+
 def test_the_notification_says_what_the_message_is_about():
     [page] = best(Heading("Approval needed: abc"), Code("a > b"), Buttons("abc", ("Approve",)))
     assert page["text"] == "Approval needed: abc\na &gt; b"

@@ -75,12 +75,14 @@ async def test_the_model_sees_this_runs_commands_and_no_earlier_runs(team):
 
 
 async def test_an_interrupt_stops_piped_work_for_good(team):
-    team.waterfall, team.policies[RED]["mode"] = [], "free"
+    team.waterfall = []
+    out, _ = await piped(team, SLOW)
     process = await start_chat(team)
-    process.stdin.write(f"{SLOW}\n".encode())
+    process.stdin.write(f"approve {card_id(out)}\n".encode())
     await until("the command", (team.red / "began").exists, 60)
     process.send_signal(signal.SIGINT)
     assert await process.wait() == 130
+    assert b"Stopped" in await process.stdout.read()
     assert not team.rows("SELECT 1 FROM events WHERE event NOT NULL")
 
 

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
@@ -67,7 +67,7 @@ class _Lane:
     """The calls that wait out one rate limit. They go one at a time, in order."""
 
     opens: float = 0.0
-    lock: anyio.Lock = field(default_factory=anyio.Lock)
+    lock: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True))
 
 
 def proxy_for(url: str) -> str | None:
@@ -118,13 +118,13 @@ class Api:
         return answer
 
     async def socket_url(self) -> str:
+        token = self.slack.app_token.get_secret_value().strip()
         try:
-            answer = await self._send(
-                "apps.connections.open", {"token": self.slack.app_token.get_secret_value().strip()}
-            )
+            return str((await self._send("apps.connections.open", {"token": token}))["url"])
         except RefusedError as error:
-            raise TokenError("app_token", error.code) from error
-        return str(answer["url"])
+            if error.code in _BAD_TOKEN or error.code == "missing_scope":
+                raise TokenError("app_token", error.code) from error
+            raise
 
     async def call(
         self, method: str, arguments: Json, *, patience: float = math.inf,
@@ -156,22 +156,14 @@ class Api:
         return max(lane.opens - time.monotonic(), 0) if lane else 0
 
     async def _in_turn(self, method: str, arguments: Json) -> Json:
-        while True:
-            try:
-                if (lane := self._lane(method, arguments)) is None:
-                    return await self._data(method, arguments)
-                async with lane.lock:
-                    return await self._when_open(lane, method, arguments)
-            except ThrottledError:
-                continue
-
-    async def _when_open(self, lane: _Lane, method: str, arguments: Json) -> Json:
-        while True:
-            await anyio.sleep(max(lane.opens - time.monotonic(), 0))
-            try:
+        while (lane := self._lane(method, arguments)) is None:
+            with suppress(ThrottledError):
                 return await self._data(method, arguments)
-            except ThrottledError:
-                continue
+        async with lane.lock:
+            while True:
+                await anyio.sleep(max(lane.opens - time.monotonic(), 0))
+                with suppress(ThrottledError):
+                    return await self._data(method, arguments)
 
     def _lane(self, method: str, arguments: Json) -> _Lane | None:
         name = _lane_name(method, arguments)

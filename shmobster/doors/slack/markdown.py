@@ -26,16 +26,24 @@ class _Item:
 
 
 def render(markdown: str) -> list[Block]:
+    try:
+        rendered = _document(Node(_parser().parse(markdown)))
+    except RecursionError:  # the parser does not bound the nesting of emphasis
+        rendered = []
+    return rendered or blocks.paragraph([Span(markdown.strip())])
+
+
+def _document(root: Node) -> list[Block]:
     rendered: list[Block] = []
     items: list[_Item] = []
-    for node in Node(_parser().parse(markdown)).children:
+    for node in root.children:
         for piece in _walk(node):
             if isinstance(piece, _Item):
                 items.append(piece)
             else:
                 rendered += [*_lists(items), piece]
                 items = []
-    return [*rendered, *_lists(items)] or blocks.paragraph([Span(markdown.strip())])
+    return [*rendered, *_lists(items)]
 
 
 @cache
@@ -90,7 +98,7 @@ def _spans(parent: Node, styles: tuple[str, ...] = (), url: str = "") -> Iterato
             yield Span(node.content, (*styles, "code"), url)
         elif node.type in ("link", "image"):
             target = str(node.attrs.get("href") or node.attrs.get("src") or "")
-            if target.startswith(_SCHEMES) and len(target) <= _MAX_URL:
+            if target.startswith(_SCHEMES) and blocks.weigh(target) <= _MAX_URL:
                 yield from _spans(node, styles, target) if node.children else [Span(target, styles, target)]
             else:
                 yield from (*_spans(node, styles), Span(f" ({target})", styles))

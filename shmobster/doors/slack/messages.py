@@ -1,13 +1,14 @@
 """Sending and reading single Slack messages."""
 
 import math
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 
 from shmobster.conversation.incoming import Place
 from shmobster.doors.slack import events
 from shmobster.doors.slack.api import Api, RefusedError
 from shmobster.doors.slack.pages import Page
 from shmobster.doors.slack.wire import Json
+from shmobster.errors import DoorError
 
 INERT = {"unfurl_links": False, "unfurl_media": False, "parse": "none", "link_names": False, "mrkdwn": False}
 _PAGE_SIZE = 999
@@ -21,16 +22,18 @@ async def post(api: Api, place: Place, page: Page, key: str, number: int) -> str
         return {"ts": ts} if ts else None
 
     arguments = addressed(place) | {"metadata": events.metadata(key, number)}
-    return str((await _show(api, "chat.postMessage", arguments, page.forms(), took_effect))["ts"])
+    return str((await _show(api, "chat.postMessage", arguments, page, took_effect))["ts"])
 
 
 async def update(api: Api, place: Place, ts: str, page: Page) -> None:
-    # No documented argument stops an update from unfurling, so it holds no links.
-    await _show(api, "chat.update", {"channel": place.channel, "ts": ts}, page.forms(links=False))
+    await _show(api, "chat.update", {"channel": place.channel, "ts": ts}, page)
 
 
 async def whisper(api: Api, place: Place, user: str, page: Page) -> None:
-    await _show(api, "chat.postEphemeral", addressed(place) | {"user": user}, page.forms(links=False))
+    # Slack shows nobody a private message in a thread that has no reply yet.
+    if place.thread and not await _has_replies(api, place):
+        place = Place(place.channel)
+    await _show(api, "chat.postEphemeral", addressed(place) | {"user": user}, page)
 
 
 async def delete(api: Api, place: Place, ts: str) -> None:
@@ -64,6 +67,14 @@ async def history(api: Api, channel: str, limit: int, before: str = "", patience
     return found[:limit][::-1]
 
 
+async def _has_replies(api: Api, place: Place) -> bool:
+    try:
+        found = await _read(api, "conversations.replies", {"channel": place.channel, "ts": place.thread}, 2, 3)
+    except DoorError:
+        return False
+    return len(found) > 1
+
+
 async def _read(api: Api, method: str, arguments: Json, wanted: float, patience: float) -> list[Json]:
     found: list[Json] = []
     cursor = None
@@ -79,9 +90,11 @@ async def _show(
     api: Api,
     method: str,
     arguments: Json,
-    forms: Iterator[Json],
+    page: Page,
     took_effect: Callable[[], Awaitable[Json | None]] | None = None,
 ) -> Json:
+    # Only a post can be told not to unfurl, so nothing else holds links.
+    forms = page.forms(rich=api.slack.rich_text, links=method == "chat.postMessage")
     form = next(forms)
     while True:
         try:

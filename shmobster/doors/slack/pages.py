@@ -17,12 +17,13 @@ _BUTTON_STYLES = {"approve": {"style": "primary"}, "deny": {"style": "danger"}}
 class Page:
     blocks: list[Block]
 
-    def forms(self, *, links: bool = True) -> Iterator[Json]:
+    def forms(self, *, rich: bool = True, links: bool = True) -> Iterator[Json]:
         """The arguments that show this page, best first. Each later one asks less of the server."""
         said = "\n".join(block.text for block in self.blocks if block.text)
         notification = escape(next(blocks.pieces(said, _MAX_NOTIFICATION), "…"))
-        best = [block.json for block in self.blocks]
-        yield {"text": notification, "blocks": best if links else _unlinked(best)}
+        if rich:
+            best = [block.json for block in self.blocks]
+            yield {"text": notification, "blocks": best if links else _unlinked(best)}
         yield {"text": notification, "blocks": [simple for block in self.blocks for simple in block.simplified()]}
         yield {"text": escape(said)}
 

@@ -5,7 +5,7 @@ All of it is best effort. It runs beside the turn, and gives way to answers.
 
 import logging
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 REACT_AFTER, POST_AFTER, UPDATE_EVERY = 0.2, 2.0, 2.0  # seconds; a turn that ends sooner shows nothing
 MAX_REACTIONS = 50  # at one time: as many as Slack allows in a minute
 MAX_MESSAGES_IN_CHANNEL = 3  # at one time: Slack allows a channel about one post a second, and answers need them
-_REPLAY_SECONDS, _MAX_STEP = 60, 120
+_REPLAY_SECONDS, _MAX_SWEEPS, _MAX_STEP = 60, 100, 120
 
 
 class _Turn:
@@ -49,8 +49,8 @@ class Signals:
     def __init__(self, api: Api, tasks: TaskGroup) -> None:
         self._api, self._tasks = api, tasks
         self._started = time.time()
-        self._reactions = 0
-        self._messages: Counter[str] = Counter()
+        self._reactions = self._sweeps = 0
+        self._narrated: defaultdict[str, set[_Turn]] = defaultdict(set)  # by channel
 
     @asynccontextmanager
     async def working(self, event: Event) -> AsyncIterator[Progress]:
@@ -63,29 +63,37 @@ class Signals:
 
     async def _accompany(self, turn: _Turn) -> None:
         event = turn.event
-        # What was under way before this process began may have left its signs behind.
-        turn.in_doubt = (float(event.ts) if event.ts else time.time() - _REPLAY_SECONDS) < self._started
-        turn.reacted = turn.in_doubt and event.kind is Kind.MENTION
+        # What was under way before this process began may have left its signs behind. It is taken up first.
+        began = float(event.ts) if event.ts else time.time() - _REPLAY_SECONDS
+        if began < self._started and self._sweeps < _MAX_SWEEPS:
+            self._sweeps += 1
+            turn.in_doubt, turn.reacted = True, event.kind is Kind.MENTION
+        reacts = False
         if await turn.outlasts(REACT_AFTER):
-            reacts = event.kind is Kind.MENTION and self._reactions < MAX_REACTIONS
-            self._reactions += reacts
-            if reacts:
-                turn.reacted = True
-                with suppress(DoorError):
-                    await self._api.attempt("reactions.add", _reaction(event))
+            if reacts := event.kind is Kind.MENTION and self._reactions < MAX_REACTIONS:
+                self._reactions += 1
+                turn.reacted |= await self._react(event)
             await self._narrate(turn)
-            self._reactions -= reacts
         await self._tidy(turn)
+        # Only now, so that signs are never put up faster than Slack lets them be taken down.
+        self._reactions -= reacts
+        self._narrated[event.place.channel].discard(turn)
+
+    async def _react(self, event: Event) -> bool:
+        """Whether the reaction may be there."""
+        try:
+            await self._api.attempt("reactions.add", _reaction(event))
+        except DoorError as error:
+            return isinstance(error, UnreachableError)
+        return True
 
     async def _narrate(self, turn: _Turn) -> None:
-        channel, shown, wait = turn.event.place.channel, None, POST_AFTER - REACT_AFTER
+        narrated, shown, wait = self._narrated[turn.event.place.channel], "", POST_AFTER - REACT_AFTER
         while await turn.outlasts(wait):
             wait = UPDATE_EVERY
-            if shown is None and self._messages[channel] >= MAX_MESSAGES_IN_CHANNEL:
+            if turn not in narrated and len(narrated) >= MAX_MESSAGES_IN_CHANNEL:
                 continue
-            if shown is None:
-                self._messages[channel] += 1
-                shown = ""
+            narrated.add(turn)
             if (text := _sentence(turn.step)) != shown:
                 try:
                     await self._show(turn, text)
@@ -96,7 +104,6 @@ class Signals:
                     log.info("No progress message for %s: %s", turn.event.key, error)
                     turn.in_doubt |= isinstance(error, UnreachableError)
                     await turn.ended.wait()
-        self._messages[channel] -= shown is not None
 
     async def _show(self, turn: _Turn, text: str) -> None:
         place = turn.event.place

@@ -27,7 +27,11 @@ async def serve(settings: LiveSettings, stopping: anyio.Event, clock: Clock = ti
         raise SettingsError(f"{settings.home.config_file} has no `slack` section.")
     try:
         async with open_api(slack) as api, open_door(api) as door, open_bot(settings, door, clock) as bot:
-            await _listen(api, bot, stopping)
+            try:
+                await _listen(api, bot, stopping)
+            except* UnreachableError:
+                await bot.drain()  # a change that is running should not die of a lost socket
+                raise
             await bot.drain()
     except ExceptionGroup as group:
         error: Exception = group

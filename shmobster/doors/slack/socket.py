@@ -11,16 +11,15 @@ from collections.abc import Awaitable, Callable
 import aiohttp
 import anyio
 
-from shmobster.doors.slack.api import Api, ThrottledError, UnreachableError, proxy_for
+from shmobster.doors.slack.api import Api, RefusedError, ThrottledError, UnreachableError, proxy_for
 from shmobster.doors.slack.wire import Json
-from shmobster.errors import DoorError
 
 log = logging.getLogger(__name__)
 PING_SECONDS = 4.0  # of quiet before a ping; its pong is due in half as long again
 DIAL_SECONDS = 8.0
 STABLE_SECONDS = 10.0  # a connection that ends sooner counts as a failure
-GIVE_UP_SECONDS = 300.0
-_FIRST_PAUSE, _LONGEST_PAUSE, _FLAPS = 0.1, 4.0, 3
+GIVE_UP_SECONDS = 120.0
+_FIRST_PAUSE, _LONGEST_PAUSE, _FLAPS = 0.1, 3.0, 3
 _SHARED = (
     "Another process is connected to this Slack app, and Slack gives each message to only one of us. "
     "Stop it, or give it an app of its own."
@@ -60,7 +59,7 @@ class Socket:
             try:
                 with anyio.CancelScope() as self._attempt:
                     cause = await self._connect()
-            except (UnreachableError, ThrottledError) as error:
+            except (UnreachableError, ThrottledError, RefusedError) as error:
                 cause = str(error)
             except (aiohttp.ClientError, OSError) as error:
                 cause = f"the socket failed ({type(error).__name__})"  # its message would hold the secret URL
@@ -76,7 +75,7 @@ class Socket:
         if now - since >= STABLE_SECONDS:
             self._stable_until, self._failures = now, 0
         if now - self._stable_until > GIVE_UP_SECONDS:
-            raise DoorError(f"There has been no steady connection to Slack for {GIVE_UP_SECONDS:g} s: {cause}")
+            raise UnreachableError(f"There has been no steady connection to Slack for {GIVE_UP_SECONDS:g} s: {cause}")
         log.log(logging.WARNING if self._failures else logging.INFO, "Connecting to Slack again: %s", cause)
         pause = min(_FIRST_PAUSE * (2 ** min(self._failures, 10) - 1), _LONGEST_PAUSE)
         await anyio.sleep(max(pause, self._api.seconds_to_wait("apps.connections.open")))
@@ -85,6 +84,7 @@ class Socket:
         """Returns why the connection ended."""
         with anyio.fail_after(DIAL_SECONDS):
             url = await self._api.socket_url()
+            await self._api.me()  # asked for at the same time; no event can be read without it
             socket = await self._api.session.ws_connect(
                 url, heartbeat=PING_SECONDS, proxy=proxy_for(url), timeout=aiohttp.ClientWSTimeout(ws_close=1)
             )
