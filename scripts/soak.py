@@ -187,7 +187,8 @@ async def soak(root: Path, options: argparse.Namespace) -> int:
         (root / channel).mkdir()
         team.policies[channel] = {"cwd": str(root / channel)}
     run = Soak(team, options)
-    async with listening(team.slack.app) as team.slack.url, listening(vendors(run.rng, run.faults)) as url:
+    async with listening(team.slack.app) as team.slack.url, listening(vendors(run.rng, run.faults)) as team.vendors.url:
+        url = team.vendors.url
         team.config["waterfall"] = [
             {
                 "name": name,
