@@ -21,7 +21,8 @@ _STAND_IN = rb"""(?x)
 _REFERENCE = rb"""(?x)
     \$[{(] | \{[{%] | \#\{ | %[({] | <%
   | ^\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+[0-9]?|[a-z]+(?:[A-Z][a-z]+)+|[0-9]|env:\w+)(?:$|[^\w!@\#$%^&*+=?]|\$[A-Z_]+$)
-  | ^%(?:\w+%|[sdrvq])$ | \{[\w.\[\]!:]*\} | ^<[^>]*(?:>|$) | ^\[.*\]$ | ^\{.*\}$ | ^__\w+__$ | ^@\w+@$ | ^[:@*&!][a-z_]+$
+  | ^%(?:\w+%|[sdrvq])$ | \{[\w.\[\]!:]*\} | ^<[^>]*(?:>|$) | ^\[.*\]$
+  | ^\{.*\}$ | ^__\w+__$ | ^@\w+@$ | ^[:@*&!][a-z_]+$
   | ^(?:~|\.\.?)?/[a-z_.][a-z0-9_.-]*(?:/|$) | ^[A-Z]:\\ | ^[a-z][a-z0-9+]*://
   | ^(?:arn|urn|vault|env|file|ssm|ref):
   | ^0x[0-9a-fA-F]{1,16}[UL]*$ | ^[\^~<>=v]*\d+(?:\.\d+)+(?:-[a-z0-9.]+)?$ | ^[a-z][a-z0-9_.-]*(?:/[a-z0-9_.-]+)+$
@@ -29,14 +30,12 @@ _REFERENCE = rb"""(?x)
 """
 _STOCK = rb"""(?ix)
     (?: password|passwd|passphrase|pass|pwd|pw|secret|token|key|api|testing|test|user(?:name)?|admin|root|guest|demo
-      | default|dummy|fake|mock|sample
-      | example|wrong|invalid|incorrect|correct|valid|bad|good|new|old|my|some|any(?:thing)?|other|the|super|top|strong|secure|very|foo|bar|baz|abc|xyz
-      | none|null|nil|true|false|yes|not|no|empty|unset|unused
-      | undefined|required|optional|needed|string|value|local(?:host)?|dev(?:elopment)?|prod(?:uction)?|staging|app|db
-      | postgres(?:ql)?|mysql|mariadb|redis|mongo|rabbitmq|minio|elastic|ollama|vllm|lm.?studio|sk|change|me|it|redacted
-      | enabled|disabled|ignored?|prompt|stdin|x-oauth-basic|anonymous|repo|read|write|tiger
-      | 1(?:2(?:3(?:4(?:5(?:6(?:78?9?0?)?)?)?)?)?)?|2|456
-      | [-_!.\ ] )++
+      | default|dummy|fake|mock|sample|example|wrong|invalid|incorrect|correct|valid|bad|good|new|old|mysql|my|some
+      | any(?:thing)?|other|the|super|top|strong|secure|very|foo|bar|baz|abc|xyz|none|null|nil|true|false|yes|not|no
+      | empty|unset|unused|undefined|required|optional|needed|string|value|local(?:host)?|dev(?:elopment)?|staging
+      | prod(?:uction)?|app|db|postgres(?:ql)?|mariadb|redis|mongo|rabbitmq|minio|elastic|ollama|vllm|lm.?studio|sk
+      | change|me|it|redacted|enabled|disabled|ignored?|prompt|stdin|x-oauth-basic|anonymous|repo|read|write|tiger
+      | 1(?:2(?:3(?:4(?:5(?:6(?:78?9?0?)?)?)?)?)?)?|2|456|[-_!.@\ ] )++
 """
 
 

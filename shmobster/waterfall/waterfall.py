@@ -1,91 +1,195 @@
 """The ordered walk over the vendors."""
 
-import os
+import asyncio
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from dataclasses import asdict
-from typing import Any
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
 
 import anyio
 
 from shmobster.errors import VendorError
-from shmobster.redactor.hidden import strip_hidden
 from shmobster.settings.live import LiveSettings
 from shmobster.settings.vendor import Vendor
 from shmobster.store.database import Store
-from shmobster.waterfall.history import Prompt, Question, Reply, ToolCall
+from shmobster.waterfall.faults import Fault, Trouble
+from shmobster.waterfall.health import Counters, Health
+from shmobster.waterfall.history import Question, Reply
+from shmobster.waterfall.line import Line
+from shmobster.waterfall.notices import Notices
+from shmobster.waterfall.spending import Spending, Usage, money
 
-COOL_SECONDS = 60
+log = logging.getLogger(__name__)
+_WORTH_WAITING = 10  # seconds of Retry-After, when no other vendor is left
+_RATE_LIMITS_IN_A_ROW = 3  # fewer are part of a normal day
+_NO_VENDOR = (
+    "No model vendor is set up. Add one under `waterfall` in config/shmobster.yaml, with a `name`, a `model` such as "
+    "`anthropic/claude-sonnet-5` and an `api_key`. It applies at once."
+)
 
 
-def _load_litellm() -> Any:
-    os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_OFFLINE_MODE="true", LITELLM_MODE="PRODUCTION")
-    import litellm
-
-    litellm.suppress_debug_info = True
-    return litellm
-
-
-def _messages(question: Question) -> list[dict[str, Any]]:
-    messages: list[dict[str, Any]] = [{"role": "system", "content": question.system}]
-    calls: tuple[ToolCall, ...] = ()
-    for entry in question.history:
-        if isinstance(entry, Prompt):
-            messages.append({"role": "user", "content": strip_hidden(entry.text)})
-        elif isinstance(entry, Reply):
-            calls = entry.calls
-            wire = [
-                {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}} for c in calls
-            ]
-            messages.append({"role": "assistant", "content": entry.text} | ({"tool_calls": wire} if wire else {}))
-        else:
-            for call, text in zip(calls, entry.texts, strict=True):
-                messages.append({"role": "tool", "tool_call_id": call.id, "content": strip_hidden(text)})
-    return messages
+@dataclass
+class _Rung:
+    vendor: Vendor
+    health: Health
+    counters: Counters
+    line: asyncio.Task[Line | Fault] | None = None
 
 
 class Waterfall:
     def __init__(self, settings: LiveSettings, store: Store, tell_operator: Callable[[str], Awaitable[None]]) -> None:
-        self._settings, self._store, self._tell_operator = settings, store, tell_operator
-        self._routers: dict[Vendor, Any] = {}
-        self._not_before: dict[Vendor, float] = {}
+        self._settings, self._store = settings, store
+        self.spending = Spending(store)
+        self._notices = Notices(tell_operator, store.clock)
+        self._known: dict[Vendor, _Rung] = {}
+        self._counters: dict[str, Counters] = {}
+        self._building = anyio.Lock()
+        self._any_line: Line | None = None
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator["Waterfall"]:
-        yield self
+        try:
+            yield self
+        finally:
+            for rung in self._known.values():
+                if rung.line:
+                    rung.line.cancel()
+            with anyio.move_on_after(2, shield=True):
+                if self._any_line:
+                    await self._any_line.close()
+                await self._notices.sent()
+            self._notices.abandon()
 
     async def warm(self) -> None:
         """Load LiteLLM, which takes seconds, ahead of the first question."""
-        await anyio.to_thread.run_sync(_load_litellm)
+        for rung in self._rungs():
+            with suppress(Fault):  # reported when the vendor is first needed
+                await self._line(rung)
 
     def status(self, channel: str) -> list[str]:
-        now = self._store.clock()
-        vendors = self._settings.config.waterfall
-        return [f"{v.name}: {'cooling' if self._not_before.get(v, 0) > now else 'ready'}" for v in vendors]
+        spending = self.spending
+        lines = [
+            f"{r.vendor.name}: {r.health}. Today: {spending.of_vendor_today(r.vendor.name)}." for r in self._rungs()
+        ]
+        if not lines:
+            return [_NO_VENDOR]
+        cap = self._settings.policy(channel).daily_budget
+        limit = "" if cap is None else f" Its daily cap is {money(cap)}."
+        lines.append(f"This channel today (UTC): {spending.of_channel_today(channel)}.{limit}")
+        if last := spending.of_last_turn(channel):
+            lines.append(f"Its last turn: {last}.")
+        return lines
+
+    def counters(self) -> list[Counters]:
+        return [replace(rung.counters, ready=not rung.health.wait) for rung in self._rungs()]
 
     async def complete(self, question: Question) -> Reply:
-        for vendor in self._settings.config.waterfall:
-            if self._not_before.get(vendor, 0) <= self._store.clock():
-                try:
-                    return await self._dial(vendor, question)
-                except Exception:
-                    self._not_before[vendor] = self._store.clock() + COOL_SECONDS
-        raise VendorError("No model vendor is answering right now.")
+        if not (rungs := self._rungs()):
+            raise VendorError(_NO_VENDOR)
+        self._check_cap(question.channel)
+        setbacks = {rung.vendor.name: rung.health.setbacks for rung in rungs}
+        faults: dict[str, Trouble] = {}
+        for rung in rungs:
+            if rung.health.ready:
+                with suppress(Fault):
+                    await self._line(rung)
+                await rung.health.follow_scout()
+            if rung.health.ready and (reply := await self._ask(rung, question, faults)):
+                return reply
+        # None is left that is ready. Try the one due first, unless it has failed since this question was asked.
+        if willing := [r for r in rungs if r.vendor.name not in faults or not faults[r.vendor.name].is_the_requests]:
+            rung = min(willing, key=lambda rung: rung.health.until)
+            health, earlier = rung.health, setbacks[rung.vendor.name]
+            if health.setbacks == earlier and health.asked_to_wait and health.wait <= _WORTH_WAITING:
+                await anyio.sleep(health.wait)
+            await health.follow_scout(to_the_end=True)
+            if health.setbacks == earlier and (reply := await self._ask(rung, question, faults)):
+                return reply
+        raise VendorError(_nobody_answers(rungs, faults))
 
-    async def _dial(self, vendor: Vendor, question: Question) -> Reply:
-        if vendor not in self._routers:
-            litellm = await anyio.to_thread.run_sync(_load_litellm)
-            key = vendor.api_key.get_secret_value() if vendor.api_key else None
-            params = {"model": vendor.model, "api_base": vendor.api_base, "api_key": key}
-            models = [{"model_name": vendor.name, "litellm_params": params}]
-            self._routers[vendor] = litellm.Router(model_list=models, num_retries=0, disable_cooldowns=True)
-        with anyio.fail_after(vendor.timeout):
-            response = await self._routers[vendor].acompletion(
-                model=vendor.name,
-                messages=self._store.redactor.tree(_messages(question)),
-                tools=[{"type": "function", "function": asdict(tool)} for tool in question.tools],
-                tool_choice="none" if question.must_answer else "auto",
+    def _rungs(self) -> list[_Rung]:
+        self._known = {
+            vendor: self._known.get(vendor)
+            or _Rung(vendor, Health(vendor, self._store), self._counters.setdefault(vendor.name, Counters(vendor.name)))
+            for vendor in self._settings.config.waterfall
+        }
+        return list(self._known.values())
+
+    def _check_cap(self, channel: str) -> None:
+        cap = self._settings.policy(channel).daily_budget
+        if cap is None:
+            return
+        spent = self.spending.of_channel_today(channel)
+        if spent.dollars >= cap:
+            raise VendorError(
+                f"This channel has reached its daily spending cap of {money(cap)} (`daily_budget`). "
+                "The budget starts again at 00:00 UTC."
             )
-        message = response.choices[0].message
-        calls = tuple(ToolCall(c.id, c.function.name, c.function.arguments) for c in message.tool_calls or ())
-        return Reply(message.content or "", calls, vendor.name)
+        if spent.unpriced:
+            self._notices.once(
+                f"cap {channel}",
+                f"Channel {channel} has a `daily_budget`, but calls of unknown price cannot count against it. "
+                "Set `input_price` and `output_price` for that vendor.",
+            )
+
+    async def _line(self, rung: _Rung) -> Line:
+        # A task of its own, so that stopping the turn that began it does not strand the others that wait for it.
+        rung.line = rung.line or asyncio.create_task(self._build(rung.vendor))
+        line = await asyncio.shield(rung.line)
+        if isinstance(line, Fault):
+            raise Fault(line.trouble, line.detail)
+        return line
+
+    async def _build(self, vendor: Vendor) -> Line | Fault:
+        async with self._building:
+            try:
+                line = await anyio.to_thread.run_sync(
+                    Line, vendor, self._store.redactor, self._store.clock, abandon_on_cancel=True
+                )
+            except Fault as fault:
+                return fault
+        self._any_line = line
+        return line
+
+    async def _ask(self, rung: _Rung, question: Question, faults: dict[str, Trouble]) -> Reply | None:
+        health, counters, setbacks = rung.health, rung.counters, rung.health.setbacks
+
+        def record(usage: Usage) -> None:
+            counters.input_tokens += usage.input_tokens
+            counters.output_tokens += usage.output_tokens
+            counters.dollars += usage.dollars or 0
+            self.spending.record(question.channel, question.turn, rung.vendor.name, usage)
+
+        try:
+            with health.dialling():
+                reply = await (await self._line(rung)).ask(question, record)
+        except Fault as fault:
+            faults[rung.vendor.name] = fault.trouble
+            self._note(rung, fault, setbacks)
+            return None
+        counters.answers += 1
+        health.answered(setbacks)
+        return reply
+
+    def _note(self, rung: _Rung, fault: Fault, setbacks: int) -> None:
+        name, health, trouble = rung.vendor.name, rung.health, fault.trouble
+        rung.counters.failures[trouble.name.lower()] += 1
+        log.warning("Vendor %s: %s. %s", name, trouble.words, fault.excerpt(self._store.redactor))
+        if trouble.is_the_requests:
+            return
+        before, streak = health.trouble, health.streak
+        health.failed(fault, setbacks)
+        if trouble is Trouble.RATE_LIMITED:
+            has_died = streak < health.streak == _RATE_LIMITS_IN_A_ROW
+        else:
+            has_died = before in (None, Trouble.RATE_LIMITED) or (trouble.needs_a_person and trouble is not before)
+        if has_died:
+            self._notices.once(f"{name} {trouble}", f"The model vendor {name} is {health}. {trouble.fix}")
+
+
+def _nobody_answers(rungs: list[_Rung], faults: dict[str, Trouble]) -> str:
+    troubles = {rung.vendor.name: faults.get(rung.vendor.name) or rung.health.trouble for rung in rungs}
+    reasons = "; ".join(f"{name}: {trouble.words}" for name, trouble in troubles.items() if trouble)
+    if all(trouble and trouble.is_the_requests for trouble in troubles.values()):
+        return f"No model vendor would take this request ({reasons}). Try again in a new thread."
+    return f"No model vendor is answering right now ({reasons})."

@@ -1,0 +1,80 @@
+"""LiteLLM, loaded on first use and set up to do only what is needed of it."""
+
+import gc
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+_ENVIRONMENT = {
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # fetch nothing at import
+    "LITELLM_OFFLINE_MODE": "true",
+    "LITELLM_MODE": "PRODUCTION",  # read no .env file
+    "EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER": "true",  # the HTTP path of its other vendors, not OpenAI's SDK
+}
+
+
+class _LazyTokenizer:
+    """LiteLLM hands every vendor a tokenizer of 45 MB, which few of them use."""
+
+    def __getattr__(self, name: str) -> Any:
+        from litellm._lazy_imports import get_default_encoding
+
+        return getattr(get_default_encoding(), name)
+
+
+class Library:
+    def __init__(self) -> None:
+        os.environ.update(_ENVIRONMENT)
+        import litellm
+        from litellm._internal_context import is_internal_call
+        from litellm.litellm_core_utils.litellm_logging import Logging
+
+        litellm.suppress_debug_info = True
+        litellm.drop_params = litellm.modify_params = True  # adapt a request to each model instead of raising
+        litellm.main.encoding = _LazyTokenizer()
+        for name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):  # its own handler would bypass the redactor
+            logging.getLogger(name).disabled = True
+        self.litellm: Any = litellm
+        self._is_internal_call = is_internal_call
+        skipped = dict.fromkeys(("pre_call", "post_call", "response_cost_calculator"), lambda *args, **kwargs: None)
+        self._call_log = type("CallLog", (Logging,), skipped)
+
+    async def complete(self, router: Any, model: str, **request: Any) -> Any:
+        """Call the router without the logging and pricing that are meant for callbacks, since there are none."""
+        log = self._call_log(model, request["messages"], False, "acompletion", datetime.now(), "", "")
+        token = self._is_internal_call.set(True)
+        try:
+            return await router.acompletion(model=model, litellm_logging_obj=log, **request)
+        finally:
+            self._is_internal_call.reset(token)
+
+    async def close_connections(self) -> None:
+        await self.litellm.close_litellm_async_clients()
+        self.litellm.in_memory_llm_clients_cache.flush_cache()
+
+
+@cache
+def load_library() -> Library:
+    """Takes seconds: call it in a thread."""
+    with _importing():
+        library = Library()
+        library.litellm.Router(model_list=[])  # the first one imports a good deal more
+    return library
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)  # the event loop waits this long for its turn after each system call
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()  # what was loaded lives for ever, so no collection need walk it
+        gc.enable()
+        sys.setswitchinterval(interval)

@@ -1,0 +1,84 @@
+import contextlib
+import json
+
+import pytest
+
+from shmobster.redactor import Redactor
+from shmobster.settings.home import Home
+from shmobster.settings.live import LiveSettings
+from shmobster.store.database import Store
+from shmobster.waterfall.history import Prompt, Question, ToolSpec
+from shmobster.waterfall.waterfall import Waterfall
+from tests.support.servers import listening
+from tests.support.strict_vendors import StrictVendors
+
+MODELS = {
+    "openai": "openai/gpt-4o",
+    "anthropic": "anthropic/claude-sonnet-4-5",
+    "gemini": "gemini/gemini-3-flash-preview",
+    "mistral": "mistral/mistral-large-latest",
+}
+SHELL = ToolSpec("run_shell", "Run it.", {"type": "object", "properties": {"command": {"type": "string"}}})
+
+
+class Falls:
+    """A waterfall over strict vendors. A vendor named after a format speaks it; any other is an unlisted model."""
+
+    key = "test-vendor-key-0001"
+
+    def __init__(self, root, url, scripts, stack):
+        self.home, self.url, self.scripts, self._stack = Home(root), url, scripts, stack
+        self.now = 1_924_992_000.0 + 3600  # 2031-01-01 01:00 UTC
+        self.told, self.settings, self.slow_operator = [], None, None
+        for folder in ("config", "channels", "work"):
+            (root / folder).mkdir()
+
+    def __getitem__(self, name):
+        return self.scripts[name]
+
+    def dials(self):
+        return {name: len(script.requests) for name, script in self.scripts.items() if script.requests}
+
+    async def use(self, *names, policy=None, **first):
+        """Set the vendors. Further options are for the first of them."""
+        vendors = [
+            {"name": n, "model": MODELS.get(n, f"openai/{n}"), "api_key": self.key, "api_base": f"{self.url}/{n}"}
+            for n in names
+        ]
+        vendors[:1] = [vendor | first for vendor in vendors[:1]]
+        self.home.config_file.write_text(json.dumps({"waterfall": vendors}))
+        (self.home.root / "channels/red.yaml").write_text(json.dumps({"id": "CRED", "cwd": "work"} | (policy or {})))
+        if self.settings:
+            assert self.settings.refresh() == []
+        else:
+            await self.restart()
+
+    async def restart(self):
+        await self._stack.aclose()
+        self.settings = LiveSettings(self.home, Redactor())
+        store = Store(self.home.store_file, self.settings.redactor, lambda: self.now)
+        self._stack.callback(store.close)
+        self.waterfall = await self._stack.enter_async_context(Waterfall(self.settings, store, self._tell).open())
+
+    async def _tell(self, text):
+        if self.slow_operator:
+            await self.slow_operator.wait()
+        self.told.append(text)
+
+    async def ask(self, *history, channel="CRED", turn="t1", **options):
+        question = Question("Be brief.", history or (Prompt("hello"),), channel, turn, (SHELL,), **options)
+        return await self.waterfall.complete(question)
+
+    async def who(self, *history, **options):
+        return (await self.ask(*history, **options)).vendor
+
+    def status(self):
+        return "\n".join(self.waterfall.status("CRED"))
+
+
+@pytest.fixture
+async def falls(tmp_path):
+    vendors = StrictVendors()
+    async with listening(vendors.app) as url, contextlib.AsyncExitStack() as stack:
+        yield Falls(tmp_path, url, vendors.scripts, stack)
+    assert not [rule for script in vendors.scripts.values() for rule in script.broken_rules]

@@ -1,0 +1,62 @@
+import pytest
+
+from shmobster.errors import VendorError
+from tests.support.strict_vendors import Failure
+
+
+async def test_tokens_and_cost_add_up_by_turn_channel_and_vendor(falls):
+    await falls.use("first", input_price=100, output_price=1000)
+    for channel, turn in (("CRED", "t1"), ("CRED", "t2"), ("CRED", "t2"), ("CBLUE", "t3")):
+        await falls.ask(channel=channel, turn=turn)
+    await falls.restart()
+    assert falls.waterfall.status("CRED") == [
+        "first: ready. Today: 4 calls, 4,000 tokens in, 400 out, $0.80.",
+        "This channel today (UTC): 3 calls, 3,000 tokens in, 300 out, $0.60.",
+        "Its last turn: 2 calls, 2,000 tokens in, 200 out, $0.40.",
+    ]
+
+
+@pytest.mark.parametrize(("name", "dollars"), [("openai", 0.0035), ("anthropic", 0.0045), ("gemini", 0.0008)])
+async def test_a_listed_model_is_priced_from_the_list(falls, name, dollars):
+    await falls.use(name)
+    await falls.ask()
+    assert falls.waterfall.spending.of_turn("t1").dollars == pytest.approx(dollars)
+
+
+async def test_an_unknown_price_is_shown_as_unknown_and_a_cap_on_it_is_reported(falls):
+    await falls.use("first", policy={"daily_budget": 5})
+    for _ in range(3):
+        await falls.ask()
+    await falls.restart()
+    assert "cost unknown" in falls.status() and "$0" not in falls.status()
+    assert len(falls.told) == 1 and "`input_price`" in falls.told[0]
+
+
+async def test_the_daily_cap_stops_one_channel_until_midnight(falls):
+    await falls.use("first", input_price=100, output_price=1000, policy={"daily_budget": 0.3})
+    for _ in range(2):
+        await falls.ask()
+    with pytest.raises(VendorError, match=r"cap of \$0\.30"):
+        await falls.ask()
+    await falls.ask(channel="CBLUE")
+    falls.now += 23 * 3600
+    await falls.ask()
+    assert falls.dials() == {"first": 4}
+
+
+async def test_pruning_forgets_old_turns_only(falls):
+    await falls.use("first")
+    await falls.ask(turn="old")
+    falls.now += 10 * 86_400
+    await falls.ask(turn="new")
+    falls.waterfall.spending.prune(5)
+    assert [falls.waterfall.spending.of_turn(turn).tokens for turn in ("old", "new")] == [0, 1100]
+
+
+async def test_counters_tell_answers_from_failures(falls):
+    await falls.use("first", "spare")
+    falls["first"].fault = Failure(429)
+    await falls.ask()
+    first, spare = falls.waterfall.counters()
+    assert (first.ready, first.answers, first.failures) == (False, 0, {"rate_limited": 1})
+    assert (spare.ready, spare.answers, spare.input_tokens) == (True, 1, 1000)
