@@ -1,0 +1,95 @@
+"""Reading a file, for the model or for the thread."""
+
+import posixpath
+import shlex
+from dataclasses import dataclass, replace
+
+import anyio
+
+from shmobster.actions.files import MEGABYTE, File, load, locate
+from shmobster.actions.text import readable
+from shmobster.conversation.message import Text
+from shmobster.errors import ActionError
+from shmobster.gate.verdict import Verdict
+from shmobster.grant import Grant
+from shmobster.requests.action import Action, Assessment, Outcome, Status
+from shmobster.requests.context import Context
+
+MAX_BYTES = 20 * MEGABYTE
+PAGE_CHARACTERS = 30_000
+
+
+@dataclass(frozen=True)
+class _FileRead(Action):
+    path: str
+
+    async def assess(self, context: Context) -> Assessment:
+        """The gate judges it as the command that would show the same file."""
+        locate(self.path, context)
+        judged = context.services.gate.judge(f"cat -- {shlex.quote(self.path)}", context.policy, context.asker)
+        return Assessment(self, Verdict(judged.decision, judged.reason, changes=False), (Text(self.summary),))
+
+    async def _load(self, context: Context) -> tuple[File, bytes]:
+        file = await load(locate(self.path, context), context, MAX_BYTES)
+        if file.content is None:
+            raise ActionError(f"There is no file {self.path}.")
+        if not file.inside and not posixpath.isabs(self.path):
+            raise ActionError(f"{self.path} leads out of this channel's directory.")
+        return file, file.content
+
+
+@dataclass(frozen=True)
+class ReadFile(_FileRead):
+    first_line: int = 1
+    lines: int = 2000
+
+    kind = "read"
+
+    @property
+    def summary(self) -> str:
+        return f"read {self.path}"
+
+    async def perform(self, context: Context, grant: Grant) -> Outcome:
+        _, content = await self._load(context)
+        # The whole file is redacted before a page is cut from it, so no page holds half a secret.
+        text = await anyio.to_thread.run_sync(context.services.sandbox.conceal, readable(content), context.policy)
+        lines = text.removesuffix("\n").split("\n") if text else []
+        if self.first_line > len(lines):
+            return Outcome(Status.DONE, f"{self.path} has {len(lines)} lines.")
+        page = "\n".join(lines[self.first_line - 1 :][: self.lines])
+        notes = []
+        if len(page) > PAGE_CHARACTERS:
+            whole, newline, part = page[:PAGE_CHARACTERS].rpartition("\n")
+            page = whole if newline else part
+            notes += [] if newline else [f"The line is cut at {PAGE_CHARACTERS:,} characters."]
+        last = self.first_line + page.count("\n")
+        notes += [f"For more, set first_line to {last + 1}."] if last < len(lines) else []
+        return Outcome(Status.DONE, f"Lines {self.first_line}-{last} of {len(lines)}.", page, tuple(notes))
+
+
+@dataclass(frozen=True)
+class UploadFile(_FileRead):
+    kind = "upload"
+
+    @property
+    def summary(self) -> str:
+        return f"upload {self.path}"
+
+    async def assess(self, context: Context) -> Assessment:
+        assessed = await super().assess(context)
+        return replace(assessed, verdict=replace(assessed.verdict, changes=True))  # so a crash does not post it twice
+
+    async def perform(self, context: Context, grant: Grant) -> Outcome:
+        file, content = await self._load(context)
+        if not file.inside:
+            raise ActionError("Only a file in this channel's directory can be uploaded.")
+        if not content:
+            raise ActionError(f"{self.path} is empty.")
+        notes: tuple[str, ...] = ()
+        if b"\0" not in content:
+            text = content.decode(errors="surrogateescape")
+            clean = await anyio.to_thread.run_sync(context.services.sandbox.conceal, text, context.policy)
+            content = clean.encode(errors="surrogateescape")
+            notes = ("Secrets, hidden characters or the machine's names were taken out.",) if clean != text else ()
+        await context.services.outbox.upload(context.place, posixpath.basename(self.path), content)
+        return Outcome(Status.DONE, f"Uploaded {self.path} ({len(content):,} bytes) to the thread.", notes=notes)
