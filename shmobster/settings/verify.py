@@ -1,11 +1,26 @@
 """How a channel's fixes are proved."""
 
+from typing import Annotated
+
 from pydantic import Field
 
-from shmobster.settings.fields import Model
+from shmobster.settings.fields import Many, Model, shaped
+
+Branch = Annotated[str, shaped(r"(?!.*\.\.)\w[\w./+@-]*", "a branch name, such as main")]
+Repo = Annotated[str, shaped(r"[\w-]+/(?!\.\.?$)[\w.-]+", "one repo, such as acme/payments")]
+Folder = Annotated[str, shaped(r"(?!(.*/)?\.\.?(/|$))[^/]+(/[^/]+)*", "a folder inside cwd, such as web/node_modules")]
 
 
 class Verify(Model):
-    base: str = Field(default="main", description="The branch that fixes are proposed against.")
-    suite: str = Field(description="The command that runs the whole test suite.")
+    base: Branch = Field(default="main", description="The branch that fixes are proposed against.")
+    suite: str = Field(pattern=r"\S", description="The command that runs the whole test suite.")
+    paths: Many[str] = Field(default=(), description="The paths that a fix may touch. Default: any unprotected one.")
+    protected: Many[str] = Field(
+        default=(), description="Paths that no fix may touch, besides tests and their configuration. `!` exempts one."
+    )
+    dependencies: Many[Folder] = Field(
+        default=(".venv", "venv", "node_modules"), description="Installed folders that tests get, read-only."
+    )
+    repo: Repo | None = Field(default=None, description="Where fixes go, if `github_repos` names more than one.")
+    attempts: int = Field(default=3, ge=1, le=20, description="Branches that the model may submit for one request.")
     required: bool = Field(default=False, description="Offer no card for a push that has no receipt.")

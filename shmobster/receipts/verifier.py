@@ -1,0 +1,179 @@
+"""Proves a branch, or fails to. There is no model here, and nothing that can write to the project."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import anyio
+
+from shmobster.actions.patterns import matcher
+from shmobster.grant import Grant
+from shmobster.receipts.git import Bench, Changed, ConflictError
+from shmobster.receipts.receipt import Finding, Receipt, Run
+from shmobster.receipts.rules import SYMLINK, Rules, is_manifest, only_inert_parts_differ
+from shmobster.receipts.runners import never_started, shortfall, tally, was_cut_short
+from shmobster.redactor import Redactor
+from shmobster.redactor.hidden import reveal_hidden
+from shmobster.settings.verify import Verify
+
+MAX_FILES = 1000
+MAX_DIFF_BYTES = 2_000_000
+MAX_OUTPUT_CHARACTERS = 1_000_000
+_OBJECTIONS_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That `commit` fixes what `repro` shows at `base_commit`."""
+
+    branch: str
+    commit: str
+    base: str
+    base_commit: str
+    repro: str
+
+
+class _NotProvedError(Exception):
+    def __init__(self, finding: Finding, reason: str) -> None:
+        self.finding, self.reason = finding, reason
+
+
+class Verifier:
+    """For one claim."""
+
+    def __init__(
+        self, claim: Claim, verify: Verify, bench: Bench, redactor: Redactor, progress: Callable[[str], None]
+    ) -> None:
+        self._claim, self._verify, self._bench = claim, verify, bench
+        self._redactor, self._progress = redactor, progress
+        self._receipt = Receipt(Finding.REFUSED, "", **vars(claim))
+        self._dependencies = verify.dependencies
+
+    async def prove(self) -> Receipt:
+        claim = self._claim
+        try:
+            fork = await self._bench.seal(claim.base_commit, claim.commit)
+            if not fork:
+                raise _NotProvedError(Finding.REFUSED, f"{claim.branch} shares no history with {claim.base}")
+            await self._inspect(fork)
+            await self._test(behind=fork != claim.base_commit)
+        except _NotProvedError as error:
+            return replace(self._receipt, verdict=error.finding, reason=error.reason)
+        reason = "the regression test fails at the base; at the branch, it and the whole suite pass"
+        return replace(self._receipt, verdict=Finding.PASS, reason=reason)
+
+    async def _inspect(self, fork: str) -> None:
+        bench, claim = self._bench, self._claim
+        changes = await bench.changes(fork, claim.commit)
+        if not 0 < len(changes) <= MAX_FILES:
+            raise _NotProvedError(Finding.REFUSED, f"it must change 1 to {MAX_FILES:,} files, and changes {len(changes):,}")
+        self._receipt = replace(self._receipt, files=tuple(self._shown(os.fsencode(c.path)) for c in changes))
+        excluded = matcher(bench.job.policy.exclude, anchored=True)
+        if hidden := next((change.path for change in changes if excluded(change.path)), None):
+            raise _NotProvedError(Finding.REFUSED, f"it changes {hidden!a}, which this channel's policy excludes")
+
+        at_base = await bench.modes(claim.base_commit)
+        self._dependencies = tuple(
+            folder for folder in self._dependencies if not any(f"{path}/".startswith(f"{folder}/") for path in at_base)
+        )
+        rules = await anyio.to_thread.run_sync(Rules, self._verify, claim.repro, at_base)
+        for link in [path for path, mode in at_base.items() if mode == SYMLINK and rules.protects(path)]:
+            rules.follow(link, os.fsdecode(await self._content(claim.base_commit, link)))
+        found = [rules.objection(change, inert=await self._is_inert(change, fork)) for change in changes]
+        objections = [*filter(None, found), *await self._record_diff(fork)]
+        if objections:
+            more = [f"and {len(objections) - _OBJECTIONS_NAMED} more"] if objections[_OBJECTIONS_NAMED:] else []
+            raise _NotProvedError(Finding.REFUSED, "; ".join(objections[:_OBJECTIONS_NAMED] + more))
+        self._receipt = replace(self._receipt, proposers_tests=tuple(c.path for c in changes if rules.is_new_test(c)))
+
+    async def _record_diff(self, fork: str) -> list[str]:
+        """Returns why the diff cannot be shown as it is, if it cannot."""
+        arguments = ("diff-tree", "-r", "-M", fork, self._claim.commit)
+        diffstat = await self._bench.git(*arguments, "--stat=100")
+        self._receipt = replace(self._receipt, diffstat=self._shown(diffstat).rstrip())
+        diff = await self._bench.git(*arguments, "--patch")
+        if len(diff) > MAX_DIFF_BYTES:
+            return [f"its diff is over {MAX_DIFF_BYTES:,} bytes"]
+        self._receipt = replace(self._receipt, diff=self._shown(diff))
+        added = "\n".join(line[1:] for line in diff.decode(errors="replace").split("\n") if line.startswith("+"))
+        return ["it adds what looks like a secret"] if self._redactor.spans(added) else []
+
+    async def _test(self, *, behind: bool) -> None:
+        claim, suite, tests = self._claim, self._verify.suite, self._receipt.proposers_tests
+        copy = self._bench.clean_copy
+        at_base = await self._run(
+            "Regression test at the base", claim.repro, await copy(claim.base_commit, tests=tests, tests_from=claim.commit)
+        )
+        if not at_base.exit_code:
+            raise _NotProvedError(Finding.REFUSED, "the regression test passes at the base, so it does not show the bug")
+        if was_cut_short(at_base) or never_started(at_base):
+            how = "finish" if was_cut_short(at_base) else "start"
+            raise _NotProvedError(Finding.REFUSED, f"the regression test cannot {how} at the base, so it shows nothing")
+
+        fixed = await self._run("Regression test at the branch", claim.repro, await copy(claim.commit))
+        _require_pass(fixed, "the regression test", like=at_base)
+        whole = await self._run("Suite at the branch", suite, await copy(claim.commit))
+        _require_pass(whole, "the suite")
+        if tally(fixed) and not tally(whole):
+            _require_pass(whole, "the suite", like=await self._suite_at_base())
+        if tests or behind:
+            await self._test_as_merged(behind=behind, like=whole)
+
+    async def _test_as_merged(self, *, behind: bool, like: Run) -> None:
+        """A branch could start before a test existed, or bring a test that disarms the others."""
+        claim, tests = self._claim, self._receipt.proposers_tests
+        how = ", ".join([f"merged with {claim.base}"] * behind + ["without the proposer's tests"] * bool(tests))
+        try:
+            copy = await self._bench.clean_copy(claim.commit, merge=claim.base_commit * behind, tests=tests)
+        except ConflictError as error:
+            conflict = self._shown(str(error).encode())[:1000]
+            raise _NotProvedError(Finding.FAIL, f"it does not merge with {claim.base}: {conflict}") from error
+        run = await self._run(f"Suite {how}", self._verify.suite, copy)
+        if shortfall(run) and _found_no_tests(run) and _found_no_tests(await self._suite_at_base()):
+            return  # the proposer's tests are the project's first
+        _require_pass(run, f"the suite, {how},", like=like)
+
+    async def _suite_at_base(self) -> Run:
+        copy = await self._bench.clean_copy(self._claim.base_commit)
+        return await self._run("Suite at the base, to compare", self._verify.suite, copy)
+
+    async def _run(self, title: str, command: str, copy: Path) -> Run:
+        self._progress(title)
+        job = replace(
+            self._bench.job,
+            command=command,
+            grant=Grant(writable=True),
+            stand_in=copy,
+            kept=self._dependencies,
+            output_limit=MAX_OUTPUT_CHARACTERS,
+        )
+        result = await self._bench.sandbox.run(job)
+        run = Run(title, command, result.exit_code, result.output, result.notes)
+        self._receipt = replace(self._receipt, runs=(*self._receipt.runs, run))
+        return run
+
+    async def _is_inert(self, change: Changed, fork: str) -> bool:
+        if not is_manifest(change):
+            return False
+        old, new = [await self._content(commit, change.path) for commit in (fork, self._claim.commit)]
+        return only_inert_parts_differ(change.path, old, new)
+
+    async def _content(self, commit: str, path: str) -> bytes:
+        return await self._bench.git("cat-file", "blob", f"{commit}:{path}")
+
+    def _shown(self, content: bytes) -> str:
+        text = reveal_hidden(self._redactor.redact(content.decode(errors="replace")))
+        return self._bench.sandbox.conceal(text, self._bench.job.policy)
+
+
+def _require_pass(run: Run, name: str, like: Run | None = None) -> None:
+    """`like` is another run of the same command. If that one counted its tests, this one must too."""
+    if why := shortfall(run):
+        raise _NotProvedError(Finding.FAIL, f"{name} {why}")
+    if like and tally(like) and not tally(run):
+        raise _NotProvedError(Finding.FAIL, f"{name} ended before its runner reported a result")
+
+
+def _found_no_tests(run: Run) -> bool:
+    return never_started(run) if run.exit_code else shortfall(run) is not None
