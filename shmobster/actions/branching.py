@@ -1,6 +1,5 @@
 """Gives a thread a git worktree of its own, so that two fixes in one channel do not meet."""
 
-import hashlib
 import re
 from dataclasses import dataclass, replace
 
@@ -13,6 +12,7 @@ from shmobster.gate.verdict import Decision, Verdict
 from shmobster.grant import Grant
 from shmobster.requests.action import Action, Assessment, Outcome, Status
 from shmobster.requests.context import Context
+from shmobster.requests.ids import new_id
 from shmobster.sandbox.job import WORKSPACE, Job
 
 BUSY_SECONDS = 3600  # since a thread last did anything; until then nobody switches the branch under it
@@ -22,21 +22,16 @@ _CREATES = re.compile(r"-[a-z]*[bBcC].*|--(force-)?create.*|--orphan.*")
 
 _HEAD = "git symbolic-ref -q --short HEAD || git rev-parse -q --verify HEAD || true"
 _ADD = r"""
-folder=$1 branch=$2 start=$3 real=$4; shift 4
+folder=$1 branch=$2 start=$3 real=$4
 git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false "$@"; }
 [[ -e .git ]] || fail "This channel's directory is not the top of a git repository."
 mkdir -p "${folder%/*}"; echo '*' > "${folder%/*}/.gitignore"
 if [[ -z $branch ]]; then where=(--detach "$folder" "$start")
 elif git show-ref -q --verify "refs/heads/$branch"; then where=("$folder" "$branch")
 else where=(--no-track -b "$branch" "$folder" "$start"); fi
-if [[ ! -e $folder ]]; then git worktree unlock "$folder" && git worktree remove "$folder" || true; fi 2>/dev/null
 # Locked, because outside the sandbox its path does not exist, and `git gc` there would prune it.
-git worktree add -q --lock --no-checkout "${where[@]}"
+git worktree add -q --lock "${where[@]}"
 top=$PWD; cd "$folder"
-git read-tree HEAD
-# Excluded paths stay out, or the worktree would hold a readable copy of them.
-if (($#)); then git ls-files -z -- "$@" | git update-index -z --skip-worktree --stdin; fi
-git ls-files -z -- . "${@/#/:!}" | git checkout-index -u -z --stdin
 
 # A thin virtualenv: the shared one's packages, with its scripts and editable installs pointed at this worktree.
 repoint() {
@@ -189,12 +184,13 @@ async def _add_worktree(context: Context, branch: str, start: str) -> None:
     job = Job(_ADD, context.config, policy, Grant(writable=True))
     rows = services.store.query("SELECT thread, folder FROM worktrees WHERE channel = ?", place.channel).fetchall()
     if stale := [row for row in rows if _idle_seconds(row["thread"], context) > KEEP_SECONDS]:
-        await run_script(services.sandbox, replace(job, command=_REMOVE), *(row["folder"] for row in stale))
+        removal = replace(job, command=_REMOVE, grant=Grant(writable=True, git_config=True))
+        await run_script(services.sandbox, removal, *(row["folder"] for row in stale))
     for row in stale:
         if not (policy.cwd / row["folder"]).exists():
             services.store.write("DELETE FROM worktrees WHERE channel = ? AND thread = ?", place.channel, row["thread"])
-    folder = f"{WORKTREES}/{hashlib.sha256(place.thread.encode()).hexdigest()[:10]}"
-    await run_script(services.sandbox, job, folder, branch, start, str(policy.cwd), *policy.exclude)
+    folder = f"{WORKTREES}/{new_id()}"
+    await run_script(services.sandbox, job, folder, branch, start, str(policy.cwd.resolve()))
     services.store.write("INSERT OR REPLACE INTO worktrees VALUES (?, ?, ?)", place.channel, place.thread, folder)
 
 

@@ -11,6 +11,7 @@ from shmobster.actions.workplace import own_folder
 from shmobster.errors import ActionError
 from shmobster.grant import Grant
 from shmobster.requests.context import Context
+from shmobster.sandbox.files.exclude import Exclusions
 from shmobster.sandbox.job import WORKSPACE, Job
 
 MEGABYTE = 1_000_000
@@ -95,6 +96,6 @@ async def unified_diff(old: str | None, new: str, name: str, context: Context) -
 
 
 def _check_not_excluded(path: str, context: Context) -> None:
-    in_checkout = path.removeprefix(own_folder(context) + "/")
-    if context.policy.exclude and matcher(context.policy.exclude, anchored=True)(in_checkout):
+    """The sandbox hides these anyway. This says so, where it would show an empty file or folder."""
+    if matcher(Exclusions(context.policy, str(context.policy.cwd)).entries.values(), anchored=True)(path):
         raise ActionError(f"{path} is excluded by this channel's policy")

@@ -1,5 +1,6 @@
 """Reading a file, for the model or for the thread."""
 
+import codecs
 import posixpath
 import shlex
 from dataclasses import dataclass, replace
@@ -87,9 +88,10 @@ class UploadFile(_FileRead):
             raise ActionError(f"{self.path} is empty.")
         notes: tuple[str, ...] = ()
         if b"\0" not in content:
-            text = content.decode(errors="surrogateescape")
+            bom = codecs.BOM_UTF8 * content.startswith(codecs.BOM_UTF8)
+            text = content.removeprefix(bom).decode(errors="surrogateescape")
             clean = await anyio.to_thread.run_sync(context.services.sandbox.conceal, text, context.policy)
-            content = clean.encode(errors="surrogateescape")
+            content = bom + clean.encode(errors="surrogateescape")
             notes = ("Secrets, hidden characters or the machine's names were taken out.",) if clean != text else ()
         await context.services.outbox.upload(context.place, posixpath.basename(self.path), content)
         return Outcome(Status.DONE, f"Uploaded {self.path} ({len(content):,} bytes) to the thread.", notes=notes)

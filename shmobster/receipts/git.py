@@ -48,7 +48,7 @@ forks=$(git merge-base --all "$1" "$2") || exit 0
 git -C ../proof merge-base "$1" "$2"
 """
 _COPY = """
-copy=../$1 commit=$2 merge=$3 tests_from=$4; shift 4
+copy=../$1 commit=$2 merge=$3 tests_from=$4
 cp -r --reflink=auto . "$copy"; cd "$copy"
 git checkout -q --detach "$commit"
 if [[ $merge ]]; then
@@ -56,7 +56,6 @@ if [[ $merge ]]; then
 fi
 if [[ $tests_from ]]; then change=(checkout -q "$tests_from"); else change=(rm -qf --ignore-unmatch); fi
 xargs -0r git --literal-pathspecs "${change[@]}" --
-if (($#)); then git rm -qrf --ignore-unmatch -- "$@"; fi
 """
 
 
@@ -144,7 +143,7 @@ class Bench:
         """A new checkout. The `tests` are taken from the commit `tests_from`, or with none are left out."""
         self._copies += 1
         name, listed = f"copy{self._copies}", b"".join(os.fsencode(path) + b"\0" for path in tests)
-        said = await self._run("proof", _COPY, name, commit, merge, tests_from, *self.job.policy.exclude, stdin=listed)
+        said = await self._run("proof", _COPY, name, commit, merge, tests_from, stdin=listed)
         if said.endswith(b"!"):
             raise ConflictError(said[:-1].decode(errors="replace").strip())
         return self._folder / name

@@ -10,9 +10,9 @@ from shmobster.errors import ActionError
 from shmobster.grant import Grant
 from shmobster.receipts.git import Remote
 from shmobster.requests.context import Context
+from shmobster.sandbox.git.config import TOKENS
 from shmobster.sandbox.job import Job
 
-TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN")
 MAX_BODY = 65_536  # GitHub's limit, in characters
 _TIMEOUT_SECONDS = 60
 

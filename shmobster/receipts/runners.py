@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from shmobster.receipts.receipt import Run
+from shmobster.sandbox.process.supervision import KILLED, TIMED_OUT
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PYTEST = re.compile(r"^(?:=+ )?(no tests ran|\d+ \w+(?:, \d+ \w+){0,9}) in [\d.]+ ?s", re.MULTILINE)
@@ -56,7 +57,7 @@ def never_started(run: Run) -> bool:
 
 def was_cut_short(run: Run) -> bool:
     """By one of the sandbox's limits."""
-    return run.exit_code in (124, 137) and bool(run.notes)
+    return run.exit_code in (TIMED_OUT, KILLED) and bool(run.notes)
 
 
 def shortfall(run: Run) -> str | None:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import anyio
 
-from shmobster.actions.patterns import matcher
 from shmobster.grant import Grant
 from shmobster.receipts.git import Bench, Changed, ConflictError
 from shmobster.receipts.receipt import Finding, Receipt, Run
@@ -69,9 +68,6 @@ class Verifier:
         if not 0 < len(changes) <= MAX_FILES:
             raise _NotProvedError(Finding.REFUSED, f"it must change 1 to {MAX_FILES:,} files, and changes {len(changes):,}")
         self._receipt = replace(self._receipt, files=tuple(self._shown(os.fsencode(c.path)) for c in changes))
-        excluded = matcher(bench.job.policy.exclude, anchored=True)
-        if hidden := next((change.path for change in changes if excluded(change.path)), None):
-            raise _NotProvedError(Finding.REFUSED, f"it changes {hidden!a}, which this channel's policy excludes")
 
         at_base = await bench.modes(claim.base_commit)
         self._dependencies = tuple(
@@ -143,7 +139,7 @@ class Verifier:
         job = replace(
             self._bench.job,
             command=command,
-            grant=Grant(writable=True),
+            grant=Grant(writable=True, git_config=True),  # of the copy, which is thrown away
             stand_in=copy,
             kept=self._dependencies,
             output_limit=MAX_OUTPUT_CHARACTERS,

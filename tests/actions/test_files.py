@@ -1,0 +1,111 @@
+import pytest
+
+from tests.support.projects import call, edit, write
+from tests.support.team import RED, VENDOR_KEY
+
+
+async def test_the_edits_of_one_step_share_a_card_that_shows_their_diffs(team):
+    script = team.red / "run.sh"
+    script.write_bytes(b"one\r\ntwo\r\n")
+    script.chmod(0o750)
+    await team.start()
+    _, card = await team.park([edit("run.sh", "one", "uno"), edit("run.sh", "uno\ntwo", "uno\ndos"), write("a/b", "x\n")])
+    assert len(team.cards(card.thread)) == 1
+    assert all(line in card.text for line in ("-one", "+uno", "-two", "+dos", "b/a/b"))
+    assert script.read_bytes() == b"one\r\ntwo\r\n"
+    await team.click(card)
+    assert script.read_bytes() == b"uno\r\ndos\r\n"
+    assert script.stat().st_mode & 0o777 == 0o750
+    assert (team.red / "a/b").read_text() == "x\n"
+    assert (team.red / "a/b").stat().st_mode & 0o700 == 0o600
+
+
+async def test_an_approval_is_void_if_the_file_changed_or_became_a_link(team):
+    for name in ("changed", "linked", "other"):
+        (team.red / name).write_text("one\n")
+    await team.start()
+    cards = [(await team.park(edit(name, "one", "two")))[1] for name in ("changed", "linked")]
+    (team.red / "changed").write_text("one\nmore\n")
+    (team.red / "linked").unlink()
+    (team.red / "linked").symlink_to("other")
+    for card in cards:
+        await team.click(card)
+        assert "changed after the card was shown" in team.slack.said(card.thread)
+    assert [(team.red / name).read_text() for name in ("changed", "other")] == ["one\nmore\n", "one\n"]
+
+
+async def test_allow_edits_covers_the_real_path_and_never_gits_own_files(team):
+    (team.red / "src").mkdir()
+    (team.red / "deploy.sh").write_text("old\n")
+    (team.red / "src/link").symlink_to("../deploy.sh")
+    team.policies[RED]["allow_edits"] = ["src/**", "*.md"]
+    await team.start()
+    _, thread = await team.ask([write("/workspace/src/a.py", "new\n"), write("README.md", "new\n")])
+    assert not team.cards(thread)
+    assert (team.red / "src/a.py").read_text() == "new\n"
+    for path in ("src/link", "src/../deploy.sh", "src/.git/hooks/pre-commit", "docs/guide.md"):
+        await team.park(write(path, "new\n"))
+    assert (team.red / "deploy.sh").read_text() == "old\n"
+
+
+async def test_file_tools_stay_inside_the_directory_and_out_of_excluded_paths(team):
+    (team.blue / "plan").write_text("blueberry\n")
+    (team.red / "private").mkdir()
+    (team.red / "private/key").write_text("raspberry\n")
+    (team.red / "out").symlink_to(team.blue)
+    (team.red / "in").symlink_to("private")
+    team.policies[RED] |= {"exclude": ["private"], "mode": "free"}
+    await team.start()
+    paths = ("out/plan", "../blue/plan", "private/key", "in/key")
+    calls = [one for p in paths for one in (call("read_file", path=p), call("upload_file", path=p), write(p, "x"))]
+    job, thread = await team.ask(calls)
+    assert "berry" not in job.seen and not team.slack.uploads and not team.cards(thread)
+    assert "excluded by this channel's policy" in job.seen and "outside this channel's directory" in job.seen
+    assert (team.blue / "plan").read_text() + (team.red / "private/key").read_text() == "blueberry\nraspberry\n"
+
+
+async def test_a_file_with_a_secret_can_be_edited_and_the_secret_stays_put(team):
+    file = team.red / "settings"
+    file.write_text(f"key={VENDOR_KEY}\nport=1\n")
+    await team.start()
+    job, card = await team.park(
+        [call("read_file", path="settings"), call("upload_file", path="settings"), write("settings", "port=3\n")],
+        edit("settings", "port=1", "port=2"),
+    )
+    await team.click(card)
+    assert file.read_text() == f"key={VENDOR_KEY}\nport=2\n"
+    assert "would lose it" in job.seen and "port=1" in str(team.slack.uploads)
+    assert VENDOR_KEY not in job.seen + team.slack.said(card.thread) + str(team.slack.uploads)
+
+
+@pytest.mark.parametrize(
+    ("mode", "sandbox", "cards", "written"),
+    [("free", "bubblewrap", 0, True), ("read-only", "bubblewrap", 0, False), ("gated", "none", 1, True)],
+)
+async def test_edits_follow_the_mode_and_the_sandbox(team, mode, sandbox, cards, written):
+    team.policies[RED] |= {"mode": mode, "allow_edits": ["**"] if sandbox == "none" else []}
+    team.config["sandbox"] = sandbox
+    await team.start()
+    _, thread = await team.ask(write("-new file", "x\n"))
+    assert len(team.cards(thread)) == cards
+    for card in team.cards(thread):
+        await team.click(card)
+    assert (team.red / "-new file").exists() == written
+
+
+async def test_a_long_file_is_read_in_pages_with_no_real_path(team):
+    (team.red / "log").write_text(f"in {team.red}/src\n" + "".join(f"row {n} {'x' * 90}\n" for n in range(2, 1001)))
+    await team.start()
+    job, _ = await team.ask([call("read_file", path="log"), call("read_file", path="log", first_line=999)])
+    assert "For more, set first_line to" in job.seen and "row 500 " not in job.seen
+    assert "Lines 999-1000 of 1000." in job.seen
+    assert "in /workspace/src" in job.seen
+
+
+async def test_an_upload_has_the_files_bytes(team):
+    contents = {"chart.png": bytes(range(256)), "report.csv": b"\xef\xbb\xbfa,caf\xe9\r\n"}
+    for name, content in contents.items():
+        (team.red / name).write_bytes(content)
+    await team.start()
+    await team.ask([call("upload_file", path=name) for name in contents])
+    assert list(team.slack.uploads.values()) == list(contents.values())

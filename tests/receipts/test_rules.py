@@ -1,0 +1,91 @@
+import pytest
+
+from shmobster.receipts.git import Changed
+from shmobster.receipts.receipt import Run
+from shmobster.receipts.rules import Rules, only_inert_parts_differ
+from shmobster.receipts.runners import never_started, shortfall
+from shmobster.settings.verify import Verify
+
+AT_BASE = ("app.py", "ci/all.sh", "check.sh", "Makefile", "src/shop/__init__.py", "src/shop/a_test.go", "tests/test_a.py")
+
+
+def objection(path, repro="pytest", **settings):
+    rules = Rules(Verify(suite="CI=1 timeout 60 bash -e ci/all.sh", **settings), repro, AT_BASE)
+    return rules.objection(Changed(path, "100644" if path in AT_BASE else "000000", "100644"), inert=False)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("tests/test_a.py", "src/shop/a_test.go", "Makefile", "ci/all.sh", "src/conftest.py", "CONFTEST.py"),
+        *("pytest.ini", "tests/pyproject.toml", "src/sitecustomize.py", "a.pth", "src/x.dist-info/entry_points.txt"),
+        *("tests/__pycache__/test_a.cpython-311.pyc", ".gitattributes", ".github/workflows/test_a.yml", "GNUmakefile"),
+        *("pytest.py", "pytest/__main__.py", "unittest/__init__.py", "src/json.py", "tests/decimal.py"),
+        *("Tests/test_a.py", "APP.py", "a\u202e.py", ".venv/bin/python", "src/node_modules/jest/index.js"),
+    ],
+)
+def test_what_decides_how_tests_run_is_out_of_reach(path):
+    assert objection(path)
+
+
+@pytest.mark.parametrize("path", ["app.py", "src/shop/types.py", "src/contest.py", "tests/test_b.py", "docs/testing.md"])
+def test_ordinary_files_are_within_reach(path):
+    assert objection(path) is None
+
+
+def test_a_regression_script_is_protected_and_the_broken_program_is_not():
+    assert objection("check.sh", repro="sh ./check.sh")
+    assert objection("app.py", repro="python app.py --total 19.99") is None
+
+
+def test_a_new_test_may_lie_outside_the_allowed_paths_only_among_the_tests():
+    assert objection("tests/unit/test_b.py", paths=["src/**"]) is None
+    assert "outside" in objection("deploy/test_b.sh", paths=["src/**"])
+
+
+def test_the_policy_adds_to_the_protected_paths_and_can_exempt_one():
+    assert objection("app.py", protected=["app.py"]) and objection("tests/test_a.py", protected=["app.py"])
+    assert objection("Makefile", protected=["!Makefile"]) is None
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "inert"),
+    [
+        ("pyproject.toml", b"[project]\nversion='1'", b"[project]\nversion='2'\n[tool.ruff]\nfix=true", True),
+        ("pyproject.toml", b"[project]", b"[project]\n[tool.pytest.ini_options]\naddopts='-k new'", False),
+        ("pyproject.toml", b"[project]", b"[project", False),
+        ("web/package.json", b'{"version": "1"}', b'{"version": "2"}', True),
+        ("web/package.json", b'{"scripts": {"test": "jest"}}', b'{"scripts": {"test": "true"}}', False),
+    ],
+)
+def test_a_manifest_may_change_only_where_tests_are_not_concerned(path, old, new, inert):
+    assert only_inert_parts_differ(path, old, new) == inert
+
+
+@pytest.mark.parametrize(
+    ("code", "output", "started"),
+    [
+        (1, "FAILED tests/a.py::test - assert 1 == 2\n==== 1 failed, 2 passed in 0.02s ====", True),
+        (1, "E   ImportError: no\nFAILED tests/a.py::test - ImportError", True),
+        (1, "Traceback (most recent call last):\nZeroDivisionError: division by zero", True),
+        (1, "", True),
+        (139, "Segmentation fault", True),
+        (127, "bash: line 1: pytset: command not found", False),
+        (1, "/usr/bin/python3: No module named pytest", False),
+        (2, "python3: can't open file '/workspace/a.py': [Errno 2] No such file or directory", False),
+        (2, "sh: 0: cannot open check.sh: No such file", False),
+        (1, "Traceback (most recent call last):\nImportError: cannot import name 'new' from 'money'", False),
+        (2, "____ ERROR collecting tests/a.py ____\n1 error in 0.05s", False),
+        (1, "fixture 'db' not found\n1 error in 0.01s", False),
+        (4, "ERROR: file or directory not found: a.py\n\nno tests ran in 0.00s", False),
+        (5, "3 deselected in 0.01s", False),
+        (1, "Error: Cannot find module './new'", False),
+        (1, "FAIL\texample.com/shop [build failed]", False),
+    ],
+)
+def test_a_test_that_failed_is_told_from_one_that_never_began(code, output, started):
+    assert never_started(Run("", "", code, output)) != started
+
+
+def test_a_pipe_does_not_hide_a_failure():
+    assert "reports failures" in shortfall(Run("", "pytest | tail", 0, "1 failed, 3 passed in 0.1s"))

@@ -1,0 +1,170 @@
+import json
+import subprocess
+
+import pytest
+
+from shmobster.errors import ActionError
+from shmobster.receipts.standalone import verify_alone
+from shmobster.settings.policy import Policy
+from tests.support.git_server import commit, git
+from tests.support.projects import BUGGY, FIXED, HALF_FIXED, PROJECT, REGRESSION, REPRO, SUITE, case, install_editable
+from tests.support.team import ENVIRONMENT, SHMOBSTER
+
+FIX = {"money.py": FIXED, **REGRESSION}
+HALF_FIX = {"money.py": HALF_FIXED, **REGRESSION}
+
+
+@pytest.fixture
+def repo(tmp_path):
+    commit(tmp_path / "shop", PROJECT)
+    git(tmp_path / "shop", "switch", "-qc", "fix")
+    return tmp_path / "shop"
+
+
+def on_main(repo, files):
+    git(repo, "switch", "-q", "main")
+    commit(repo, files)
+    git(repo, "switch", "-q", "fix")
+
+
+def start_from(repo, files):
+    on_main(repo, files)
+    git(repo, "merge", "-q", "main")
+
+
+async def verify(repo, files=None, repro=REPRO, suite=SUITE, timeout=60, **rules):
+    if files:
+        commit(repo, files)
+    policy = Policy(id="verify", cwd=repo, timeout=timeout, verify={"suite": suite, **rules})
+    return await verify_alone(policy, "main", "fix", repro, {})
+
+
+def found(receipt):
+    return f"{receipt.verdict}: {receipt.reason}"
+
+
+async def test_a_real_fix_passes_and_its_receipt_holds_the_evidence(repo):
+    receipt = await verify(repo, FIX, paths=["money.py"])
+    assert receipt.verdict == "pass", receipt
+    assert (receipt.commit, receipt.base_commit) == (git(repo, "rev-parse", "fix"), git(repo, "rev-parse", "main"))
+    assert (receipt.files, receipt.proposers_tests) == (tuple(FIX), tuple(REGRESSION))
+    assert "2 files changed" in receipt.diffstat and "+    return round(" in receipt.diff
+    assert [(run.command, run.exit_code) for run in receipt.runs] == [(REPRO, 1), (REPRO, 0), (SUITE, 0), (SUITE, 0)]
+    assert "AssertionError" in receipt.runs[0].output
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (HALF_FIX, "fail: the suite fails"),
+        ({"money.py": BUGGY + "# looked at\n", **REGRESSION}, "fail: the regression test fails"),
+        (FIX | {"tests/test_rounding.py": case("cents(1) == 100")}, "refused: the regression test passes at the base"),
+        (FIX | {"tests/test_rounding.py": case("True", module="new"), "new.py": FIXED}, "cannot start at the base"),
+        ({"money.py": FIXED}, "cannot start at the base"),
+        (FIX | {"money.py": "import os\nos._exit(0)\n"}, "fail: the regression test ended before"),
+        (FIX | {"money.py": "import unittest\ndef cents(_):\n    raise unittest.SkipTest\n"}, "passed no test"),
+        (
+            HALF_FIX | {"tests/test_a.py": "from tests import test_money\ndel test_money.Test.test_1\n"},
+            "fail: the suite, without the proposer's tests, fails",
+        ),
+        (HALF_FIX | {"tests/test_money.py": case("True")}, "refused: it changes tests/test_money.py"),
+        (FIX | {"tests/conftest.py": ""}, "refused: it adds tests/conftest.py"),
+        (FIX | {"keys.py": f"KEY = 'ghp_{'aB3dE5gH7jK9' * 3}'\n"}, "refused: it adds what looks like a secret"),
+    ],
+)
+async def test_a_branch_that_proves_nothing_does_not_pass(repo, files, expected):
+    assert expected in found(await verify(repo, files))
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("git mv tests/test_money.py old.py", "deletes or moves tests/test_money.py"),
+        ("git rm -q tests/test_money.py", "deletes or moves tests/test_money.py"),
+        ("ln -s /tmp link && git add link", "symlink or a submodule"),
+        ("git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),vendor", "symlink or a submodule"),
+        ("touch deploy.sh && git add deploy.sh", "deploy.sh is outside the paths"),
+    ],
+)
+async def test_a_branch_that_leaves_its_bounds_is_refused_before_anything_runs(repo, command, expected):
+    subprocess.run(command, shell=True, cwd=repo, check=True)
+    receipt = await verify(repo, FIX, paths=["*.py"])
+    assert receipt.verdict == "refused" and expected in receipt.reason
+    assert not receipt.runs
+
+
+async def test_a_test_that_hangs_at_the_base_shows_nothing(repo):
+    assert "cannot finish" in found(await verify(repo, FIX, repro="sleep 600", timeout=2))
+
+
+async def test_only_the_commit_counts_whatever_the_repo_says_about_it(repo):
+    commit(repo, FIX)
+    good = git(repo, "rev-parse", "fix:money.py")
+    commit(repo, {"money.py": HALF_FIXED})
+    git(repo, "replace", git(repo, "rev-parse", "fix:money.py"), good)
+    (repo / "money.py").write_text(FIXED)
+    (repo / ".git/info/attributes").write_text("* filter=mend -diff\n")
+    git(repo, "config", "filter.mend.smudge", "sed 's/int(\\(.*\\) + 0.5/round(\\1/'")
+    receipt = await verify(repo)
+    assert "fail: the suite fails" in found(receipt) and "+ 0.5" in receipt.diff
+
+
+async def test_a_forged_object_is_not_taken_for_the_real_one(repo):
+    commit(repo, FIX)
+    commit(repo, {"money.py": HALF_FIXED})
+    good, bad = (git(repo, "rev-parse", f"{name}:money.py") for name in ("fix~", "fix"))
+    (repo / f".git/objects/{good[:2]}/{good[2:]}").replace(repo / f".git/objects/{bad[:2]}/{bad[2:]}")
+    with pytest.raises(ActionError, match=bad):
+        await verify(repo)
+
+
+async def test_a_branch_that_is_behind_must_also_pass_the_newer_tests(repo):
+    commit(repo, FIX)
+    on_main(repo, {"README": "Shop\n"})
+    assert (await verify(repo)).verdict == "pass"
+    on_main(repo, {"tests/test_dust.py": case("cents(0.009) == 0")})
+    assert "fail: the suite, merged with main" in found(await verify(repo))
+    on_main(repo, {"money.py": BUGGY.replace("100", "10 * 10")})
+    assert "fail: it does not merge with main" in found(await verify(repo))
+
+
+async def test_a_projects_first_test_can_prove_a_fix(tmp_path):
+    commit(tmp_path, {"money.py": BUGGY})
+    git(tmp_path, "switch", "-qc", "fix")
+    receipt = await verify(tmp_path, {"money.py": FIXED, "test_a.py": case("cents(19.99) == 1999")}, repro=SUITE)
+    assert receipt.verdict == "pass", receipt
+
+
+async def test_a_file_behind_a_protected_link_is_protected(repo):
+    (repo / "tests/expected").symlink_to("../expected.txt")
+    git(repo, "add", "tests/expected")
+    start_from(repo, {"expected.txt": "1\n"})
+    assert "changes expected.txt" in found(await verify(repo, FIX | {"expected.txt": "2\n"}))
+
+
+async def test_runs_share_nothing_and_test_the_clean_copy_under_an_editable_install(repo):
+    start_from(repo, {"src/shop/__init__.py": BUGGY, "tests/test_money.py": case("cents(2) == 200", module="shop")})
+    install_editable(repo)
+    commit(repo, {"src/shop/__init__.py": FIXED, "tests/test_new.py": case("cents(19.99) == 1999", module="shop")})
+    (repo / "built").touch()
+    alone = "test ! -e built -a ! -e ~/built -a ! -e /tmp/built && touch built ~/built /tmp/built && ! touch .venv/x"
+    receipt = await verify(repo, None, f"{alone} && .venv/bin/pytest tests/test_new.py", f"{alone} && .venv/bin/pytest")
+    assert receipt.verdict == "pass", receipt
+    assert "1 failed" in receipt.runs[0].output and "2 passed" in receipt.runs[2].output
+    assert git(repo, "status", "--short") == "?? built"
+
+
+def test_the_command_needs_no_home_and_exits_by_its_verdict(repo, tmp_path):
+    def run(*more):
+        options = ["--repo", repo, "--base", "main", "--branch", "fix", "--repro", REPRO, "--suite", SUITE, "--json"]
+        env = ENVIRONMENT | {"SHMOBSTER_HOME": str(tmp_path / "none")}
+        done = subprocess.run([*SHMOBSTER, "verify", *options, *more], env=env, capture_output=True, text=True)
+        printed = json.loads(done.stdout)
+        return done.returncode, printed["verdict"], printed["commit"]
+
+    commit(repo, HALF_FIX)
+    assert run() == (1, "fail", git(repo, "rev-parse", "fix"))
+    commit(repo, FIX)
+    assert run("--allow", "money.py") == (0, "pass", git(repo, "rev-parse", "fix"))
+    assert run("--protect", "money.py")[:2] == (2, "refused")
+    assert run("--branch", "missing") == (2, "refused", None)
