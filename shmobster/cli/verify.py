@@ -45,7 +45,9 @@ def verify(
         try:
             policy = Policy.model_validate(settings)
         except ValidationError as error:
-            raise ActionError("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())) from error
+            raise ActionError(
+                "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            ) from error
         receipt = anyio.run(verify_alone, policy, base, branch, repro, dict(pair.split("=", 1) for pair in env or ()))
     except ShmobsterError as error:
         print(f"shmobster: {error}", file=sys.stderr)

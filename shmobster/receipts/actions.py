@@ -48,7 +48,9 @@ class VerifyBranch(Action):
         if self.repro.strip() != verify.suite.strip():
             judged = context.services.gate.judge(self.repro, context.policy, context.asker)
             verdict = Verdict(judged.decision, judged.reason)
-        what = f"Verify {self.branch} at {commit[:12]}, on clean copies with no network or credentials. Regression test:"
+        what = (
+            f"Verify {self.branch} at {commit[:12]}, on clean copies with no network or credentials. Regression test:"
+        )
         return Assessment(replace(self, commit=commit), verdict, (Text(what), Code(self.repro, "bash")))
 
     async def recheck(self, context: Context) -> str | None:
@@ -169,7 +171,9 @@ class Countersign(Action):
             return await repo.publish(receipt.branch, receipt.base, title, body, mark=render.title(receipt))
         except ActionError as error:
             retry = f"`countersign {receipt.id}` offers it again."
-            raise ActionError(f"The commit is pushed, but its pull request is not confirmed. {error} {retry}") from error
+            raise ActionError(
+                f"The commit is pushed, but its pull request is not confirmed. {error} {retry}"
+            ) from error
 
     def _receipt(self, context: Context) -> Receipt:
         if receipt := Book(context).get(self.receipt):

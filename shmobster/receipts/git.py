@@ -139,7 +139,9 @@ class Bench:
         fields = os.fsdecode(await self.git("diff-tree", "-rz", "--no-renames", old, new)).split("\0")[:-1]
         return [Changed(path, *facts[1:].split()[:2]) for facts, path in zip(fields[::2], fields[1::2], strict=True)]
 
-    async def clean_copy(self, commit: str, *, merge: str = "", tests: Sequence[str] = (), tests_from: str = "") -> Path:
+    async def clean_copy(
+        self, commit: str, *, merge: str = "", tests: Sequence[str] = (), tests_from: str = ""
+    ) -> Path:
         """A new checkout. The `tests` are taken from the commit `tests_from`, or with none are left out."""
         self._copies += 1
         name, listed = f"copy{self._copies}", b"".join(os.fsencode(path) + b"\0" for path in tests)

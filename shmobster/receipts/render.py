@@ -27,7 +27,9 @@ def facts(receipt: Receipt) -> list[str]:
 def summary(receipt: Receipt) -> list[Part]:
     parts: list[Part] = [Heading(title(receipt)), Text("\n".join(facts(receipt)))]
     if receipt.runs:
-        parts.append(Code("\n".join(f"{run.title}: exit code {run.exit_code}\n  $ {run.command}" for run in receipt.runs)))
+        parts.append(
+            Code("\n".join(f"{run.title}: exit code {run.exit_code}\n  $ {run.command}" for run in receipt.runs))
+        )
     if receipt.diffstat:
         parts.append(Code(_ends(receipt.diffstat, _IN_THREAD)))
     if receipt.verdict is Finding.PASS:

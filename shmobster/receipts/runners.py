@@ -9,7 +9,9 @@ from shmobster.sandbox.process.supervision import KILLED, TIMED_OUT
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PYTEST = re.compile(r"^(?:=+ )?(no tests ran|\d+ \w+(?:, \d+ \w+){0,9}) in [\d.]+ ?s", re.MULTILINE)
 _UNITTEST = re.compile(r"^Ran (\d+) tests? in [\d.]+s\n\n(OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
-_NOT_LOADED = re.compile(r"unittest\.loader\._FailedTest|^_+ ERROR collecting |^ERROR: (setUp(Class|Module)) ", re.MULTILINE)
+_NOT_LOADED = re.compile(
+    r"unittest\.loader\._FailedTest|^_+ ERROR collecting |^ERROR: (setUp(Class|Module)) ", re.MULTILINE
+)
 _NOT_STARTED = re.compile(
     r"^(?:(?:E +)?(?:ModuleNotFound|Import|Syntax|Indentation|Tab)Error\b"
     r"|\S+: (?:No module named |can't open file |Error while finding module specification)"

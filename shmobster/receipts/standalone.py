@@ -28,7 +28,9 @@ async def verify_alone(policy: Policy, base: str, branch: str, repro: str, env: 
     job = Job("", Config(), policy, env={"PATH": path, **env}, mounts=tuple(mounts), fresh_home=True)
     redactor = Redactor()
     async with Sandbox(None, redactor).open() as sandbox:
-        commits = {name: await resolve(sandbox, job, f"refs/heads/{name}", name, f"origin/{name}") for name in (base, branch)}
+        commits = {
+            name: await resolve(sandbox, job, f"refs/heads/{name}", name, f"origin/{name}") for name in (base, branch)
+        }
         if missing := [name for name, commit in commits.items() if not commit]:
             raise ActionError(f"{top} has no branch or commit {missing[0]!r}")
         claim = Claim(branch, commits[branch], base, commits[base], repro)

@@ -66,7 +66,9 @@ class Verifier:
         bench, claim = self._bench, self._claim
         changes = await bench.changes(fork, claim.commit)
         if not 0 < len(changes) <= MAX_FILES:
-            raise _NotProvedError(Finding.REFUSED, f"it must change 1 to {MAX_FILES:,} files, and changes {len(changes):,}")
+            raise _NotProvedError(
+                Finding.REFUSED, f"it must change 1 to {MAX_FILES:,} files, and changes {len(changes):,}"
+            )
         self._receipt = replace(self._receipt, files=tuple(self._shown(os.fsencode(c.path)) for c in changes))
 
         at_base = await bench.modes(claim.base_commit)
@@ -99,10 +101,14 @@ class Verifier:
         claim, suite, tests = self._claim, self._verify.suite, self._receipt.proposers_tests
         copy = self._bench.clean_copy
         at_base = await self._run(
-            "Regression test at the base", claim.repro, await copy(claim.base_commit, tests=tests, tests_from=claim.commit)
+            "Regression test at the base",
+            claim.repro,
+            await copy(claim.base_commit, tests=tests, tests_from=claim.commit),
         )
         if not at_base.exit_code:
-            raise _NotProvedError(Finding.REFUSED, "the regression test passes at the base, so it does not show the bug")
+            raise _NotProvedError(
+                Finding.REFUSED, "the regression test passes at the base, so it does not show the bug"
+            )
         if was_cut_short(at_base) or never_started(at_base):
             how = "finish" if was_cut_short(at_base) else "start"
             raise _NotProvedError(Finding.REFUSED, f"the regression test cannot {how} at the base, so it shows nothing")

@@ -22,7 +22,9 @@ async def countersign(spoken: Spoken) -> None:
     book, requests = Book(context), context.services.desk.requests
     if receipt := book.get(name):
         request = requests.by_key(book.card_key(receipt))
-        if request is None or not (request.state in (State.WAITING, State.APPROVED) or request.decided_in == context.key):
+        if request is None or not (
+            request.state in (State.WAITING, State.APPROVED) or request.decided_in == context.key
+        ):
             outcome = await offer(receipt, context)
             if outcome.status is not Status.WAITING:
                 await spoken.reply(outcome.headline)
@@ -35,5 +37,11 @@ async def countersign(spoken: Spoken) -> None:
 
 VERBS = (
     Verb("verify BRANCH with COMMAND", "prove a fix", r"verify\s+(\S+)\s+with\s+(.+)", verify, verbatim=True),
-    Verb("countersign ID", "push a proved fix, and open its pull request", rf"countersign\s+{ID}", countersign, urgent=True),
+    Verb(
+        "countersign ID",
+        "push a proved fix, and open its pull request",
+        rf"countersign\s+{ID}",
+        countersign,
+        urgent=True,
+    ),
 )

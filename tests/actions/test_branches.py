@@ -15,7 +15,10 @@ def project(team):
 async def test_a_commit_names_the_bot_and_the_asker_whatever_the_command_says(team, project):
     team.config["git"] = {"name": "Robot", "email": "robot@example.com"}
     await team.start()
-    await team.ask("git -C . -c user.name=Other commit --no-verify --allow-empty -m One", "git commit --amend --allow-empty --no-edit")
+    await team.ask(
+        "git -C . -c user.name=Other commit --no-verify --allow-empty -m One",
+        "git commit --amend --allow-empty --no-edit",
+    )
     shown = git(project, "log", "-1", "--format=%an <%ae>%n%cn%n%B")
     assert shown == f"Robot <robot@example.com>\nRobot for {MEMBER}\nOne\n\nRequested-by: {MEMBER}"
 
@@ -70,7 +73,9 @@ async def test_an_old_worktree_is_removed_unless_it_holds_uncommitted_work(team,
 async def test_starting_a_branch_waits_in_a_gated_channel(team, project):
     team.policies[RED]["mode"] = "gated"
     await team.start()
-    job, card = await team.park([call("start_branch", name="fix"), write("early", "x"), call("start_branch", name="-x")])
+    job, card = await team.park(
+        [call("start_branch", name="fix"), write("early", "x"), call("start_branch", name="-x")]
+    )
     assert not git(project, "branch", "--list", "fix")
     await team.click(card)
     assert git(project, "branch", "--list", "fix")

@@ -9,7 +9,9 @@ async def test_the_edits_of_one_step_share_a_card_that_shows_their_diffs(team):
     script.write_bytes(b"one\r\ntwo\r\n")
     script.chmod(0o750)
     await team.start()
-    _, card = await team.park([edit("run.sh", "one", "uno"), edit("run.sh", "uno\ntwo", "uno\ndos"), write("a/b", "x\n")])
+    _, card = await team.park(
+        [edit("run.sh", "one", "uno"), edit("run.sh", "uno\ntwo", "uno\ndos"), write("a/b", "x\n")]
+    )
     assert len(team.cards(card.thread)) == 1
     assert all(line in card.text for line in ("-one", "+uno", "-two", "+dos", "b/a/b"))
     assert script.read_bytes() == b"one\r\ntwo\r\n"

@@ -63,7 +63,9 @@ async def test_a_failed_fix_is_sent_back_and_only_an_approver_lands_the_one_that
     await team.click(card, "countersign")
     (pull,) = github.pulls
     assert github.branches()["fix"] == git(team.red, "rev-parse", "fix")
-    assert all(text in pull["body"] for text in (second, github.branches()["fix"], OWNER, "Ran 3 tests", "+    return r"))
+    assert all(
+        text in pull["body"] for text in (second, github.branches()["fix"], OWNER, "Ran 3 tests", "+    return r")
+    )
     assert pull["html_url"] in team.slack.said(card.thread) and TOKEN not in team.slack.said(card.thread)
 
 

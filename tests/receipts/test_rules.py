@@ -6,7 +6,15 @@ from shmobster.receipts.rules import Rules, only_inert_parts_differ
 from shmobster.receipts.runners import never_started, shortfall
 from shmobster.settings.verify import Verify
 
-AT_BASE = ("app.py", "ci/all.sh", "check.sh", "Makefile", "src/shop/__init__.py", "src/shop/a_test.go", "tests/test_a.py")
+AT_BASE = (
+    "app.py",
+    "ci/all.sh",
+    "check.sh",
+    "Makefile",
+    "src/shop/__init__.py",
+    "src/shop/a_test.go",
+    "tests/test_a.py",
+)
 
 
 def objection(path, repro="pytest", **settings):
@@ -28,7 +36,9 @@ def test_what_decides_how_tests_run_is_out_of_reach(path):
     assert objection(path)
 
 
-@pytest.mark.parametrize("path", ["app.py", "src/shop/types.py", "src/contest.py", "tests/test_b.py", "docs/testing.md"])
+@pytest.mark.parametrize(
+    "path", ["app.py", "src/shop/types.py", "src/contest.py", "tests/test_b.py", "docs/testing.md"]
+)
 def test_ordinary_files_are_within_reach(path):
     assert objection(path) is None
 
