@@ -3,6 +3,7 @@
 import hashlib
 import os
 import posixpath
+import re
 from dataclasses import dataclass
 
 from shmobster.actions.patterns import matcher
@@ -11,7 +12,6 @@ from shmobster.actions.workplace import own_folder
 from shmobster.errors import ActionError
 from shmobster.grant import Grant
 from shmobster.requests.context import Context
-from shmobster.sandbox.files.exclude import Exclusions
 from shmobster.sandbox.job import WORKSPACE, Job
 
 MEGABYTE = 1_000_000
@@ -97,5 +97,6 @@ async def unified_diff(old: str | None, new: str, name: str, context: Context) -
 
 def _check_not_excluded(path: str, context: Context) -> None:
     """The sandbox hides these anyway. This says so, where it would show an empty file or folder."""
-    if matcher(Exclusions(context.policy, str(context.policy.cwd)).entries.values(), anchored=True)(path):
+    patterns = [entry if set("*?[") & set(entry) else f"/{entry}" for entry in context.policy.exclude]
+    if patterns and matcher(re.sub(r"^/?\./", "/", pattern) for pattern in patterns)(path):
         raise ActionError(f"{path} is excluded by this channel's policy")

@@ -48,6 +48,7 @@ def changed(text: str, change: Change) -> str:
     """`text` has LF line endings and is a valid policy."""
     name = change.setting.partition(".")[0]
     root = yaml.compose(text, yaml.SafeLoader)
+    assert isinstance(root, yaml.MappingNode)
     key, value = next(((key, value) for key, value in root.value if key.value == name), (None, None))
     if root.flow_style:
         return _changed_json(text, change)
@@ -67,7 +68,8 @@ def _end(node: yaml.Node) -> int:
 
 
 def _changed_block(block: str, change: Change) -> str:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     dashes = [line for line in block.split("\n") if line.lstrip().startswith("- ")]
     keys = [line for line in block.split("\n")[1:] if line.strip() and line.lstrip()[0] not in "#-"]

@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from os.path import commonprefix
 
 from shmobster.errors import ActionError
 from shmobster.redactor import Redactor
@@ -44,8 +43,8 @@ def edited(content: bytes, old: str, new: str, redactor: Redactor, *, everywhere
         raise ActionError(f"old_text is in the file {len(found)} times. Add the lines around it, or set replace_all")
 
     # Only what differs is replaced, so bytes that were merely quoted for context are never written back.
-    lead = len(commonprefix([old, new]))
-    trail = len(commonprefix([old[lead:][::-1], new[lead:][::-1]]))
+    lead = _shared_length(old, new)
+    trail = _shared_length(old[lead:][::-1], new[lead:][::-1])
     inserted = new[lead : len(new) - trail]
     _check_visible(inserted)
     if UNDECODED in inserted and _ESCAPED_BYTE.search(text):
@@ -63,6 +62,10 @@ def edited(content: bytes, old: str, new: str, redactor: Redactor, *, everywhere
     result = "".join([*pieces, text[done:]])
     _check_secrets_stay(flat, secrets, _flat(result), redactor)
     return result.encode(errors="surrogateescape")
+
+
+def _shared_length(one: str, other: str) -> int:
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 def _decode(content: bytes) -> str:

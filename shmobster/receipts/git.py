@@ -136,7 +136,7 @@ class Bench:
 
     async def changes(self, old: str, new: str) -> list[Changed]:
         """A move is a deletion and an addition."""
-        fields = os.fsdecode(await self.git("diff-tree", "-rz", "--no-renames", old, new)).split("\0")[:-1]
+        fields = os.fsdecode(await self.git("diff-tree", "-r", "-z", "--no-renames", old, new)).split("\0")[:-1]
         return [Changed(path, *facts[1:].split()[:2]) for facts, path in zip(fields[::2], fields[1::2], strict=True)]
 
     async def clean_copy(

@@ -19,10 +19,11 @@ from shmobster.settings.policy import Policy
 
 async def verify_alone(policy: Policy, base: str, branch: str, repro: str, env: Mapping[str, str]) -> Receipt:
     """`base` and `branch` are any revisions. Commands find the programs that the caller's shell would."""
-    assert policy.verify is not None
+    verify = policy.verify
+    assert verify is not None
     top, objects = _repository(policy.cwd)
     policy = policy.model_copy(update={"cwd": top})
-    outside = {objects, *_virtualenvs(f"{repro} {policy.verify.suite}")}
+    outside = {objects, *_virtualenvs(f"{repro} {verify.suite}")}
     mounts = [Mount(path, str(path)) for path in sorted(outside) if not path.is_relative_to(top)]
     path = os.pathsep.join(entry for entry in os.get_exec_path() if Path(entry).is_absolute())
     job = Job("", Config(), policy, env={"PATH": path, **env}, mounts=tuple(mounts), fresh_home=True)
@@ -35,11 +36,11 @@ async def verify_alone(policy: Policy, base: str, branch: str, repro: str, env: 
             raise ActionError(f"{top} has no branch or commit {missing[0]!r}")
         claim = Claim(branch, commits[branch], base, commits[base], repro)
         async with Bench.open(sandbox, job, claim.commit) as bench:
-            return await Verifier(claim, policy.verify, bench, redactor, lambda _: None).prove()
+            return await Verifier(claim, verify, bench, redactor, lambda _: None).prove()
 
 
 def _repository(folder: Path) -> tuple[Path, Path]:
-    """Its top, and its git folder, which for a linked worktree lies elsewhere. `rev-parse` runs nothing of the repo's."""
+    """Its top, and its git folder, which for a linked worktree lies elsewhere."""
     command = ["git", "-C", str(folder), "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]
     try:
         done = subprocess.run(command, capture_output=True, check=False)

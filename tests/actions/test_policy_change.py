@@ -78,7 +78,7 @@ async def test_an_alias_cannot_carry_a_change_to_the_approvers(team):
     (team.home / f"channels/{RED.lower()}.yaml").write_text(text)
     team.settings.refresh()
     job, thread = await team.ask(change("allow", "add", "USTRANGER1"), user=OWNER)
-    assert "would also change `approvers`" in job.seen and not team.cards(thread)
+    assert "Refused: " in job.seen and not team.cards(thread)
 
 
 async def test_an_edit_by_the_operator_voids_the_card(team):

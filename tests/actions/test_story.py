@@ -21,7 +21,7 @@ async def test_a_stack_trace_becomes_a_pull_request(team):
             [
                 "git add -A && git commit -m 'Round to the nearest cent'",
                 "git push -u origin fix-rounding",
-                f"gh pr create --repo {REPO} --head fix-rounding --base main --title 'Round cents' --body 'It cut them.'",
+                f"gh pr create --repo {REPO} --head fix-rounding --base main --title 'Round cents' --body Fixed",
             ],
             text=TRACE,
         )
