@@ -15,7 +15,7 @@ _NOT_LOADED = re.compile(
 _NOT_STARTED = re.compile(
     r"^(?:(?:E +)?(?:ModuleNotFound|Import|Syntax|Indentation|Tab)Error\b"
     r"|\S+: (?:No module named |can't open file |Error while finding module specification)"
-    r"|ERROR: (?:file or directory not found|not found|usage)"
+    r"|ERROR: (?:file or directory not found|not found|usage)|ERROR \S+::|INTERNALERROR>"
     r"|\S*sh: (?:line \d+: |\d+: )?(?:cannot open|Can't open|.{1,300}: (?:command not found|not found|No such file))"
     r"|\S+: (?:line )?\d+: (?:[Ss]yntax error|.{1,300}: (?:command )?not found)"
     r"|(?:# )? {0,8}(?:Error(?: \[\w+\])?: )?Cannot find (?:module|package) |Could not find '"
@@ -53,8 +53,8 @@ def never_started(run: Run) -> bool:
         return not counted.failed
     if re.search(r"^FAILED \S+::", output, re.MULTILINE):  # all that `pytest -qq` says of a test that ran
         return False
-    found_no_tests = run.exit_code == 5 and "pytest" in run.command
-    return found_no_tests or bool(_NOT_STARTED.search(output) or re.search(r"^ERROR \S+::", output, re.MULTILINE))
+    pytest_gave_up = run.exit_code in (2, 3, 4, 5) and bool(re.search(r"\bpytest(?!\S)", run.command))
+    return pytest_gave_up or bool(_NOT_STARTED.search(output))
 
 
 def was_cut_short(run: Run) -> bool:

@@ -88,6 +88,7 @@ def test_a_manifest_may_change_only_where_tests_are_not_concerned(path, old, new
         (2, "____ ERROR collecting tests/a.py ____\n1 error in 0.05s", False),
         (1, "fixture 'db' not found\n1 error in 0.01s", False),
         (4, "ERROR: file or directory not found: a.py\n\nno tests ran in 0.00s", False),
+        (3, "INTERNALERROR> Traceback (most recent call last):", False),
         (5, "3 deselected in 0.01s", False),
         (1, "Error: Cannot find module './new'", False),
         (1, "FAIL\texample.com/shop [build failed]", False),

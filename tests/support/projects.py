@@ -44,6 +44,6 @@ def install_editable(project):
     (site / "__editable__.shop.pth").write_text(f"{project}/src\n")
     ours = Path(sysconfig.get_path("purelib"))
     packages = [ours / name for name in ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py.py")]
-    subprocess.run(["cp", "-r", *packages, site], check=True)
+    subprocess.run(["cp", "-r", *packages, *ours.glob("pluggy-*"), site], check=True)
     (venv / "bin/pytest").write_text(f"#!{venv}/bin/python\nimport pytest\nraise SystemExit(pytest.console_main())\n")
     (venv / "bin/pytest").chmod(0o755)
