@@ -51,7 +51,7 @@ class Delegate(Action):
             Code(self.prompt),
             Text(" ".join(f"{label}: {', '.join(names) or 'none'}." for label, names in given.items())),
         )
-        grant = Grant(writable=True, network=bool(agent.hosts), credentials=tuple(agent.credentials))
+        grant = Grant(writable=True, git_config=True, network=bool(agent.hosts), credentials=tuple(agent.credentials))
         verdict = Verdict(Decision.PARK, "the gate cannot see what an outside agent will do", grant)
         return Assessment(replace(self, definition=_digest(agent)), verdict, shown)
 

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
@@ -14,13 +14,16 @@ import anyio
 import yaml
 
 from shmobster.outbox import Outbox
+from shmobster.sandbox.files.paths import links_in, real, within
 from shmobster.settings.learning import SKILL_FILE, SKILLS_DIRECTORY, Skills
 from shmobster.settings.live import LiveSettings
+from shmobster.settings.policy import Policy
 
 MAX_BYTES = 100_000
 MAX_NAME = 64
 MAX_FILES_LISTED = 50
 _WATCH_SECONDS = 1
+_REDIRECTABLE = "it is reached through a link that a channel's commands could point elsewhere. Name the real folder"
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 # Not YAML, but common in published skills: `description: Use when: …`
 _BARE_COLON = re.compile(r"^(description: +)(\w.*: .*)$(?!\n[ \t])", re.MULTILINE)
@@ -64,9 +67,12 @@ class Scan:
     problems: list[Problem] = field(default_factory=list)
 
 
-def scan(settings: Skills) -> Scan:
+def scan(settings: Skills, policies: Collection[Policy] = ()) -> Scan:
     found = Scan()
     for number, root in enumerate(settings.paths, 1):
+        if _can_be_redirected(str(root), root, policies):
+            found.problems.append(Problem(str(root), _REDIRECTABLE))
+            continue
         try:
             with os.scandir(root) as listing:
                 entries = sorted((e for e in listing if not e.name.startswith(".")), key=lambda entry: entry.name)
@@ -74,8 +80,15 @@ def scan(settings: Skills) -> Scan:
             found.problems.append(Problem(str(root), f"it cannot be listed ({error.strerror})"))
             continue
         for entry in entries:
-            directory = f"{SKILLS_DIRECTORY}/{number}{'-' if entry.is_symlink() else '/'}{entry.name}"
-            match _examine(entry.path, directory):
+            if not entry.is_symlink():
+                examined = _examine(entry.path, f"{SKILLS_DIRECTORY}/{number}/{entry.name}")
+            elif _can_be_redirected(entry.path, root, policies):
+                examined = Problem(entry.path, _REDIRECTABLE)
+            elif not os.access(entry.path, os.F_OK):
+                examined = Problem(entry.path, "it is a link that leads nowhere")
+            else:
+                examined = _examine(entry.path, f"{SKILLS_DIRECTORY}/{number}-{entry.name}")
+            match examined:
                 case FolderSkill() as skill:
                     found.skills.setdefault(skill.name, skill)
                 case Problem() as problem:
@@ -87,12 +100,18 @@ async def watch_skills(settings: LiveSettings, outbox: Outbox) -> None:
     """Tell the operator of each broken skill once. This also keeps the parsing out of turns."""
     told: list[Problem] = []
     while True:
-        skills = settings.config.skills
-        problems = (await anyio.to_thread.run_sync(scan, skills)).problems if skills.paths else []
+        skills, policies = settings.config.skills, tuple(settings.policies.values())
+        problems = (await anyio.to_thread.run_sync(scan, skills, policies)).problems if skills.paths else []
         if new := [problem.for_operator for problem in problems if problem not in told]:
             await outbox.tell_operator("\n".join(new))
         told = problems
         await anyio.sleep(_WATCH_SECONDS)
+
+
+def _can_be_redirected(path: str, root: Path, policies: Collection[Policy]) -> bool:
+    """The sandbox keeps `root` read-only, but not the links in a channel's directory that lead to it or from it."""
+    links = [link for link in links_in(path) if not within(link, real(root))]
+    return any(within(link, real(policy.cwd)) for link in links for policy in policies)
 
 
 def _examine(folder: str, directory: str) -> FolderSkill | Problem | None:

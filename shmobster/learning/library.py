@@ -21,7 +21,7 @@ class Library:
 
     @cached_property
     def folders(self) -> Scan:
-        return scan(self._context.config.skills)
+        return scan(self._context.config.skills, self._context.services.settings.policies.values())
 
     def names(self) -> list[str]:
         """Of every skill learned here, retired or not."""

@@ -22,7 +22,7 @@ def store(tmp_path):
 @pytest.fixture
 def speaker(store):
     """Makes the context of a new message, for code that needs only the store."""
-    settings = SimpleNamespace(config=Config(trusted_users=[OWNER]))
+    settings = SimpleNamespace(config=Config(trusted_users=[OWNER]), policies={})
     services = SimpleNamespace(store=store, ledger=Ledger(store), settings=settings)
     serial = itertools.count()
 

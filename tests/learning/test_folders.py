@@ -7,6 +7,7 @@ from shmobster.learning.folders import MAX_BYTES, scan
 from shmobster.learning.library import MENU_BUDGET, Library
 from shmobster.settings.config import Config
 from shmobster.settings.learning import Skills
+from shmobster.settings.policy import Policy
 from tests.support.servers import until
 from tests.support.team import OWNER, RED
 
@@ -70,6 +71,18 @@ def test_only_a_plain_file_is_read(tmp_path):
     (tmp_path / "skills/link/SKILL.md").symlink_to(write(tmp_path / "elsewhere") / "SKILL.md")
     found = scan(Skills(paths=[tmp_path / "skills", tmp_path / "missing"]))
     assert not found.skills and len(found.problems) == 3
+
+
+def test_a_skill_behind_a_link_that_a_command_could_move_is_skipped(tmp_path):
+    channel = [Policy(id=RED, cwd=tmp_path)]
+    write(tmp_path / "kept/tidy")
+    (tmp_path / "movable").symlink_to("kept")
+    for root, target in (("direct", "../kept/tidy"), ("indirect", "../movable/tidy")):
+        (tmp_path / root).mkdir()
+        (tmp_path / root / "tidy").symlink_to(target)
+    assert "tidy" in scan(Skills(paths=[tmp_path / "direct"]), channel).skills
+    found = scan(Skills(paths=[tmp_path / "movable", tmp_path / "indirect"]), channel)
+    assert not found.skills and len(found.problems) == 2
 
 
 def test_the_menu_keeps_to_its_budget_and_still_names_every_skill(tmp_path, speaker):

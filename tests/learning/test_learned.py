@@ -62,13 +62,13 @@ async def test_a_denied_command_is_no_step_and_its_provenance_reaches_the_drafte
 async def test_only_a_trusted_user_promotes_even_in_a_free_channel(team):
     team.policies[RED] |= {"approvers": [HELPER], "mode": "free"}
     await team.start()
-    thread = await team.say(f"$ {CHANGE}")
+    thread = await team.say("$ ls")
     await team.say("learn stamp", thread=thread, user=OWNER)
     for user in (MEMBER, HELPER):
         await team.click(team.cards(thread)[-1], user=user)
-    assert "stamps.txt" not in await loaded(team)
+    assert "promoted-by" not in await loaded(team)
     await team.click(team.cards(thread)[-1])
-    assert "stamps.txt" in await loaded(team)
+    assert "promoted-by" in await loaded(team)
 
 
 async def test_a_promoted_skills_change_parks_every_time(team):
