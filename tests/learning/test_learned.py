@@ -116,7 +116,7 @@ def test_a_policy_covers_an_envelope_only_if_it_is_as_wide(tmp_path, key, learne
 async def test_a_skill_cannot_rewrite_itself_but_may_propose_a_diff(team):
     await promoted(team)
     _, card = await team.park(LOAD, "wc -l stamps.txt", revision(commands=["wc -l stamps.txt", CHANGE]), user=OWNER)
-    assert "-       ls" in card.text and "+       wc -l stamps.txt" in card.text
+    assert "\\n-ls" in card.text and "\\n+wc -l stamps.txt" in card.text
     assert "wc -l" not in await loaded(team)
     await team.click(card)
     assert "wc -l" in await loaded(team)
