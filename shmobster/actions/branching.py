@@ -15,6 +15,7 @@ from shmobster.requests.context import Context
 from shmobster.requests.ids import new_id
 from shmobster.sandbox.job import WORKSPACE, Job
 
+STARTING_SECONDS = 60  # a thread's command may have begun, and not yet have switched the branch
 BUSY_SECONDS = 3600  # since a thread last did anything; until then nobody switches the branch under it
 KEEP_SECONDS = 14 * 86_400  # after this, a worktree with nothing uncommitted is removed. Its branch stays
 _REF = re.compile(r"\w[\w./+@-]{0,199}")
@@ -121,11 +122,13 @@ async def make_room(command: str, context: Context, grant: Grant) -> tuple[str, 
     creates = any(_CREATES.fullmatch(word) for arguments in switches for word in arguments)
     head = await _head(context)
     holder = _recorded_holder(context)
-    if holder and holder.origin != head and holder.thread != context.place.thread:
-        if creates and not names_shared:
+    if holder and holder.thread != context.place.thread:
+        switched = holder.origin != head
+        about_to = _idle_seconds(holder.thread, context) < STARTING_SECONDS
+        if creates and not names_shared and (switched or about_to):
             await _add_worktree(context, "", holder.origin)
             return (f"Another thread has its branch in {WORKSPACE}.", _moved(context))
-        if _is_busy(holder.thread, context):
+        if switched and _is_busy(holder.thread, context):
             raise ActionError(
                 f"Not run: another thread is working on {head} in {WORKSPACE}, and this would switch its branch. "
                 "Switch there from that thread, or start a branch in a worktree of this thread's own."

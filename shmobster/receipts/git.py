@@ -21,6 +21,8 @@ from shmobster.sandbox.sandbox import Sandbox
 
 _SCRATCH = "/verify"
 _CLEAN_GIT = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": "/dev/null", "GIT_NO_REPLACE_OBJECTS": "1"}
+# Always diffed as text: one NUL in a comment would otherwise hide the whole change as binary.
+_SOURCE_SUFFIXES = "py js mjs cjs jsx ts tsx sh bash rb pl php lua c h cc cpp java kt cs go rs sql"
 
 _RESOLVE = """
 git rev-parse --git-dir >/dev/null
@@ -30,6 +32,8 @@ _BORROW = f"""
 objects=$(git rev-parse --path-format=absolute --git-path objects)
 format=$(git rev-parse --show-object-format)
 for repo in source proof; do git init -q --template= --object-format="$format" {_SCRATCH}/$repo; done
+mkdir {_SCRATCH}/proof/.git/info
+printf '*.%s diff\\n' {_SOURCE_SUFFIXES} > {_SCRATCH}/proof/.git/info/attributes
 cd {_SCRATCH}/source
 echo "$objects" > .git/objects/info/alternates
 [[ ! -f $objects/../shallow ]] || cp "$objects/../shallow" .git/shallow
@@ -121,6 +125,10 @@ class Bench:
 
     async def subject(self, commit: str) -> str:
         return (await self._run("source", 'git log -1 --format=%s "$1"', commit)).decode(errors="replace").strip()
+
+    async def log(self, base: str, commit: str) -> bytes:
+        """The branch's own commits, with their patches."""
+        return await self._run("source", 'git log --patch -U0 --format=%B "$1..$2"', base, commit)
 
     async def seal(self, base: str, commit: str) -> str:
         """Copy both commits to `proof`. Returns where they fork; empty if they share no history."""

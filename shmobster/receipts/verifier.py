@@ -94,8 +94,11 @@ class Verifier:
         if len(diff) > MAX_DIFF_BYTES:
             return [f"its diff is over {MAX_DIFF_BYTES:,} bytes"]
         self._receipt = replace(self._receipt, diff=self._shown(diff))
-        added = "\n".join(line[1:] for line in diff.decode(errors="replace").split("\n") if line.startswith("+"))
-        return ["it adds what looks like a secret"] if self._redactor.spans(added) else []
+        # Its history is pushed too, so a secret that a later commit removes still counts.
+        lines = (diff + await self._bench.log(self._claim.base_commit, self._claim.commit)).split(b"\n")
+        added = b"\n".join(line.removeprefix(b"+") for line in lines if not line.startswith((b"-", b" ", b"@@")))
+        secret = await anyio.to_thread.run_sync(self._redactor.byte_spans, added)
+        return ["it adds what looks like a secret; no commit of the branch may hold one"] if secret else []
 
     async def _test(self, *, behind: bool) -> None:
         claim, suite, tests = self._claim, self._verify.suite, self._receipt.proposers_tests

@@ -1,19 +1,21 @@
 """Verbs that verify a branch and countersign its receipt."""
 
+import re
 from dataclasses import replace
 
 from shmobster.receipts.actions import Countersign, VerifyBranch, offer
 from shmobster.receipts.book import Book
 from shmobster.requests.action import Status
 from shmobster.requests.deciding import NotYoursError
-from shmobster.requests.request import State
+from shmobster.requests.request import Request, State
 from shmobster.verbs.decisions import approve
 from shmobster.verbs.verb import ID, Spoken, Verb, unquoted
 
 
 async def verify(spoken: Spoken) -> None:
     branch, command = spoken.arguments
-    await spoken.submit(VerifyBranch(branch.strip("`"), unquoted(command)))
+    without_full_stop = re.sub(r"(?<=\w)\.$", "", unquoted(command))  # `pytest .` keeps its dot
+    await spoken.submit(VerifyBranch(branch.strip("`"), without_full_stop))
 
 
 async def countersign(spoken: Spoken) -> None:
@@ -22,10 +24,9 @@ async def countersign(spoken: Spoken) -> None:
     book, requests = Book(context), context.services.desk.requests
     if receipt := book.get(name):
         request = requests.by_key(book.card_key(receipt))
-        if request is None or not (
-            request.state in (State.WAITING, State.APPROVED) or request.decided_in == context.key
-        ):
-            outcome = await offer(receipt, context)
+        if request is None or (_ended_without_landing(request) and request.decided_in != context.key):
+            # Still the first asker's request, or asking again would be a way round `self_approval`.
+            outcome = await offer(receipt, replace(context, asker=request.asker) if request else context)
             if outcome.status is not Status.WAITING:
                 await spoken.reply(outcome.headline)
             return
@@ -33,6 +34,11 @@ async def countersign(spoken: Spoken) -> None:
     elif (request := requests.get(name, context.place.channel)) and request.items[0].kind != Countersign.kind:
         raise NotYoursError(f"Request {name} is not a passing receipt, so it cannot be countersigned.")
     await approve(replace(spoken, arguments=(name,)))
+
+
+def _ended_without_landing(request: Request) -> bool:
+    outcome = request.items[0].outcome
+    return request.state not in (State.WAITING, State.APPROVED) and not (outcome and outcome.status is Status.DONE)
 
 
 VERBS = (

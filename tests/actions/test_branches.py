@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from tests.support.git_server import commit, git
@@ -45,6 +47,12 @@ async def test_a_plain_checkout_does_not_take_another_threads_branch(team, proje
     assert "another thread is working on first" in job.seen
     assert git(project, "branch", "--show-current") == "first"
     assert git(project, "diff", "--name-only", "main", "second") == "two"
+
+
+async def test_two_plain_checkouts_at_once_get_a_checkout_each(team, project):
+    await team.start()
+    await asyncio.gather(*(team.ask(f"git checkout -b {name}") for name in ("first", "second")))
+    assert all(f"[{name}]" in git(project, "worktree", "list") for name in ("first", "second"))
 
 
 async def test_the_projects_virtualenv_runs_the_worktrees_code(team, project):

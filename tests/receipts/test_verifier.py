@@ -69,7 +69,6 @@ async def test_a_real_fix_passes_and_its_receipt_holds_the_evidence(repo):
         ),
         (HALF_FIX | {"tests/test_money.py": case("True")}, "refused: it changes tests/test_money.py"),
         (FIX | {"tests/conftest.py": ""}, "refused: it adds tests/conftest.py"),
-        (FIX | {"keys.py": f"KEY = 'ghp_{'aB3dE5gH7jK9' * 3}'\n"}, "refused: it adds what looks like a secret"),
     ],
 )
 async def test_a_branch_that_proves_nothing_does_not_pass(repo, files, expected):
@@ -91,6 +90,17 @@ async def test_a_branch_that_leaves_its_bounds_is_refused_before_anything_runs(r
     receipt = await verify(repo, FIX, paths=["*.py"])
     assert receipt.verdict == "refused" and expected in receipt.reason
     assert not receipt.runs
+
+
+async def test_a_secret_is_refused_even_if_a_later_commit_removes_it(repo):
+    key = f"ghp_{'aB3dE5gH7jK9' * 3}"
+    for files in (FIX | {"keys.py": f"KEY = '{key}'\n"}, {"keys.py": ""}):
+        receipt = await verify(repo, files)
+        assert "refused: it adds what looks like a secret" in found(receipt) and key not in repr(receipt)
+
+
+async def test_a_nul_does_not_hide_code_from_the_diff(repo):
+    assert "+steal()" in (await verify(repo, {"app.js": "/*\0*/\nsteal()\n"}, repro="true")).diff
 
 
 async def test_a_test_that_hangs_at_the_base_shows_nothing(repo):
