@@ -20,7 +20,7 @@ class Trouble(Enum):
 
     RATE_LIMITED = "rate limited", "Raise the account's rate limit, or add a vendor."
     OUT_OF_BUDGET = "out of budget", "Add credit or raise the limit; a new `api_key` is tried at once."
-    BAD_KEY = "credentials refused", "Check `api_key`, and that it may use this model."
+    BAD_KEY = "credentials refused", "Check `api_key` (or the login), and that it may use this model."
     NO_MODEL = "model not found", "Check `model`, which reads provider/name, and `api_base`."
     SERVER_ERROR = "server error", "See the vendor's status page."
     UNREACHABLE = "unreachable", "Check `api_base` and this machine's network."
@@ -76,6 +76,7 @@ _TOO_LONG = (
     r"|maximum number of tokens|reduce the length|maximum prompt length"
 )
 _BAD_KEY = r"api[_ ]key[_ ](?:not valid|invalid|expired)|(?:invalid|incorrect|missing) (?:\w+ )?(?:x-)?api[_ -]key"
+_NO_LOGIN = r"device-code login"
 _NO_MODEL = r"provider not provided|model[_ ]not[_ ]found|(?:invalid|unknown|not a valid) model|decommissioned"
 _NO_IMAGES = r"image\w* (?:\w+ )?(?:is|are) (?:not|only) supported|support (?:image|vision|multimodal)|not a multimodal"
 _UNREACHABLE = r"connect(?:ion)? ?(?:error|call failed|refused|reset)|cannot connect|disconnected|payload is not compl"
@@ -102,7 +103,7 @@ def _trouble(status: int | None, kind: str, text: str) -> Trouble:
         return Trouble.OUT_OF_BUDGET
     if status == 413 or kind == "ContextWindowExceededError" or (status in (400, 422, 500) and says(_TOO_LONG)):
         return Trouble.TOO_LONG
-    if status in (401, 403) or says(_BAD_KEY):
+    if status in (401, 403) or says(_BAD_KEY) or says(_NO_LOGIN):
         return Trouble.BAD_KEY
     if says(_UNREADABLE):
         return Trouble.EMPTY

@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -36,9 +37,11 @@ class Library:
 
         litellm.suppress_debug_info = True
         litellm.drop_params = litellm.modify_params = True  # adapt a request to each model instead of raising
+        litellm.disable_token_counter = True  # vendors report their own counts
         litellm.main.encoding = _LazyTokenizer()
         for name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):  # its own handler would bypass the redactor
             logging.getLogger(name).disabled = True
+        warnings.filterwarnings("ignore", module="pydantic")  # about LiteLLM's own types
         self.litellm: Any = litellm
         self._is_internal_call = is_internal_call
         skipped = dict.fromkeys(("pre_call", "post_call", "response_cost_calculator"), lambda *args, **kwargs: None)

@@ -63,7 +63,8 @@ class Line:
             deployment = {"model_name": vendor.model, "litellm_params": self._parameters(max_reply)}
             self._router = litellm.Router(model_list=[deployment], num_retries=0, disable_cooldowns=True)
         except Exception as error:
-            raise Fault(Trouble.NO_MODEL, str(error)) from None
+            fault = diagnose(error, clock())
+            raise fault if fault.trouble.needs_a_person else Fault(Trouble.NO_MODEL, fault.detail) from None
         self._dialect = Dialect(
             room=(window - min(max_reply or window // 8, window // 2)) * BYTES_PER_TOKEN,
             images=model.images is not False if vendor.images is None else vendor.images,

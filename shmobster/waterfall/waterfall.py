@@ -137,6 +137,7 @@ class Waterfall:
         rung.line = rung.line or asyncio.create_task(self._build(rung.vendor))
         line = await asyncio.shield(rung.line)
         if isinstance(line, Fault):
+            rung.line = None  # a login may mend it with no change to the settings
             raise Fault(line.trouble, line.detail)
         return line
 

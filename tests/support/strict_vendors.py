@@ -149,6 +149,21 @@ FORMATS = {
 }
 
 
+def stream_response(text, whole):
+    """The Responses API, which a subscription always streams."""
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    item = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": content}
+    usage = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}
+    response = {"id": "resp_1", "object": "response", "created_at": 1, "model": "m", "status": "completed"}
+    events = [
+        {"type": "response.output_text.delta", "item_id": "msg_1", "output_index": 0, "content_index": 0, "delta": text},
+        {"type": "response.output_item.done", "output_index": 0, "item": item},
+        {"type": "response.completed", "response": response | {"output": [item], "usage": usage}},
+    ]
+    body = "".join(f"data: {json.dumps(event)}\n\n" for event in events[: None if whole else 1])
+    return web.Response(text=body, content_type="text/event-stream")
+
+
 def refusal(failure):
     error = {"message": failure.message, "type": failure.code, "code": failure.code}
     return web.json_response({"type": "error", "error": error}, status=failure.status, headers=failure.headers)
@@ -163,6 +178,9 @@ class StrictVendors:
 
     async def _handle(self, request):
         name, body = request.match_info["name"], await request.json()
+        if request.path.endswith("/responses"):
+            self.scripts[name].headers = dict(request.headers)
+            return stream_response(f"from {name}", whole=not self.scripts[name].fault)
         kind = "gemini" if "contents" in body else "anthropic" if request.path.endswith("/messages") else "openai"
         script, (check, reply) = self.scripts[name], FORMATS[kind]
         script.requests.append(body)

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import socket
 
 import pytest
@@ -206,6 +207,20 @@ async def test_a_keyless_server_is_not_sent_a_key_from_the_environment(falls, mo
     await falls.use("local", api_key=None)
     assert await falls.who() == "local"
     assert "meant-for-another" not in str(falls["local"].headers)
+
+
+async def test_a_subscription_works_once_logged_in_and_its_broken_stream_slides(falls, monkeypatch, tmp_path):
+    monkeypatch.setenv("CHATGPT_TOKEN_DIR", str(tmp_path))
+    monkeypatch.setenv("CHATGPT_API_BASE", f"{falls.url}/plan")
+    await falls.use("plan", "spare", model="chatgpt/gpt-5.4", api_key=None, api_base=None)
+    assert await falls.who() == "spare" and "(credentials refused)" in falls.status()
+    login = {"access_token": "logged-in", "expires_at": 2**40, "account_id": "a"}
+    (tmp_path / "auth.json").write_text(json.dumps(login))
+    falls.now += 61
+    assert (await falls.ask()).text == "from plan"
+    assert falls["plan"].headers["Authorization"].endswith("logged-in")
+    falls["plan"].fault = "broken"
+    assert await falls.who() == "spare" and "plan: cooling" in falls.status()
 
 
 async def test_a_probe_names_each_problem_and_its_fix(falls):
