@@ -98,9 +98,10 @@ async def test_a_card_that_shrinks_leaves_no_page_behind(slack, door, place):
 
 
 async def test_long_output_goes_once_as_a_file_with_both_ends_shown(slack, door, place):
+    slack.faults["files.completeUploadExternal"].append("done drop")
     for again in (False, True):
         await door.post(place, [Code(ROWS), Text("Exit code 0.")], "k", maybe_sent=again)
-    assert list(slack.uploads.values()) == [ROWS.encode()]
+    assert list(slack.uploads.values()) == [ROWS.encode()] and len(own(slack)) == 2
     assert all(text in slack.shown(place.thread) for text in ("row-0000", "row-1499", "Exit code 0."))
 
 

@@ -11,6 +11,7 @@ from shmobster.errors import DoorError, StoreError
 from shmobster.redactor import Redactor
 from shmobster.settings.home import Home
 from shmobster.settings.live import LiveSettings
+from tests.support.fake_slack import BOT
 from tests.support.servers import until
 from tests.support.team import APP_TOKEN, BOT_TOKEN, MEMBER, OWNER, RED
 
@@ -146,3 +147,13 @@ async def test_an_edit_changes_nothing_and_a_dm_needs_no_mention(team):
     await team.slack.deliver(message | {"text": "status", "edited": {"ts": message["ts"]}})
     await team.settled()
     assert team.slack.shown(message["ts"]) == "Nothing is waiting in this channel."
+
+
+@pytest.mark.parametrize("subtype", ["thread_broadcast", "file_share"])
+async def test_a_mention_that_comes_only_as_a_message_is_answered(team, subtype):
+    await team.start()
+    root = team.slack.message(RED, MEMBER, "root")["ts"]
+    message = team.slack.message(RED, MEMBER, f"pending <@{BOT}>", subtype=subtype, thread_ts=root)
+    await team.slack.deliver(message, kind="message")
+    await team.settled()
+    assert "Nothing is waiting" in team.slack.shown(root)

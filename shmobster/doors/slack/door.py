@@ -21,7 +21,7 @@ from shmobster.errors import DoorError
 log = logging.getLogger(__name__)
 MAX_OUTPUT, MAX_PROSE = 12_000, 80_000  # characters of one part, past which it goes as a file
 READ_SECONDS = 15
-_EXCERPT, _TIDY_SECONDS, _RENDER_INLINE = 1_500, 2, 10_000
+_EXCERPT, _TIDY_SECONDS, _RENDER_INLINE = 1_500, 2, 4_000
 
 
 @asynccontextmanager
@@ -103,8 +103,8 @@ class SlackDoor:
         mark = hashlib.sha256(key.encode() + content).hexdigest()[:6]
         name = f"answer-{mark}.md" if isinstance(part, Prose) else f"output-{mark}.txt"
         try:
-            earlier = await self.thread(place) if maybe_sent and place.thread else []
-            if not any(file.name == name for post in earlier if post.is_own for file in post.attachments):
+            earlier = await messages.recent(self._api, place) if maybe_sent else []
+            if not any(file.get("name") == name for message in earlier for file in message.get("files") or ()):
                 await self.upload(place, name, content)
         except DoorError as error:
             log.warning("Splitting a long message, since it could not go as a file: %s", error)

@@ -7,7 +7,9 @@ import anyio
 from yarl import URL
 
 from shmobster.conversation.incoming import Attachment, Place
+from shmobster.doors.slack import messages
 from shmobster.doors.slack.api import FIRST_PAUSE, Api, proxy_for
+from shmobster.doors.slack.wire import Json
 from shmobster.errors import DoorError
 
 MAX_DOWNLOAD = 20_000_000
@@ -18,6 +20,7 @@ _TRIES, _SECONDS = 3, 20
 async def upload(api: Api, place: Place, name: str, content: bytes) -> None:
     if not content:
         raise DoorError(f"{name} is empty, and Slack takes no empty file.")
+    name = name.replace("<", "_").replace(">", "_")
     slot = await api.call("files.getUploadURLExternal", {"filename": name, "length": len(content)})
     for attempt in range(1, _TRIES + 1):
         try:
@@ -28,11 +31,14 @@ async def upload(api: Api, place: Place, name: str, content: bytes) -> None:
             if attempt == _TRIES:
                 raise DoorError(f"Slack did not take {name}: {_cause(error)}.") from None
             await anyio.sleep(FIRST_PAUSE * attempt)
-    # Slack completes an upload once only, so trying this again cannot share the file twice.
+
+    async def took_effect() -> Json | None:
+        shared = (file for message in await messages.recent(api, place) for file in message.get("files") or ())
+        return next((file for file in shared if file.get("id") == slot["file_id"]), None)
+
     files = json.dumps([{"id": slot["file_id"], "title": name}])
-    await api.call(
-        "files.completeUploadExternal", {"files": files, "channel_id": place.channel, "thread_ts": place.thread}
-    )
+    arguments = {"files": files, "channel_id": place.channel, "thread_ts": place.thread}
+    await api.call("files.completeUploadExternal", arguments, took_effect=took_effect)
 
 
 async def download(api: Api, attachment: Attachment) -> bytes:

@@ -44,12 +44,17 @@ def addressed(place: Place) -> Json:
     return {"channel": place.channel, "thread_ts": place.thread}
 
 
-async def already_sent(api: Api, place: Place, key: str) -> dict[int, str]:
-    """The ts of each page that is there under this key. Where the bot may not look, none."""
+async def recent(api: Api, place: Place) -> list[Json]:
+    """Where to look for something whose delivery is in doubt. If the bot may not look, it is sent again."""
     try:
-        found = await (replies(api, place) if place.thread else history(api, place.channel, 200))
+        return await (replies(api, place) if place.thread else history(api, place.channel, 200))
     except RefusedError:
-        return {}
+        return []
+
+
+async def already_sent(api: Api, place: Place, key: str) -> dict[int, str]:
+    """The ts of each page that is there under this key."""
+    found = await recent(api, place)
     me = await api.me()
     marks = ((events.sent_as(message, me), message["ts"]) for message in found)
     return {int(mark.get("page", 0)): ts for mark, ts in marks if mark.get("key") == key}

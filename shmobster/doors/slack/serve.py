@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import cache
 
 import anyio
 
@@ -10,8 +11,8 @@ from shmobster.bot.assembly import open_bot
 from shmobster.bot.bot import Bot
 from shmobster.doors.slack.api import Api, ThrottledError, UnreachableError, open_api
 from shmobster.doors.slack.door import open_door
-from shmobster.doors.slack.listeners import Listeners
 from shmobster.doors.slack.socket import DIAL_SECONDS, Socket
+from shmobster.doors.slack.wire import Json
 from shmobster.errors import DoorError, SettingsError, ShmobsterError
 from shmobster.settings.config import Slack
 from shmobster.settings.live import LiveSettings
@@ -48,11 +49,18 @@ async def _listen(api: Api, bot: Bot, stopping: anyio.Event) -> None:
         def warn(text: str) -> None:
             tasks.start_soon(bot.services.outbox.tell_operator, text)
 
+        @cache
+        def handler() -> Callable[[Json], Awaitable[bool]]:
+            from shmobster.doors.slack.listeners import Listeners  # Bolt loads once the socket is open
+
+            return Listeners(api, bot.accept).handle
+
         async def warm() -> None:
             await socket.opened.wait()
+            handler()
             await bot.services.waterfall.warm()
 
-        socket = Socket(api, Listeners(api, bot.accept).handle, warn, lambda: bot.counts.update(["socket_reconnects"]))
+        socket = Socket(api, lambda payload: handler()(payload), warn, lambda: bot.counts.update(["socket_reconnects"]))
         bot.connected = socket.is_healthy
         tasks.start_soon(socket.run)
         tasks.start_soon(_follow_tokens, api, bot.services.settings, socket, warn)

@@ -46,7 +46,10 @@ def _greeting(settings: LiveSettings, channel: str, *, typed: bool) -> list[Part
     if channel not in settings.policies:
         parts.append(Text(f"No file in channels/ has the id {channel}, so this is an empty directory with no network."))
     if not settings.config.waterfall:
-        advice = f"To ask in your own words, add one under `waterfall` in {settings.home.config_file}."
+        advice = (
+            "To ask in your own words, export a key such as ANTHROPIC_API_KEY and run `shmobster init`, "
+            "or add a vendor under `waterfall` in config/shmobster.yaml."
+        )
         parts.append(Text(f"No model vendor is set. `$ COMMAND` and approvals work without one. {advice}"))
     return parts
 
