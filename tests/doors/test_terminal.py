@@ -54,6 +54,12 @@ def test_a_narrow_card_still_shows_the_whole_command():
     assert console.file.getvalue().count("Q") == console.file.getvalue().count("Z") == 500
 
 
+def test_a_table_wider_than_the_screen_loses_nothing():
+    console = Console(file=io.StringIO(), width=30)
+    console.print(view.styled([Prose(f"|a|b|\n|-|-|\n|1|{'Q' * 90}|")]))
+    assert console.file.getvalue().count("Q") == 90
+
+
 async def test_with_no_vendor_reads_run_and_a_card_is_approved_in_a_later_run(team):
     team.waterfall = []
     (team.red / "notes.txt").write_text("tangerine\n")

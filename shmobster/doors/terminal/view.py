@@ -66,7 +66,9 @@ def _styled(part: Part) -> RenderableType:
         case Code(language=language):
             return _code(text, language)
         case Prose():
-            return _markdown(text)
+            from shmobster.doors.terminal.prose import WholeMarkdown  # slow to load
+
+            return WholeMarkdown(text, _THEME)
 
 
 def _code(text: str, language: str) -> RenderableType:
@@ -75,12 +77,3 @@ def _code(text: str, language: str) -> RenderableType:
     from rich.syntax import Syntax  # Pygments is slow to load
 
     return Syntax(text, language, theme=_THEME, word_wrap=True, background_color="default")
-
-
-def _markdown(text: str) -> RenderableType:
-    from markdown_it import MarkdownIt
-    from rich.markdown import Markdown
-
-    markdown = Markdown("", code_theme=_THEME, hyperlinks=False)
-    markdown.parsed = MarkdownIt("js-default").parse(text)  # rich's own parser drops whatever looks like HTML
-    return markdown
