@@ -1,33 +1,71 @@
 """Classifies a command's text as a read, a change or unknown."""
 
-import tree_sitter
-import tree_sitter_bash
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from shmobster.gate.reading import Call, Effect, Reading, Word
+from shmobster.errors import SettingsError
+from shmobster.gate.reading import Effect, Reading
+from shmobster.gate.rules.book import RuleBook
+from shmobster.gate.rules.rule import Spec
+from shmobster.gate.rules.use import Value
+from shmobster.gate.syntax.parser import ShellParser
+from shmobster.gate.syntax.tree import NotUnderstoodError, OverLimitError
+from shmobster.gate.syntax.walk import Walk, worst_of
 
-_READERS = frozenset({"cat", "echo", "grep", "head", "ls", "pwd", "realpath", "tail", "tr", "true", "wc"})
-_PLAIN = frozenset(
-    {"program", "list", "pipeline", "command", "command_name", "word", "number", "raw_string", "redirected_statement"}
-)
+_MOST_WALKS = 4
 
 
 class Classifier:
-    def __init__(self) -> None:
-        self._parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
+    def __init__(self, extra_rule_files: Sequence[Path] = ()) -> None:
+        """Raises SettingsError if a file is not a rule file, or if one of its examples does not hold."""
+        self._parser = ShellParser()
+        self._book = RuleBook(extra_rule_files)
+        for place, _, spec in self._book.extra:
+            for problem in self.failed_examples(spec):
+                raise SettingsError(f"{place}: {problem}")
+
+    def knows(self, program: str) -> bool:
+        return self._book.find(program) is not None
 
     def classify(self, command: str) -> Reading:
-        calls = []
-        pending = [self._parser.parse(command.encode()).root_node]
-        while pending:
-            node = pending.pop()
-            if node.type == "file_redirect" and node.children[0].type == "<" and node.child_count == 2:
-                node = node.children[1]
-            if node.has_error or node.type not in _PLAIN:
-                return Reading(Effect.UNKNOWN, f"{node.type} is not understood", understood=False)
-            if node.type == "command":
-                program, *args = ((child.text or b"").decode() for child in node.named_children)
-                effect, verb = (Effect.READ, "reads") if program in _READERS else (Effect.UNKNOWN, "is not known")
-                calls.append(Call(program, tuple(map(Word, args)), effect=effect, reason=f"{program} {verb}"))
-            pending += node.named_children
-        worst = max(calls, key=lambda call: call.effect, default=Call("", effect=Effect.READ, reason="nothing runs"))
-        return Reading(worst.effect, worst.reason, tuple(calls))
+        try:
+            walk = self._walk(command.encode())
+        except UnicodeEncodeError:
+            return Reading(Effect.UNKNOWN, "the command is not valid Unicode", understood=False)
+        except NotUnderstoodError as error:
+            return Reading(Effect.UNKNOWN, str(error), understood=False)
+        except OverLimitError as error:
+            return Reading(Effect.UNKNOWN, str(error), understood=False, over_limit=True)
+        except RecursionError:
+            return Reading(Effect.UNKNOWN, "the command is nested too deeply", understood=False, over_limit=True)
+        state = walk.state
+        effect, reason = worst_of(walk)
+        return Reading(
+            effect,
+            reason,
+            tuple(walk.calls),
+            walk.understood,
+            shell_effect=state.effect,
+            variables=frozenset(state.expanded),
+            redirects=tuple(state.opened),
+        )
+
+    def failed_examples(self, spec: Spec) -> Iterator[str]:
+        for command in filter(str.strip, spec.get("examples", "").splitlines()):
+            if (reading := self.classify(command)).effect is not Effect.READ:
+                yield f"the example `{command}` is not a read: {reading.reason}"
+        for command in filter(str.strip, spec.get("counterexamples", "").splitlines()):
+            if self.classify(command).effect is Effect.READ:
+                yield f"the counterexample `{command}` is taken for a read; narrow the rule"
+
+    def _walk(self, source: bytes) -> Walk:
+        script = self._parser.parse(source)
+        distrusted: dict[str, Value] = {}
+        for _ in range(_MOST_WALKS):
+            walk = Walk(self._parser, self._book, distrusted)
+            walk.script(script)
+            if not (more := walk.state.variables.wrongly_trusted()):
+                walk.state.finish()
+                return walk
+            distrusted = distrusted | more
+        raise NotUnderstoodError("the command's variables depend on each other in a way that is not understood")

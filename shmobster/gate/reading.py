@@ -67,4 +67,5 @@ class Reading:
     understood: bool = True  # False: the syntax was not accepted, so `calls` may be incomplete
     shell_effect: Effect = Effect.READ  # of the shell's own work: redirects and assignments
     variables: frozenset[str] = frozenset()  # every variable that it expands
+    redirects: tuple[Word, ...] = ()  # the files that the shell itself opens
     over_limit: bool = False  # too long or too deep to be read at all; `reason` names the limit

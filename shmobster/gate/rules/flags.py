@@ -130,5 +130,6 @@ class Flags:
         values = [pending.pop() for _ in range(min(count, len(pending)))]
         found.options.append(Option(name, values[0] if values else None, takes is not None))
         for value in values:
-            if not value.is_one_word:  # its further words spill over, as flags or as operands
-                (found.unsure if value.may_be_flag else found.operands).append(value)
+            if not value.is_one_word:  # further words spill over; with none, the next word is taken in its place
+                swallows_flag = not value.prefix and bool(pending) and pending[-1].may_be_flag
+                (found.unsure if value.may_be_flag or swallows_flag else found.operands).append(value)

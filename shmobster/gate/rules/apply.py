@@ -1,0 +1,233 @@
+"""Applies a program's rule to one use of it."""
+
+import re
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from shmobster.gate.reading import Effect, Word
+from shmobster.gate.rules.checks import CHECKS, REWRITES
+from shmobster.gate.rules.flags import Arguments, Option, Takes
+from shmobster.gate.rules.rule import FlagTable, Role, Rule
+from shmobster.gate.rules.use import NotProvenError, Shape, Started, Use, Value, could_be_flag, shown
+
+_MOST_SUBCOMMAND_WORDS = 7
+_URL = re.compile(r"(?!file:)\w[\w+]*://|[\w.-]+@[\w.-]+:|[\w-]+(\.[\w-]+)+:")
+_LOOKS_LIKE_FLAG = re.compile(r"--?[A-Za-z]")
+
+
+def apply_rule(rule: Rule, use: Use) -> None:
+    if _is_only(use.words, "--version", "--help", *rule.words("version")):
+        use.reason = "only describes itself"
+        return
+    online = rule.words("online")
+    while rule.has_subcommands and (child := _enter_subcommand(rule, use)):
+        rule = child
+    use.tags = rule.tags | {"network"} if use.subcommand and use.subcommand[0] in online else rule.tags
+    if "helps" in rule.tags and _is_only(use.words, "--help"):
+        use.tags, use.reason = frozenset(), "only describes itself"
+        return
+    before = replace(use) if rule.forms else use
+    try:
+        _prove(rule, use)
+    except NotProvenError as error:
+        if not any(_proves_form(form, before.arguments, use) for form in rule.forms):
+            use.doubt(error)
+
+
+def _is_only(words: tuple[Word, ...], *choices: str) -> bool:
+    return len(words) == 1 and words[0].literal and words[0].text in choices
+
+
+def _enter_subcommand(rule: Rule, use: Use) -> Rule | None:
+    """Moves past a subcommand and the flags before it, if the rule knows that subcommand."""
+    words, table = use.words, rule.leading_flags
+    leading = Arguments()
+    passed: list[str] = []
+    path: list[str] = []
+    while words and len(passed) < _MOST_SUBCOMMAND_WORDS:
+        found = table.parser.read(words, ordered=True)
+        taken = len(words) - len(found.operands)
+        spills = any(not word.is_one_word for word in words[: taken + 1])
+        if not found.operands or not found.operands[0].literal or spills or words[max(taken - 1, 0)].text == "--":
+            return None
+        leading.options += found.options
+        leading.unsure += found.unsure
+        name, words = found.operands[0].text, words[taken + 1 :]
+        passed.append(name)
+        if name.split() != [name]:
+            return None
+        if child := rule.find(" ".join([*path, name])):
+            use.words, use.subcommand = words, (*use.subcommand, *passed)
+            use.arguments.options += leading.options
+            try:
+                _check_flags(table, leading, use, before_subcommand=True)
+            except NotProvenError as error:
+                use.doubt(error)
+            return child
+        if path or not rule.is_group(name):
+            path.append(name)
+    return None
+
+
+def _proves_form(form: Rule, leading: Arguments, use: Use) -> bool:
+    trial = replace(use, arguments=leading, targets=[], starts=[], tags=use.tags | form.tags)
+    try:
+        _prove(form, trial)
+    except NotProvenError:
+        return False
+    use.tags, use.stdout, use.starts = trial.tags, trial.stdout, trial.starts
+    return True
+
+
+def _prove(rule: Rule, use: Use) -> None:
+    spec, table = rule.spec, rule.flags
+    check = spec.get("check")
+    if check in REWRITES:
+        CHECKS[check](use)
+    found = table.parser.read(use.words, ordered="ordered" in rule.tags or "wraps" in spec)
+    use.arguments = Arguments(use.arguments.options + found.options, found.operands, found.unsure)
+    if rule.targets:
+        use.targets += _targets(rule, use.arguments)
+    if "wraps" in spec:
+        _start_wrapped(int(spec["wraps"]), use)
+    try:  # the check comes first, so that what a wrapper starts is found even if the wrapper is in doubt
+        if check and check not in REWRITES:
+            CHECKS[check](use)
+    finally:
+        _check_effect(rule, use)
+        _check_flags(table, found, use)
+    if rule.needs:
+        _check_needs(rule, use.arguments)
+    _check_operands(rule, use)
+    if "prints" in spec:
+        _note_output(rule, use)
+
+
+def _check_effect(rule: Rule, use: Use) -> None:
+    if rule.effect == "change":
+        raise NotProvenError(rule.spec.get("does", "makes changes"), Effect.MUTATE)
+    if rule.effect == "run":
+        raise NotProvenError(rule.spec.get("does", "runs code that the gate cannot read"))
+    if not rule.effect:
+        given = " ".join(word.text for word in use.words[:4])
+        raise NotProvenError(f"has no known read that matches {shown(given)}" if given else "needs a subcommand")
+
+
+def _check_flags(table: FlagTable, found: Arguments, use: Use, *, before_subcommand: bool = False) -> None:
+    doubts = []
+    for option in found.options:
+        role = _role(table, option)
+        allowed = table.values.get(option.name)
+        if allowed and _matches(allowed, option.value or Word("")):
+            continue
+        if role is Role.WRITES:
+            raise NotProvenError(f"makes changes with {_spelt(option, bool(allowed))}", Effect.MUTATE)
+        if role is Role.REVEALS:
+            use.tags |= {"secret"}
+        elif role is Role.RUNS:
+            doubts.append(f"can run other code with {_spelt(option, bool(allowed))}")
+        elif allowed:
+            doubts.append(f"is not known to only read with {_spelt(option, True)}")
+        elif not option.known and (not table.is_open or (before_subcommand and option.value is None)):
+            doubts.append(f"has a flag that is not known to be harmless: {shown(option.name)}")
+    if doubts:
+        raise NotProvenError(doubts[0])
+    if found.unsure and table.is_harmless and not before_subcommand:
+        use.tags |= {"secret"} if table.roles else set()
+    elif found.unsure:
+        raise could_be_flag(found.unsure[0])
+    if table.is_open and not table.is_harmless and not all(option.known for option in found.options):
+        # An unlisted flag may take a value, and so shift which of the words after it are flags.
+        for word in [*found.operands, *(option.value for option in found.options if option.value and option.known)]:
+            if _LOOKS_LIKE_FLAG.match(word.start):
+                raise could_be_flag(word)
+
+
+def _role(table: FlagTable, option: Option) -> Role:
+    if role := table.roles.get(option.name):
+        return role
+    for name, role in table.roles.items():
+        abbreviated = not option.known and len(option.name) > 2 and name.startswith(option.name) and table.is_open
+        if abbreviated or ("*" in name and fnmatchcase(option.name, name)):
+            return role
+    return Role.HARMLESS
+
+
+def _spelt(option: Option, with_value: bool) -> str:
+    return shown(f"{option.name} {option.value.text}" if with_value and option.value else option.name)
+
+
+def _check_needs(rule: Rule, arguments: Arguments) -> None:
+    given = [option for option in arguments.options if option.name in rule.needs]
+    switched_off = any(
+        option.value and rule.needs[option.name] is Takes.NOTHING and option.name not in rule.flags.values
+        for option in given
+    )
+    if not given or switched_off:
+        choices = " or ".join(f"`{name}`" for name in list(rule.needs)[:3])
+        raise NotProvenError(f"{rule.spec.get('does', 'makes changes')} unless it is given {choices}", Effect.MUTATE)
+
+
+def _check_operands(rule: Rule, use: Use) -> None:
+    operands, patterns = use.arguments.operands, rule.patterns
+    most = rule.spec.get("operands", "0" if rule.has_subcommands and not patterns else None)
+    extra = [] if most is None else operands[int(most) :] or [word for word in operands if not word.is_one_word]
+    if "operand" in patterns:
+        extra += [word for word in operands if not _matches(patterns["operand"], word)]
+    if "matches" in patterns and not patterns["matches"].fullmatch(_joined(use.words)):
+        extra.append(Word(" ".join(word.text for word in use.words)))
+    if extra and "does" in rule.spec and not rule.needs:
+        raise NotProvenError(f"{rule.spec['does']} when given {shown(extra[0].text)}", Effect.MUTATE)
+    if extra:
+        given = shown(extra[0].text) if extra[0].text else "no arguments"
+        raise NotProvenError(f"is not known to only read when given {given}")
+
+
+def _matches(pattern: re.Pattern[str], word: Word) -> bool:
+    return bool(pattern.fullmatch(word.text if word.literal else _stand_in(word)))
+
+
+def _stand_in(word: Word) -> str:
+    """For a word that is not literal: text that only a pattern's wildcards match, with what the word might hide."""
+    return f"{word.prefix}\0" if word.is_one_word and word.prefix else "\0 -\0 =\0 @\0 :\0 /\0"
+
+
+def _joined(words: tuple[Word, ...]) -> str:
+    return " ".join(
+        re.sub(r"\s", "\0", word.text) if word.literal else "\0" if word.single and not word.may_be_flag else "\n"
+        for word in words
+    )
+
+
+def _note_output(rule: Rule, use: Use) -> None:
+    given = _joined(use.words)
+    for kind in rule.spec["prints"]:
+        if rule.patterns[kind].fullmatch(given):
+            use.stdout = Value(use.stdin.shape if kind == "lines" else Shape[kind.upper()])
+            return
+
+
+def _start_wrapped(skipped: int, use: Use) -> None:
+    operands = use.arguments.operands
+    if operands[skipped:]:
+        use.starts.append(Started(tuple(operands[skipped:]), stdin=use.stdin))
+    if unsplit := [word for word in operands[:skipped] if not word.is_one_word]:
+        use.doubt(could_be_flag(unsplit[0]))
+
+
+def _targets(rule: Rule, arguments: Arguments) -> list[Word]:
+    hosts = arguments.values(*rule.targets)
+    if "operands" in rule.targets:
+        hosts += arguments.operands
+    elif "first" in rule.targets:
+        hosts += arguments.operands[:1]
+    elif "urls" in rule.targets:
+        hosts += [word for word in arguments.operands if _URL.match(word.start)]
+    ports = arguments.values(*(word.rstrip("=") for word in rule.inherited("port").split()))
+    if not ports:
+        return hosts
+    port = ports[-1]
+    return [
+        host if "://" in host.text else Word(f"{host.text}:{port.text}", host.literal and port.literal)
+        for host in hosts
+    ]

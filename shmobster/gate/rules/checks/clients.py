@@ -1,0 +1,118 @@
+"""HTTP, DNS and cloud clients whose flags only make sense together."""
+
+import re
+
+from shmobster.gate.reading import Effect, Word
+from shmobster.gate.rules.use import NotProvenError, Use, literal, shown
+
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+_CURL_DATA = ("-d", "--data", "--data-ascii", "--data-binary", "--data-raw", "--data-urlencode")
+_SCHEME = re.compile(r"([^/:]*):/")
+_OVERRIDE = re.compile(r"x-(http-)?method|[?&]_method=", re.IGNORECASE)
+_GRAPHQL_NOISE = re.compile(r'"(?:[^"\\\n]|\\.)*"|#[^\n\r]*')
+
+
+def curl(use: Use) -> None:
+    arguments = use.arguments
+    if arguments.has(*_CURL_DATA) and not arguments.has("-G", "--get"):
+        raise NotProvenError("sends data", Effect.MUTATE)
+    for url in [*arguments.operands, *arguments.values("--url")]:
+        _check_url(url)
+    for header in arguments.values("-H", "--header"):
+        _check_header(header)
+    for form in arguments.values("-w", "--write-out"):
+        if "%output" in literal(form, "a format") or form.text.startswith("@"):
+            raise NotProvenError("can write a file with `--write-out`")
+
+
+def _check_url(url: Word) -> None:
+    """Other schemes, such as gopher and dict, can send any bytes at all."""
+    scheme = _SCHEME.match(url.text)
+    guessed = re.match(r"[{[]|(dict|ldap|imap|smtp|pop3)\.", url.text, re.IGNORECASE)
+    if guessed or (scheme and scheme[1].lower() not in ("http", "https", "file", "ftp")):
+        raise NotProvenError(f"is given {shown(url.text)}, which is not an HTTP address")
+    _check_header(url)
+
+
+def _check_header(header: Word) -> None:
+    if _OVERRIDE.search(header.text) or header.text.startswith("@") or "\n" in header.text:
+        raise NotProvenError(f"could change the request's method with {shown(header.text)}")
+
+
+def httpie(use: Use) -> None:
+    words = use.arguments.operands
+    if words and words[0].literal and words[0].text.isalpha() and len(words) > 1:
+        if words[0].text.upper() not in _SAFE_METHODS:
+            raise NotProvenError(f"sends a {words[0].text.upper()[:12]} request", Effect.MUTATE)
+        words = words[1:]
+    elif not use.arguments.has("-I", "--ignore-stdin"):
+        raise NotProvenError("sends a POST request when its input is not a terminal; name the method, as in `GET`")
+    if not words or not words[0].is_one_word or not re.search(r"[.:/]", words[0].start):
+        raise NotProvenError("is not given a clear address")
+    use.targets.append(words[0])
+    for item in words:
+        _check_header(item)
+    for item in words[1:]:
+        if not (item.is_one_word and re.match(r"[\w.-]+(==|:[^=@])", item.start)):
+            raise NotProvenError(f"sends data with {shown(item.text)}", Effect.MUTATE)
+
+
+def gh_api(use: Use) -> None:
+    arguments = use.arguments
+    fields = arguments.values("-f", "--raw-field", "-F", "--field")
+    for header in arguments.values("-H", "--header"):
+        _check_header(header)
+    if arguments.operands == [Word("graphql")]:
+        for field in fields:
+            if not field.is_one_word or "=" not in field.start or field.start.startswith("query"):
+                _check_graphql(literal(field, "a query").partition("=")[2])
+        return
+    methods = [literal(word, "a method").upper() for word in arguments.values("-X", "--method")]
+    for method in methods:
+        if method not in _SAFE_METHODS:
+            raise NotProvenError(f"sends a {method[:12]} request", Effect.MUTATE)
+    if fields and not methods:
+        raise NotProvenError("sends a POST request, as it does with fields and no `-X GET`", Effect.MUTATE)
+
+
+def _check_graphql(query: str) -> None:
+    if query.startswith("@") or '"""' in query:
+        raise NotProvenError("is given a query that the gate cannot read")
+    if re.search(r"\b(mutation|subscription)\b", _GRAPHQL_NOISE.sub(" ", query)):
+        raise NotProvenError("sends a GraphQL mutation", Effect.MUTATE)
+
+
+def s3_copy(use: Use) -> None:
+    """`aws s3 cp` is a read when it copies from a bucket to standard output."""
+    operands = use.arguments.operands
+    if len(operands) != 2 or not operands[0].is_one_word or operands[1] != Word("-"):
+        raise NotProvenError("copies files", Effect.MUTATE)
+
+
+def kubectl_get(use: Use) -> None:
+    """Asking for secrets reveals them, and so may asking in full for a kind that is not known."""
+    arguments = use.arguments
+    formats = [word.text for word in arguments.values("-o", "--output", "--template")]
+    named = [word for index, word in enumerate(arguments.operands) if not index or "/" in word.text]
+    named += arguments.values("--raw")
+    may_be_secret = any(re.search(r"(^|[,/])secrets?\b", word.text.lower()) for word in named)
+    hidden = any(not word.literal and "/" not in word.prefix for word in named)
+    if may_be_secret or ((hidden or arguments.has("-f", "--filename", "-k")) and set(formats) - {"name", "wide"}):
+        use.tags |= {"secret"}
+
+
+def dns(use: Use) -> None:
+    """A look-up reaches the server that it names, and not the name that it asks about."""
+    use.targets += [word.after(1) for word in use.arguments.operands if word.start.startswith("@")]
+
+
+def netcat(use: Use) -> None:
+    if len(use.arguments.operands) == 2:
+        host, port = use.arguments.operands
+        use.targets.append(Word(f"{host.text}:{port.text}", host.literal and port.literal))
+
+
+def silent(use: Use) -> None:
+    """A raw connection is a read only while nothing is sent down it."""
+    if use.input_text("data to send").strip() not in ("", "Q", "QUIT"):
+        raise NotProvenError("sends its input to the server")

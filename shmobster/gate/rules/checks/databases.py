@@ -1,0 +1,99 @@
+"""Database clients: finds the statements that each is given, and its own commands among them."""
+
+import re
+from collections.abc import Iterable
+
+from shmobster.gate.reading import Word
+from shmobster.gate.rules.use import NotProvenError, Use, literal, shown
+
+_PSQL_COMMAND = re.compile(
+    r"\\(?:d[A-Za-z]{0,4}\+?|l(?:ist)?\+?|z|s[fv]\+?|conninfo|x|a|t|timing|pset|echo|q|encoding|h|\?)"
+    r"""(?:[ \t]+[\w.*?"$ \t-]*)?;?|\\c(?:onnect)? \w+|\\set ON_ERROR_STOP \w+"""
+)
+_SQLITE_COMMAND = re.compile(
+    r"\.(?:tables?|schema|fullschema|indexes|indices|databases|dbinfo|dump|headers?|mode|width|separator|nullvalue|timer"
+    r"|show|stats|eqp|explain|echo|bail|print|changes|timeout|help|version|quit|exit)(?:[ \t][^\n]*)?"
+)
+_MONGO_TOKEN = re.compile(
+    r"""\s+|"[^"\\\n]*"|'[^'\\\n]*'|(?<=:)\s*/[\w ^$.*@-]+/i?|[$\w]+(?=\s*:)|-?\d[\d.]*|[][{}(),:;]"""
+    r"|(?:true|false|null|ObjectId|ISODate|NumberLong|new Date|printjson|print|JSON\.stringify)\b"
+    r"|(?:db(?:\.(?:getSiblingDB|getCollection)\((?:'[\w.-]+'|\"[\w.-]+\")\))*(?:\.\w+(?=\.))?|rs|sh|(?<=\)))"
+    r"\.(?:find|findOne|count|countDocuments|estimatedDocumentCount|distinct|aggregate|explain|stats|getIndexes|sort"
+    r"|limit|skip|pretty|toArray|hint|projection|getCollectionNames|getCollectionInfos|getName|version|serverStatus"
+    r"|hostInfo|currentOp|status|conf|hello|isMaster|dataSize|totalSize|totalIndexSize|storageSize|getProfilingStatus"
+    r"|printReplicationInfo|printSecondaryReplicationInfo)(?=\()"
+    r"|db\.(?:run|admin)Command\((?:\{ ?(?:ping|serverStatus|listDatabases|dbStats) ?: ?1 ?\}|'ping'|\"ping\")\)"
+)
+
+
+def _check_sql(text: str, dialect: str) -> None:
+    from shmobster.gate.rules.checks import sql  # sqlglot takes longer to import than all the rest
+
+    sql.check(text, dialect)
+
+
+def _texts(use: Use, words: Iterable[Word]) -> list[str]:
+    return [literal(word, "a statement") for word in words] or [use.input_text("statements")]
+
+
+def _check_script(text: str, dialect: str, own_command: re.Pattern[str], marker: str) -> None:
+    """Checks SQL that has the client's own commands on lines between its statements."""
+    statements: list[str] = []
+    for line in [*text.split("\n"), None]:
+        if line is not None and not line.lstrip().startswith(marker):
+            statements.append(line)
+            continue
+        sql = "\n".join(statements).strip()
+        if line is not None and not (own_command.fullmatch(line.strip()) and (not sql or sql.endswith(";"))):
+            raise NotProvenError(f"is given {shown(line)}, which is not known to only read")
+        if sql:
+            _check_sql(sql, dialect)
+        statements = []
+
+
+def psql(use: Use) -> None:
+    commands = use.arguments.values("-c", "--command")
+    if use.arguments.has("-l", "--list") and not commands:
+        return
+    for text in _texts(use, commands):
+        _check_script(text, "postgres", _PSQL_COMMAND, "\\")
+
+
+def sqlite(use: Use) -> None:
+    database, *statements = use.arguments.operands or [Word("")]
+    if not database.is_one_word:
+        raise NotProvenError(f"is given {shown(database.text)}, which could hold statements")
+    first = [literal(word, "a statement") for word in use.arguments.values("-cmd")]
+    for text in first + _texts(use, statements + use.arguments.values("-c", "-s")):
+        _check_script(text, "duckdb" if use.program == "duckdb" else "sqlite", _SQLITE_COMMAND, ".")
+
+
+def mysql(use: Use) -> None:
+    texts = _texts(use, use.arguments.values("-e", "--execute"))
+    _check_sql(re.sub(r"\\[Gg](?=\s|;|$)", ";", " ".join(texts)), "mysql")
+
+
+def clickhouse(use: Use) -> None:
+    for text in _texts(use, use.arguments.values("-q", "--query")):
+        _check_sql(text, "clickhouse")
+
+
+def generic_sql(use: Use) -> None:
+    for text in _texts(use, use.arguments.values("-e", "--execute")):
+        _check_sql(text, "trino")
+
+
+def bigquery(use: Use) -> None:
+    _check_sql(" ".join(_texts(use, use.arguments.operands)), "bigquery")
+
+
+def mongo(use: Use) -> None:
+    for text in _texts(use, use.arguments.values("--eval")):
+        if re.fullmatch(r"show (dbs|databases|collections|tables);?\s*", text):
+            continue
+        at = 0
+        while found := _MONGO_TOKEN.match(text, at):
+            at = found.end()
+        # `x["drop"]()` would call a method by a computed name.
+        if at < len(text) or re.search(r"\$(out|merge|where|function|accumulator)\b|[])'\"]\s*\(|\)\s*\[", text):
+            raise NotProvenError(f"is given a script that is not known to only read: {shown(text[at:] or text)}")

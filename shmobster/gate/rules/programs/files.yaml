@@ -1,0 +1,191 @@
+# Files and directories: listing, searching, comparing, checksums.
+ls dir vdir gls exa eza lsd du stat readlink namei pathchk lsattr getfacl getfattr getcap mountpoint filefrag:
+  flags: any
+  prints:
+    numbers: (-c ?|--format=)%[sYXZWuhi] \S+
+  examples: ls -la $dir; stat -c %s a; du -sh *
+realpath:
+  flags: any
+  prints: {paths: '[^-]\S*'}
+  examples: realpath --relative-to=. a
+basename dirname:
+  flags: any
+  examples: basename "$f" .py
+which whereis:
+  flags: any
+  prints: {names: '[^-]\S*'}
+  examples: which -a python3
+cat:
+  flags: any
+  check: cat
+  examples: cat -A $file
+  counterexamples: cat a > b
+cmp diff colordiff comm:
+  flags: any
+  examples: diff -ru a b
+diff3:
+  flags: -[AeE3xXimaT] -L= --merge --show-all --text --label=
+  examples: diff3 -m a b c
+  counterexamples: diff3 --diff-program=./x a b c
+sdiff:
+  flags: -[iEZbWBaltsdH] -[wI]= --width= --suppress-common-lines --left-column --ignore-*
+  writes: -o= --output=
+  examples: sdiff -s a b
+  counterexamples: sdiff -o c a b
+diffstat:
+  flags: -[bcCklmqRstuv] -[fnNprw]=
+  examples: git diff | diffstat -p1
+  counterexamples: diffstat -o out
+delta difft icdiff:
+  flags: -[sn] -w= --side-by-side --line-numbers --width= --color= --display= --context= --no-gitconfig --check-only
+  examples: difft --display inline a b
+  counterexamples: delta --pager 'touch x' a b
+? md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum b3sum cksum sum shasum md5 xxhsum xxh64sum crc32
+: flags: any
+  examples: sha256sum -c SUMS
+file:
+  flags: -[bcdhikLlNnprsvzZ0E] -[efFmP]= --brief --mime --mime-type --mime-encoding --dereference --uncompress
+    --keep-going --extension --special-files --no-pad --print0 --files-from= --no-dereference
+  writes: -C --compile
+  examples: file -bi a.bin
+  counterexamples: file -C -m magic
+tree:
+  flags: -[adlfxqNQpugshDFvtcUrinCASXJ] -[LPIHT]= --gitignore --ignore-case --matchdirs --prune --noreport --charset=
+    --filelimit= --si --du --inodes --device --dirsfirst --filesfirst --sort= --timefmt= --fromfile --info
+  writes: -o= -R
+  examples: tree -L 2 -I node_modules
+  counterexamples: tree -o tree.txt
+find gfind bfs:
+  flags: any
+  check: find
+  examples: find . -name '-delete' -mtime -7 -exec grep -l a {} +
+  counterexamples: |
+    find . -delete
+    find $dir -name a
+    find . -exec cat {} \; -exec rm {} +
+    find . -exec echo "$end" -delete -exec echo \;
+fd fdfind:
+  check: fd
+  flags: -[HIusigFalLp01q] -[dteESocj]= --hidden --no-* --unrestricted --case-sensitive --ignore-case --glob --regex
+    --fixed-strings --absolute-path --list-details --follow --full-path --print0 --max-depth= --min-depth= --exact-depth=
+    --type= --extension= --exclude= --size= --changed-within= --changed-before= --newer= --older= --owner= --color=
+    --threads= --max-results= --prune --quiet --search-path= --base-directory= --strip-cwd-prefix --one-file-system --and=
+  examples: fd -e py -x wc -l
+  counterexamples: |
+    fd -e log -x rm
+    fd -Hx rm
+    fd -x echo \; -x rm
+locate plocate mlocate:
+  flags: any
+  examples: locate -i nginx.conf
+grep egrep fgrep ggrep pcregrep look:
+  flags: any
+  prints:
+    numbers: -[ivEFw]*c[ivEFw]* [^-]\S*( [^-]\S*)?
+    lines: (-[ivEFwx]+ )*[^-]\S*
+  examples: grep -rn -e --output $dir
+zgrep zegrep zfgrep bzgrep xzgrep zstdgrep zipgrep zcmp zdiff bzdiff xzdiff zipinfo:
+  flags: any
+  examples: zgrep -c ' 500 ' a.log.gz
+rg:
+  flags: -[abcFHhIiLlNnoPpqSsUuVvwxz0.] -[ABCdEefgjMmrTt]= --after-context= --before-context= --context= --regexp=
+    --file= --glob= --iglob= --glob-case-insensitive --type= --type-not= --type-add= --type-list --max-count= --max-depth=
+    --max-columns= --max-columns-preview --max-filesize= --replace= --encoding= --engine= --threads= --sort= --sortr=
+    --color= --colors= --context-separator= --field-match-separator= --path-separator= --ignore-file= --no-* --binary
+    --byte-offset --case-sensitive --column --count --count-matches --crlf --debug --files --files-with-matches
+    --files-without-match --fixed-strings --follow --heading --hidden --ignore-case --include-zero --invert-match --json
+    --line-buffered --line-number --line-regexp --multiline --multiline-dotall --null --null-data --one-file-system
+    --only-matching --passthru --pcre2 --pretty --quiet --search-zip --smart-case --stats --text --trim --unrestricted
+    --vimgrep --with-filename --word-regexp --sort-files --mmap --stop-on-nonmatch
+  runs: --pre= --hostname-bin=
+  version: -V
+  examples: rg -n -g '*.py' -e --pre src
+  counterexamples: |
+    rg --pre ./x a
+    rg a *.py
+ag ack:
+  flags: -[acfFhHiklLnoQrRsSuUvwxz01] -[ABC][=] -[gGmt]= --after --before --context --count --column --hidden --ignore=
+    --ignore-dir= --ignore-case --literal --depth= --type= --no* --color --group --heading --smart-case --stats
+    --files-with-matches --files-without-matches --word-regexp --invert-match --python --js --ts --go --ruby --java --rust
+    --php --cpp --cc --html --css --json --yaml --shell --markdown --perl --sql --vimgrep --list-file-types
+  examples: ag --python -l TODO
+  counterexamples: ack --pager='touch x' a
+ast-grep:
+  reads: run
+  effect: read
+  operand: .*[/.].*|src|lib
+  flags: -[plrABC]= --pattern= --lang= --rewrite= --json --globs= --color=
+  writes: -U --update-all -i --interactive
+  examples: ast-grep -p 'print($A)' -l py src
+  counterexamples: ast-grep -p a -r b -U
+bat batcat:
+  flags: -[ApnPfudLsS] -[lrHm]= --plain --number --show-all --language= --line-range= --highlight-line= --style= --color=
+    --theme= --paging= --wrap= --tabs= --decorations= --diff --list-languages --list-themes --file-name= --no-pager
+    --terminal-width=
+  operand: (?!cache$).*
+  examples: bat -p -r 1:20 a.py
+  counterexamples: |
+    bat cache --build
+    bat --pager 'touch x' a
+less more zless zmore:
+  flags: -[NRrSFXiIEefmMnqsK] -NUM
+  operand: (?!\+)[^\0].*|\+[GF\d]+
+  examples: git log | less -R
+  counterexamples: |
+    less -o copy.txt
+    less '+!touch x' a
+dust duf:
+  flags: any
+  examples: dust -d 2
+tokei:
+  flags: any
+  examples: tokei -o json src
+scc:
+  flags: -[cw] -[sifxnM]= --by-file --sort= --include-ext= --exclude-dir= --exclude-ext= --format= --no-* --wide
+  examples: scc --by-file -s code
+  counterexamples: scc -o report.txt
+cloc:
+  flags: --by-file --by-file-by-lang --exclude-dir= --exclude-ext= --exclude-lang= --include-lang= --include-ext= --json
+    --yaml --csv --md --quiet --match-f= --not-match-f= --match-d= --not-match-d= --git
+  values: {--vcs=: git}
+  examples: cloc --vcs=git --exclude-dir=vendor
+  counterexamples: cloc --out=a.txt .
+fdupes jdupes:
+  flags: -[rSmnq1f] --recurse --size --summarize
+  examples: fdupes -r .
+  counterexamples: fdupes -rdN .
+tee:
+  flags: -[aip] --append
+  operand: /dev/(null|stdout|stderr)
+  does: writes a file
+  examples: ls | tee /dev/stderr
+  counterexamples: ls | tee a
+dd:
+  operand: (if|bs|ibs|obs|count|skip|status|iflag|conv)=.*|of=/dev/(null|stdout)
+  does: writes a file
+  examples: dd if=a.img bs=512 count=1
+  counterexamples: dd if=a of=b
+rsync:
+  needs: -n --dry-run --list-only
+  flags: -[avrlptgoDzhciuPHAXRq] --archive --verbose --recursive --compress --checksum --itemize-changes --delete --stats
+    --exclude= --include= --exclude-from= --progress --human-readable --update
+  targets: urls
+  operand: '[^:\0]+|\w[\w.@-]*:[\w./~-]*'
+  examples: rsync -avn --delete a/ b/
+  counterexamples: |
+    rsync -a a/ b/
+    rsync -n -e 'touch x' a host:b
+patch:
+  needs: --dry-run
+  flags: -[RNstfl] -[pidF]= --strip= --input= --reverse --forward --verbose
+  examples: patch --dry-run -p1 < a.patch
+  counterexamples: patch --dry-run -o out -p1
+? rm rmdir mv cp mkdir touch ln link unlink chmod chown chgrp chattr setfacl setfattr setcap install truncate shred
+  mkfifo mknod mktemp split csplit fallocate sponge rename sync trash trash-put updatedb dos2unix unix2dos
+: effect: change
+  does: changes files
+  counterexamples: rm -rf build
+vi vim nvim nano emacs ed ex code:
+  effect: change
+  does: edits files
+  counterexamples: vim -c wq a

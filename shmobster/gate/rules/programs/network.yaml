@@ -1,0 +1,122 @@
+# HTTP, DNS and TLS clients.
+curl:
+  is: network
+  version: -V
+  targets: operands --url= -x= --proxy=
+  check: curl
+  flags: -[sSLfIiGkvgN46q0#nZl] -[HAemuwrbdEzyY]= --silent --show-error --location --fail --fail-with-body --fail-early --head
+    --include --show-headers --get --insecure --verbose --globoff --no-buffer --no-progress-meter --no-keepalive --ipv4 --ipv6
+    --header= --user-agent= --referer= --max-time= --connect-timeout= --user= --write-out= --range= --cookie= --data=
+    --data-raw= --data-ascii= --data-binary= --data-urlencode= --url-query= --compressed --retry= --retry-delay=
+    --retry-max-time= --retry-all-errors --retry-connrefused --max-redirs= --max-filesize= --limit-rate= --resolve=
+    --connect-to= --cacert= --capath= --cert= --key= --cert-type= --http1.0 --http1.1 --http2 --http2-prior-knowledge --http3
+    --tlsv1* --tls-max= --ciphers= --noproxy= --netrc --basic --digest --ntlm --negotiate --oauth2-bearer= --aws-sigv4=
+    --path-as-is --progress-bar --parallel --raw --unix-socket= --interface= --trace-time --time-cond= --list-only
+  writes: -[OJ] -[oDcTFQX]= --output= --remote-name --remote-name-all --dump-header= --cookie-jar= --upload-file= --form=
+    --form-string= --json= --request= --trace= --trace-ascii= --stderr= --libcurl= --etag-save= --hsts= --alt-svc= --quote=
+  runs: -K= --config=
+  values:
+    -X= --request=: GET|HEAD|OPTIONS
+    -o= --output= -D= --dump-header= -c= --cookie-jar= --trace= --trace-ascii= --stderr=: -|/dev/(null|stdout|stderr)
+  examples: |
+    curl -sS -D - -o /dev/null -H "Authorization: Bearer $TOKEN" "https://example.com/$id"
+    curl -G -d q=1 https://example.com
+  counterexamples: |
+    curl -d q=1 https://example.com
+    curl -G -d q=1 https://example.com --next -d q=1 https://example.com
+    curl -w '%output{a}' https://example.com
+    curl gopher://example.com:6379/_FLUSHALL
+    curl -H 'X-HTTP-Method-Override: DELETE' https://example.com
+wget:
+  is: network
+  version: -V
+  targets: operands
+  needs: --spider -O= --output-document=
+  does: saves a file
+  flags: -[qSv46] -[TtU]= -nv --quiet --server-response --no-verbose --timeout= --tries= --header= --user-agent=
+    --no-check-certificate --max-redirect= --user= --password= --content-on-error
+  values: {-O= --output-document=: -|/dev/(null|stdout)}
+  examples: wget -qO- https://example.com
+  counterexamples: |
+    wget https://example.com
+    wget -qO- --post-data a=1 https://example.com
+http https xh xhs:
+  is: network
+  flags: -[hbvIFjq] -[paA]= --headers --body --verbose --ignore-stdin --follow --json --print= --pretty= --auth= --auth-type=
+    --timeout= --verify= --check-status --all
+  check: httpie
+  examples: http GET example.com/a q==1 Accept:text/plain
+  counterexamples: |
+    http example.com/a name=b
+    http DELETE example.com/a
+dig kdig drill delv:
+  is: network
+  flags: -[46mruTD] -[bcpqtx]=
+  check: dns
+  version: -v
+  examples: dig @192.0.2.1 +short example.com MX
+host nslookup dog doggo whois:
+  is: network
+  flags: any
+  examples: nslookup -type=mx example.com
+ping ping6:
+  targets: operands
+  flags: -[46nqvDOa] -[ciWwstIM]=
+  examples: ping -c 3 example.com
+  counterexamples: ping -f example.com
+traceroute traceroute6 tracepath mtr:
+  is: network
+  flags: any
+  examples: mtr -rwc 10 example.com
+nc ncat netcat:
+  is: network
+  needs: -z
+  does: sends data
+  flags: -[vnu46] -w=
+  check: nc
+  examples: nc -zv -w 2 example.com 443
+  counterexamples: nc example.com 6379
+ssh-keyscan:
+  targets: operands
+  flags: -[H46v] -[tTp]=
+  examples: ssh-keyscan -t ed25519 example.com
+ssh:
+  is: network ordered
+  version: -V
+  flags: -[46AaCfGgNnqTtvXxY] -[bcDEeFiJLlmoRSWw]=
+  targets: first
+  port: -p=
+  effect: run
+  does: runs a command on another machine
+  examples: ssh -V
+  counterexamples: ssh example.com ls
+scp sftp ftp lftp telnet socat mosh nmap masscan ab wrk hey k6 vegeta siege aria2c yt-dlp nsupdate mail sendmail:
+  is: network
+  targets: urls
+  effect: run
+  does: sends data or saves files over the network
+  counterexamples: scp a example.com:b
+grpcurl:
+  is: network whole-words ordered
+  flags: -plaintext -insecure -H= -proto= -import-path= -protoset= -cacert= -max-time= -v
+  targets: first
+  matches: (-\w+ |-(H|proto|import-path|protoset|cacert|max-time) \S+ )*[^-]\S* (list|describe)( [\w.]+)?
+  operand: '[^/]*'
+  examples: grpcurl -plaintext example.com:50051 list
+  counterexamples: grpcurl example.com:50051 a.B/Delete
+ipcalc sipcalc:
+  flags: any
+  examples: ipcalc 192.0.2.0/24
+rclone:
+  is: network
+  flags: -[Rv] --max-depth= --json --recursive --include= --exclude= --fast-list --one-way
+  reads: ls, lsd, lsl, lsf, lsjson, size, cat, about, listremotes, version, check, md5sum
+  secrets: config show|dump
+  examples: rclone lsd remote:bucket
+  counterexamples: rclone sync a remote:b
+tailscale:
+  is: sandbox
+  flags: --json -[46]
+  reads: status, ip, version, netcheck, whois, ping
+  examples: tailscale status
+  counterexamples: tailscale up

@@ -1,0 +1,84 @@
+"""The shell syntax that the gate accepts."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class NotUnderstoodError(Exception):
+    """The text is not bash, or not a part of bash that the gate reads."""
+
+
+class OverLimitError(Exception):
+    """The text is too long or too deep to be read."""
+
+
+class Text(NamedTuple):
+    text: str
+    quoted: bool
+
+
+class Parameter(NamedTuple):
+    source: str
+    quoted: bool
+    name: str
+    form: str = ""  # "" for its plain value, "#" for its length, "@" for all its elements, else the operator
+    inner: "tuple[Part, ...]" = ()  # what else is expanded inside the braces
+
+
+class Substitution(NamedTuple):
+    source: str
+    quoted: bool
+    script: "Script"
+    as_path: bool = False  # `<(…)` and `>(…)`
+
+
+class Arithmetic(NamedTuple):
+    source: str
+    quoted: bool
+    inner: "tuple[Part, ...]"
+
+
+Part = Text | Parameter | Substitution | Arithmetic
+Parts = tuple[Part, ...]  # one word, as written
+
+
+class Assignment(NamedTuple):
+    name: str
+    values: tuple[Parts, ...]
+    is_array: bool = False
+    appends: bool = False
+
+
+@dataclass
+class Redirect:
+    descriptor: str
+    operator: str
+    target: Parts  # of a heredoc, its body
+
+
+@dataclass
+class Simple:
+    assignments: list[Assignment] = field(default_factory=list)
+    words: list[Parts] = field(default_factory=list)
+    redirects: list[Redirect] = field(default_factory=list)
+    declared: list[Assignment] = field(default_factory=list)  # after `export`, `local` and their kin
+
+
+@dataclass
+class Compound:
+    """A loop, a branch, a group, a test or a function. Each body may run any number of times, or not at all."""
+
+    words: list[Parts] = field(default_factory=list)
+    bodies: "list[Script]" = field(default_factory=list)
+    redirects: list[Redirect] = field(default_factory=list)
+    loop_variable: str | None = None  # takes each of `words` in turn
+    function: str | None = None
+
+
+@dataclass
+class Step:
+    command: Simple | Compound
+    then: str = ";"  # the operator that follows it
+
+
+Script = list[Step]

@@ -1,0 +1,173 @@
+"""Walks a parsed command as the shell would run it, and finds every program that it starts."""
+
+import re
+from os.path import commonprefix
+from typing import NamedTuple
+
+from shmobster.gate.reading import Call, Effect, Word
+from shmobster.gate.rules.apply import apply_rule
+from shmobster.gate.rules.book import RuleBook
+from shmobster.gate.rules.use import NotProvenError, Shape, ShellScript, Started, Use, Value, shown
+from shmobster.gate.syntax.parser import ShellParser
+from shmobster.gate.syntax.state import ShellState
+from shmobster.gate.syntax.tree import Compound, NotUnderstoodError, OverLimitError, Script, Simple
+from shmobster.gate.syntax.words import MAX_DEPTH
+
+MAX_CALLS = 2000
+
+_SYSTEM_PATH = re.compile(r"(?:/usr(?:/local)?)?/s?bin/([^/]+)")
+
+
+class _Context(NamedTuple):
+    wrappers: tuple[str, ...] = ()
+    env: tuple[tuple[str, Word], ...] = ()
+
+
+class Walk:
+    def __init__(self, parser: ShellParser, book: RuleBook, distrusted: dict[str, Value]) -> None:
+        self._parser = parser
+        self._book = book
+        self._context = _Context()
+        self.state = ShellState(book.environment, self.script, distrusted)
+        self.calls: list[Call] = []
+        self.understood = True
+
+    def script(self, script: Script) -> Value:
+        """Walks each command in turn, and returns what is known of all that they print."""
+        variables = self.state.variables
+        printed, piped, before = Shape.NUMBERS, Value(), ";"
+        chain_is_open = False
+        for step in script:
+            # In `a && b && c`, what b sets is there for c, but perhaps not for what follows the chain.
+            if before in ("&&", "||") and not chain_is_open:
+                variables.open_branch()
+                chain_is_open = True
+            if "|" in (before, step.then) or before == "||" or step.then == "&":
+                with variables.branch():
+                    piped = self._command(step.command, piped if before == "|" else Value())
+            else:
+                piped = self._command(step.command, Value())
+            if step.then != "|":
+                printed = max(printed, piped.shape)
+            if chain_is_open and step.then not in ("&&", "|"):
+                variables.close_branch()
+                chain_is_open = False
+            if step.then == "&":  # the whole chain ran in a subshell, its first command too
+                variables.forget_branch()
+            before = ";" if step.then == "&" else step.then
+        return Value(printed)
+
+    def _command(self, command: Simple | Compound, stdin: Value) -> Value:
+        if isinstance(command, Compound):
+            self._compound(command)
+            return Value()
+        state, known_calls = self.state, len(self.calls)
+        words = tuple([state.word(word) for word in command.words])
+        env = tuple([state.assign(item, for_one_call=bool(words)) for item in command.assignments])
+        for item in command.declared:
+            state.declare(item, words[0].text)
+        given = state.redirect(command.redirects)
+        if not words:
+            return Value()
+        if words[0].literal and state.is_function(words[0].text) and not env:
+            return Value()
+        if given or len(self.calls) > known_calls:  # a substitution could have taken part of the input
+            stdin = given or Value()
+        printed = self._start(Started(words, env, stdin))
+        return Value() if any(redirect.operator in (">&", "<&") for redirect in command.redirects) else printed
+
+    def _compound(self, compound: Compound) -> None:
+        state = self.state
+        words = [state.expand(word) for word in compound.words]
+        state.redirect(compound.redirects)
+        with state.variables.branch():
+            if compound.loop_variable:
+                shape = max((shape for _, shape in words), default=Shape.ANY)
+                if any(word.may_be_flag for word, _ in words):
+                    shape = Shape.ANY
+                prefix = commonprefix([word.start for word, _ in words])  # noqa: RUF071  (text, not paths)
+                state.set(compound.loop_variable, Value(shape, None, prefix))
+            for body in compound.bodies:
+                with state.variables.branch():
+                    self.script(body)
+        if compound.function:
+            state.define(compound.function, is_program=self._book.find(compound.function) is not None)
+
+    def _start(self, started: Started) -> Value:
+        if len(self.calls) >= MAX_CALLS:
+            raise OverLimitError(f"the command starts more than {MAX_CALLS:,} programs")
+        if len(self._context.wrappers) > MAX_DEPTH:
+            raise OverLimitError(f"the command is nested more than {MAX_DEPTH} deep")
+        use = self._examine(started)
+        env = self._context.env + started.env
+        self.calls.append(
+            Call(
+                use.program,
+                started.words[1:],
+                self.state.exported + env,
+                use.effect,
+                f"{shown(' '.join((use.program, *use.subcommand)))} {use.reason}",
+                self._context.wrappers,
+                network="network" in use.tags or bool(use.targets),
+                targets=tuple(use.targets),
+                reveals_secrets="secret" in use.tags,
+                inventory="inventory" in use.tags,
+                describes_sandbox="sandbox" in use.tags,
+                subcommand=use.subcommand,
+                is_wrapper=bool(use.starts),
+            )
+        )
+        for name in use.sets:
+            self.state.set(name, Value())
+        self.state.arrays.update(use.arrays)
+        outer, self._context = self._context, _Context((*self._context.wrappers, use.program), env)
+        for inner in use.starts:
+            if isinstance(inner, ShellScript):
+                self._inner_script(inner)
+                continue
+            for name, _ in inner.env:
+                self.state.variables.set(name, Value())
+            self._start(inner)
+        self._context = outer
+        return use.stdout
+
+    def _examine(self, started: Started) -> Use:
+        name = started.words[0]
+        system = _SYSTEM_PATH.fullmatch(name.text) if name.literal else None
+        use = Use(system[1] if system else name.text, started.words[1:], started.stdin)
+        rule = self._book.find(use.program) if name.literal else None
+        if rule:
+            apply_rule(rule, use)
+        elif not name.literal:
+            use.doubt(NotProvenError("names a program that is only known at run time"))
+        elif "/" in use.program:
+            use.doubt(NotProvenError("is a program given by its path, which could do anything"))
+        else:
+            use.doubt(NotProvenError("is not a program that the gate knows"))
+        for variable, value in started.env:
+            if not (self._book.environment.may_export(variable, value) or (rule and variable in rule.words("env"))):
+                use.doubt(NotProvenError(f"is run with {shown(variable)} set, which could change what it does"))
+        return use
+
+    def _inner_script(self, inner: ShellScript) -> None:
+        self.state.spend(len(inner.text))
+        try:
+            script = self._parser.parse(inner.text.encode(), depth=len(self._context.wrappers), posix=inner.posix)
+        except NotUnderstoodError as error:
+            self.understood = False
+            self.state.doubt(str(error))
+            return
+        with self.state.variables.branch(new_shell=True):
+            self.script(script)
+
+
+def worst_of(walk: Walk) -> tuple[Effect, str]:
+    """The command's effect, with the reason of the first part that has it."""
+    findings = [(call.effect, call.reason) for call in walk.calls] + [(walk.state.effect, walk.state.reason)]
+    effect, reason = max(findings, key=lambda finding: finding[0])
+    if effect is not Effect.READ:
+        return effect, reason
+    readers = list(dict.fromkeys(" ".join((c.program, *c.subcommand)) for c in walk.calls if not c.is_wrapper))
+    if len(readers) > 1:
+        return effect, f"{', '.join(map(shown, readers[:6]))}{' and others' * (len(readers) > 6)} only read"
+    return effect, next((call.reason for call in walk.calls if not call.is_wrapper), "nothing is changed")
