@@ -14,6 +14,11 @@ def policy_problems(config: Config, policy: Policy) -> list[str]:
         problems += [f"With `sandbox: none`, nothing enforces {' or '.join(unenforced)}."] if unenforced else []
         return problems + ([] if policy.cwd.is_dir() else [f"`cwd` names {policy.cwd}, which is not a directory."])
     directory = real(policy.cwd)
+    if os.geteuid() == 0 and policy.cwd.is_dir() and policy.cwd.stat().st_uid != 0:
+        problems.append(
+            f"`cwd` names {policy.cwd}, which belongs to another account. Commands have none of root's privileges, so "
+            "they may be unable to read or change it. Run shmobster as the directory's owner."
+        )
     if pointer := read_regular(f"{directory}/.git", 4096):
         repository = real(os.path.join(directory, os.fsdecode(pointer).removeprefix("gitdir:").strip()))
         if not any(within(repository, real(path)) for path in (policy.cwd, *policy.mounts)):

@@ -10,6 +10,8 @@ import anyio.to_thread
 from shmobster.errors import SandboxError
 from shmobster.redactor import Redactor
 from shmobster.sandbox.aws import Profiles
+from shmobster.sandbox.files.paths import real
+from shmobster.sandbox.files.territory import Territory
 from shmobster.sandbox.job import Job
 
 FOLDER = "/run/credentials"  # cannot be listed
@@ -31,7 +33,7 @@ class Delivery:
         self.files[path] = content
 
 
-async def gather(job: Job, profiles: Profiles, redactor: Redactor) -> Delivery:
+async def gather(job: Job, territory: Territory, profiles: Profiles, redactor: Redactor) -> Delivery:
     delivery, confined = Delivery(), job.config.sandbox != "none"
     for name, credential in job.policy.credentials.items():
         if name not in job.grant.credentials:
@@ -41,6 +43,8 @@ async def gather(job: Job, profiles: Profiles, redactor: Redactor) -> Delivery:
             redactor.learn(values)
             continue
         try:
+            if territory.can_be_redirected(str(credential.file), real(job.policy.cwd)):
+                raise SandboxError(f"The credential {name} is behind a link that a command could point elsewhere.")
             content = _read(name, credential.file)
         except SandboxError as error:
             delivery.notes.append(str(error))

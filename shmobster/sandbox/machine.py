@@ -2,10 +2,11 @@
 
 import contextlib
 import os
+import shutil
 import stat
 import tempfile
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 import anyio
@@ -17,7 +18,7 @@ from shmobster.sandbox.files.layout import Layout, Overlay
 from shmobster.sandbox.files.paths import account_homes, real, within
 from shmobster.sandbox.files.territory import Territory
 from shmobster.sandbox.job import HOME, WORKSPACE, Job
-from shmobster.sandbox.masking import HIDDEN_PATH, Mask, disguises, own_names
+from shmobster.sandbox.masking import HIDDEN_PATH, HOST_HOME, Mask, disguises, own_names
 from shmobster.sandbox.planner import Planner
 from shmobster.sandbox.process.bubblewrap import Bubblewrap
 from shmobster.settings.config import Config
@@ -26,6 +27,7 @@ from shmobster.settings.live import LiveSettings
 from shmobster.settings.policy import Policy
 
 _FRESH_SECONDS = 60  # then a newly installed toolchain or certificate is noticed
+_LEFTOVER_SECONDS = 7 * 86400
 
 
 class Machine:
@@ -38,7 +40,7 @@ class Machine:
         self._planned_at = 0.0
         self._finding = anyio.Lock(fast_acquire=True)
         self._names = own_names()
-        self._masks: dict[tuple[str, Path], dict[str, str]] = {}
+        self._masks: dict[tuple[str, Path, tuple[Path, ...]], dict[str, str]] = {}
 
     def close(self) -> None:
         if self._temporary:
@@ -61,7 +63,12 @@ class Machine:
         return self._planner
 
     def _survey(self, config: Config, policies: tuple[Policy, ...]) -> Planner:
-        return Planner(Territory(self._home, config, policies), stage_etc(self.scratch), self._planner)
+        os.utime(etc := stage_etc(self.scratch))
+        for leftover in self.scratch.iterdir():  # an older /etc, or a preview that a crash cut short
+            with contextlib.suppress(OSError):
+                if time.time() - leftover.stat().st_mtime > _LEFTOVER_SECONDS:
+                    shutil.rmtree(leftover, ignore_errors=True)
+        return Planner(Territory(self._home, config, policies), etc, self._planner)
 
     @property
     def scratch(self) -> Path:
@@ -99,28 +106,28 @@ class Machine:
             raise SandboxError("~/.gitconfig is not a plain file, so it cannot be protected. Remove it, with a card.")
         return home
 
-    def mask(self, policy: Policy, job: Job | None = None) -> Callable[[str], str]:
-        key = policy.id, policy.cwd
+    def mask(self, policy: Policy, job: Job | None = None) -> Mask:
+        key = policy.id, policy.cwd, policy.mounts
         if key not in self._masks:
             self._masks[key] = self._disguises(policy)
-        paths = self._masks[key] | {str(path): str(path) for path in policy.mounts if not self._is_named(str(path))}
+        paths = self._masks[key]
         if job:
-            paths |= {real(mount.source): mount.target for mount in job.mounts if mount.target != str(mount.source)}
+            paths = paths | {real(mount.source): mount.target for mount in job.mounts}
             paths |= {real(job.stand_in): WORKSPACE} if job.stand_in else {}
             if job.config.sandbox == "none":  # there is no /workspace to pass back in
                 paths |= {path: "$WORKSPACE" for path, shown in paths.items() if shown == WORKSPACE}
         return Mask(paths, self._names)
 
-    def _is_named(self, path: str) -> bool:
-        return any(within(path, home) for home in account_homes())
-
     def _disguises(self, policy: Policy) -> dict[str, str]:
         territory = self._planner.territory if self._planner else None
-        own = [os.path.normpath(policy.cwd), real(policy.cwd)]
-        private = [*own, real(PACKAGE), str(self.scratch), *([str(self._home.root)] if self._home else [])]
-        private += [path for path in territory.channels if not within(path, own[1])] if territory else []
-        paths = disguises(private, territory.toolchains.folders if territory else ())
+        own = [path for path in (os.path.normpath(policy.cwd), real(policy.cwd)) if not within(path, WORKSPACE)]
+        private = [*own, str(self.scratch), *([str(self._home.root)] if self._home else [])]
+        channels, toolchains = (territory.channels, territory.toolchains.folders) if territory else ({}, ())
+        paths = disguises(private, channels, toolchains) | {real(PACKAGE): HIDDEN_PATH}
         if self._home:
-            paths[str(self._home.root)] = HIDDEN_PATH
             paths[real(self._home.channel_state(policy.id) / "home")] = HOME
+        # Commands must be able to name a mount: by its own path, or in the account's home by way of the link.
+        for mount in map(os.path.normpath, policy.mounts):
+            home = next((home for home in account_homes()[:1] if within(mount, home)), None)
+            paths[mount] = HOST_HOME + mount.removeprefix(home) if home else mount
         return paths | dict.fromkeys(own, WORKSPACE)

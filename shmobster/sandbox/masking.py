@@ -7,7 +7,7 @@ import re
 import socket
 from collections.abc import Iterable, Mapping
 
-from shmobster.sandbox.files.paths import account_homes, parents, within
+from shmobster.sandbox.files.paths import account_homes, outermost, parents, within
 
 HOST_HOME = "/opt/host"  # a link to the account's home, where only its toolchains can be seen
 HIDDEN_PATH = "[hidden]"
@@ -17,7 +17,7 @@ _COMMON_NAMES = """
     python git www-data nobody daemon service worker agent docker vagrant vscode localhost host server web vm main
     sandbox shmobster
 """
-_COMMON_FOLDERS = re.compile(r"/[^/]+|/(var|usr|usr/local)/[^/]+|/var/www/html|/home/linuxbrew.*|/nix/store")
+_COMMON_FOLDERS = re.compile(r"/[^/]+|/(var|usr|usr/local)/[^/]+|/var/www/html|/workspace/.*")
 
 
 def own_names() -> dict[str, str]:
@@ -29,16 +29,24 @@ def own_names() -> dict[str, str]:
     return {name: mask for name, mask in names.items() if len(name) > 1 and name not in _COMMON_NAMES.split()}
 
 
-def disguises(private: Iterable[str], toolchains: Iterable[str]) -> dict[str, str]:
-    """What to show for each `private` path and the folders above it, and for paths in the account's home."""
-    above = (folder for path in private for folder in parents(path) if not _COMMON_FOLDERS.fullmatch(folder))
-    shown = dict.fromkeys([*(path for path in private if path.count("/") > 1), *above], HIDDEN_PATH)
+def disguises(private: Iterable[str], distant: Iterable[str], toolchains: Iterable[str]) -> dict[str, str]:
+    """What to show for paths in the account's home, and for each `private` path and the folders above it.
+
+    There may be hundreds of `distant` ones, so of those only the start is hidden.
+    """
+    shown: dict[str, str] = {}
     for home in account_homes()[:1]:
         inside = [folder for folder in toolchains if within(folder, home)]
         tops = {f"{home}/{folder[len(home) + 1 :].partition('/')[0]}" for folder in inside}
         # "/root" is in many a Dockerfile, so there only the toolchains are renamed.
         shown |= {path: HOST_HOME + path[len(home) :] for path in (tops if home == "/root" else (home,))}
-    return shown
+    paths = (*_telling(private), *outermost(_telling(distant)))
+    hidden = [path for path in paths if shown.keys().isdisjoint((path, *parents(path)))]
+    return shown | dict.fromkeys(hidden, HIDDEN_PATH)
+
+
+def _telling(paths: Iterable[str]) -> list[str]:
+    return [place for path in paths for place in (path, *parents(path)) if not _COMMON_FOLDERS.fullmatch(place)]
 
 
 class Mask:

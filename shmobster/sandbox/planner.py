@@ -11,7 +11,7 @@ import anyio.to_thread
 
 from shmobster.errors import SandboxError
 from shmobster.sandbox import credentials
-from shmobster.sandbox.files.etc import IGNORED_BY_GIT, LARGE
+from shmobster.sandbox.files.etc import IGNORED_BY_GIT, LARGE, make_room
 from shmobster.sandbox.files.exclude import Exclusions
 from shmobster.sandbox.files.layout import Bind, Layout
 from shmobster.sandbox.files.paths import account_homes, inode, real, repositories_above, within
@@ -85,7 +85,7 @@ class Plan:
     def breach(self) -> str | None:
         """A mount cannot cover a path that does not exist yet, and falls off one that is replaced."""
         for path, now in self._excluded_now().items():
-            if self.excluded.get(path) != now:
+            if now and now != self.excluded.get(path):
                 name = os.path.relpath(path, self.directory.path)
                 return f"Stopped, and its output withheld: {name} is excluded, and appeared while the command ran."
         return None
@@ -104,8 +104,7 @@ class Planner:
         shared = [path for path in (*SYSTEM, *LARGE, *territory.toolchains.folders) if os.path.exists(path)]
         self._links = {path: os.readlink(path) for path in SYSTEM if os.path.islink(path)}
         self._binds = [Bind(etc, "/etc", trusted=True), *(Bind(real(p), p) for p in shared if p not in self._links)]
-        if homes := account_homes():
-            self._links[HOST_HOME] = homes[0]
+        self._etc, self._homes = etc, account_homes()
 
     def directory(self, policy: Policy, path: str | None = None) -> Directory:
         path = path or self.territory.directory(policy)
@@ -140,6 +139,8 @@ class Planner:
         for path in dict.fromkeys((own.path, os.path.normpath(job.policy.cwd))):
             if layout.is_free(path):
                 layout.links[path] = WORKSPACE
+        if self._homes and layout.is_free(HOST_HOME):
+            layout.links[HOST_HOME] = self._homes[0]
         await _guard_git(plan)
         return plan
 
@@ -147,6 +148,7 @@ class Planner:
         for path in map(os.path.normpath, job.policy.mounts):
             if os.path.exists(source := self.territory.mount(path, job.policy)) and not within(source, directory):
                 layout.binds.append(Bind(source, path))
+                make_room(self._etc, path)
         layout.binds += [Bind(real(mount.source), mount.target, mount.writable, True) for mount in job.mounts]
         layout.pinned.update(self.territory.mounted)
         if skills := [str(path) for path in job.config.skills.paths]:

@@ -1,8 +1,9 @@
 """Reads what a command changed from the upper layer of an overlay, at a cost that follows the change alone."""
 
-import difflib
 import os
 import stat
+import subprocess
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -14,8 +15,7 @@ from shmobster.sandbox.job import WORKSPACE, Change
 MOST_CHANGES = 1000
 _LARGEST_FILE = 1 << 20
 _LONGEST_DIFF = 200_000  # characters
-_MOST_CHANGED_LINES = 4000  # in one file; comparing them takes time that grows with their square
-_CONTEXT = 3
+_MOST_COMPARED = 200
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def compare(overlays: list[Overlay], hidden: set[str]) -> tuple[tuple[Change, ..
     shown = [d for d in found if not d.is_gits or d.path.endswith("/config") or "/hooks/" in d.path]
     parts, size = [], 0
     for number, difference in enumerate(shown):
-        if size > _LONGEST_DIFF or number >= MOST_CHANGES:
+        if size > _LONGEST_DIFF or number >= _MOST_COMPARED:
             parts.append(f"[{len(shown) - number:,} more files are not compared]\n")
             break
         parts.append(_diff(difference))
@@ -102,15 +102,16 @@ def _diff(difference: _Difference) -> str:
     head += f"[mode {modes[0]} becomes {modes[1]}]\n" if len(set(modes)) > 1 else ""
     if old is None or new is None or b"\0" in old + new:
         return f"{head}[binary, or too large to compare]\n"
-    return head + "".join(_hunks(old.splitlines(keepends=True), new.splitlines(keepends=True)))
+    return head + _hunks(old, new)
 
 
-def _hunks(old: list[bytes], new: list[bytes]) -> Iterator[str]:
-    if min(len(old), len(new)) > _MOST_CHANGED_LINES and len(set(old) ^ set(new)) > _MOST_CHANGED_LINES:
-        yield "[too many changed lines to compare]\n"
-        return
-    for line in list(difflib.diff_bytes(difflib.unified_diff, old, new, n=_CONTEXT))[2:]:
-        yield line.decode(errors="replace") + ("" if line.endswith(b"\n") else "\n\\ No newline at end of file\n")
+def _hunks(old: bytes, new: bytes) -> str:
+    """By diff(1): difflib's time grows with the square of a reordered file's length."""
+    with tempfile.NamedTemporaryFile() as before:
+        before.write(old)
+        before.flush()
+        compared = subprocess.run(["diff", "-u", before.name, "-"], input=new, capture_output=True)
+    return "".join(compared.stdout.decode(errors="replace").split("\n", 2)[2:])
 
 
 def _printable(path: str) -> str:

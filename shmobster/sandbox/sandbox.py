@@ -76,12 +76,11 @@ class Sandbox:
         """What keeps this policy from working as written, each with its fix. For the operator: it may name paths."""
         problems = policy_problems(config, policy)
         everything = Grant(credentials=tuple(policy.credentials), aws=True)
-        problems += (
-            await credentials.gather(Job("", config, policy, everything), self._profiles, self._redactor)
-        ).notes
+        problems += (await self._credentials(Job("", config, policy, everything))).notes
         if config.sandbox != "none" and not await self.probe():
             try:
-                await self.run(Job("true", config, policy))
+                await self._blueprint_for_a_read(Job("", config, policy, fresh_home=True))
+                (await self._machine.planner(config)).directory(policy).exclusions.refuse_links()
             except SandboxError as error:
                 problems.append(str(error))
         return problems
@@ -142,9 +141,15 @@ class Sandbox:
         with self._plain_errors(job):
             return (await self._plan(job)).blueprint(await self._machine.bubblewrap(), {})
 
+    async def _credentials(self, job: Job) -> credentials.Delivery:
+        if not job.grant.credentials and not job.grant.aws:
+            return credentials.Delivery()
+        territory = (await self._machine.planner(job.config)).territory
+        return await credentials.gather(job, territory, self._profiles, self._redactor)
+
     async def _run_planned(self, plan: Plan) -> Result:
         job, grant = plan.job, plan.job.grant
-        given = await credentials.gather(job, self._profiles, self._redactor)
+        given = await self._credentials(job)
         sources = await find_sources(job.config.registries) if grant.registries else Sources()
         egress = None
         if grant.network or grant.registries:
@@ -173,7 +178,7 @@ class Sandbox:
         directory = real(job.stand_in or job.policy.cwd)
         if job.stand_in or any(str(mount.source) != mount.target for mount in job.mounts):
             raise SandboxError("This needs the sandbox, and the config says `sandbox: none`.")
-        given = await credentials.gather(job, self._profiles, self._redactor)
+        given = await self._credentials(job)
         sources = await find_sources(job.config.registries) if job.grant.registries else Sources()
         with tempfile.TemporaryDirectory() as fresh:
             home = self._machine.lasting_home(job) or fresh

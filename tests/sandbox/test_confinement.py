@@ -117,6 +117,11 @@ async def test_mounts_are_read_only_even_when_approved(bench):
     assert sorted(path.name for path in logs.iterdir()) == ["made", "today"]
 
 
+async def test_a_mount_may_be_a_part_of_etc(bench):
+    bench.settings["mounts"] = ["/etc/shells", "/opt"]
+    assert (await bench.read("cat /etc/shells")).output == Path("/etc/shells").read_text()
+
+
 async def test_toolchains_under_a_home_work_and_the_secrets_beside_them_are_out_of_sight(bench, monkeypatch):
     account = bench.root / "alice"
     files = {".nvm/versions/node/v9/bin/oldtool": "", ".nvm/versions/node/v22/bin/tool": "#!/bin/sh\necho works"}

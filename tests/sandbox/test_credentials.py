@@ -39,6 +39,14 @@ async def test_a_file_credential_is_only_at_its_variable_and_its_secrets_are_red
     assert "cluster.example.com" in result.output and "quince" not in result.output
 
 
+async def test_a_command_cannot_point_a_credential_at_another_file(bench):
+    bench.write({bench.home.config_file: "quince"})
+    bench.settings["credentials"] = {"KUBECONFIG": {"file": bench.cwd / "kubeconfig"}}
+    await bench.free(f"ln -s {bench.home.config_file} kubeconfig")
+    result = await bench.approved('cat "$KUBECONFIG" 2>&-')
+    assert result.output == "" and "behind a link" in result.notes[0]
+
+
 @pytest.fixture
 def aws(bench, monkeypatch):
     bench.write({bench.root / "keys": "[base]\naws_access_key_id=base-key-id\naws_secret_access_key=base-secret-key"})

@@ -24,6 +24,7 @@ async def test_excluded_paths_are_unreadable_unchanged_and_stay_where_they_are(b
     await bench.approved(f"{attempts}; rm -rf conf/prod/keys; chmod 0 conf/prod")
     result = await bench.approved(f"chmod 700 conf/prod; grep -rsh . . {bench.cwd}/; cat conf/prod/b.pem")
     assert "quince" not in result.output
+    (bench.cwd / "conf/prod").chmod(0o700)
     assert {name: (bench.cwd / name).read_text() for name in SECRETS} == SECRETS
 
 

@@ -14,7 +14,6 @@ from shmobster.sandbox import slots
 from shmobster.sandbox.process import spares
 from shmobster.sandbox.process.output import Ends
 from tests.support.servers import until
-from tests.support.team import ENVIRONMENT
 
 
 class Sleeper:
@@ -126,13 +125,14 @@ async def test_a_cancel_at_any_moment_of_the_start_leaves_nothing(bench):
 async def test_no_process_outlives_the_bot(bench, sandbox):
     sleeper = Sleeper()
     program = f"""
-import asyncio, pathlib
+import asyncio, pathlib, sys
+sys.path = {sys.path!r}
 from tests.sandbox.conftest import Bench
 bench = Bench(pathlib.Path({str(bench.cwd)!r}))
 bench.config["sandbox"] = {sandbox!r}
 asyncio.run(bench.free("{sleeper} & {sleeper}"))
 """
-    bot = await asyncio.create_subprocess_exec(sys.executable, "-c", program, env=ENVIRONMENT)
+    bot = await asyncio.create_subprocess_exec(sys.executable, "-c", program)
     await until("both to start", lambda: sleeper.count() == 2)
     bot.kill()
     await bot.wait()

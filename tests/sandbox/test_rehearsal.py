@@ -52,7 +52,7 @@ async def test_a_diff_follows_no_link_and_shows_nothing_excluded(bench, rehearse
 
 async def test_a_diff_is_redacted_and_bounded(bench, rehearse):
     bench.redactor.learn(["quince-quince"])
-    rehearsal = await rehearse("echo quince-quince > 0; for n in {1..1200}; do seq 50 > $n; done 2>&1")
+    rehearsal = await rehearse("echo quince-quince > 0; for n in {1..1200}; do echo {1..99} > $n; done")
     assert (len(rehearsal.changes), rehearsal.total) == (1000, 1201)
     assert "quince" not in rehearsal.diff and len(rehearsal.diff) <= 30_000
 

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from shmobster.errors import SandboxError
+from shmobster.grant import Grant
 from shmobster.sandbox import masking
 from shmobster.sandbox.masking import Mask, disguises
 from shmobster.sandbox.sandbox import Sandbox
@@ -27,6 +28,15 @@ async def test_a_home_inside_the_directory_is_hidden_and_cannot_be_moved(bench):
     result = await bench.approved("grep -r quince .; ls -A home; touch home/channels/new.yaml; mv home away")
     assert "quince" not in result.output and "config" not in result.output
     assert bench.home.config_file.exists() and not list(bench.home.channels.iterdir())
+
+
+async def test_closing_a_folder_above_a_secret_does_not_shake_off_its_mask(bench):
+    bench.write({"conf/prod/key": "quince"})
+    bench.settings["credentials"] = {"KEY": {"file": bench.cwd / "conf/prod/key"}}
+    await bench.free("chmod 0 conf")
+    result = await bench.sandbox.run(bench.job("chmod 700 conf; cat conf/prod/key", Grant(True, git_config=True)))
+    (bench.cwd / "conf").chmod(0o700)
+    assert result.exit_code and "quince" not in result.output
 
 
 async def test_a_mount_that_holds_the_home_or_the_code_shows_neither(bench):
@@ -123,5 +133,5 @@ def test_names_are_hidden_as_words_and_common_ones_are_left(monkeypatch):
 
 
 def test_only_whole_paths_are_hidden():
-    hide = Mask(disguises(["/var/www/shop"], []) | {"/app": "/workspace"}, {})
+    hide = Mask(disguises(["/var/www/shop"], [], []) | {"/app": "/workspace"}, {})
     assert hide("/app/x src/app /apple /app.py /var/www/a") == "/workspace/x src/app /apple /app.py /var/www/a"

@@ -57,6 +57,14 @@ def stage_etc(parent: Path) -> str:
     return str(staged)
 
 
+def make_room(etc: str, mount: str) -> None:
+    """The copy is mounted read-only, so a policy's mount under /etc needs an empty place made for it."""
+    place = Path(etc, mount.removeprefix("/etc/"))
+    if mount.startswith("/etc/") and not os.path.lexists(place):
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.mkdir() if os.path.isdir(mount) else place.touch()
+
+
 def _build(etc: Path, sources: list[str], bundles: list[str]) -> None:
     def place(path: str) -> Path:
         target = etc / path.removeprefix("/etc/")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase, translate
 
 from shmobster.errors import SandboxError
-from shmobster.sandbox.files.paths import inode, parents, real, repositories_above, within
+from shmobster.sandbox.files.paths import real, repositories_above, within
 from shmobster.sandbox.files.tree import Tree
 
 _WILDCARD = re.compile(r"[*?[]")
@@ -29,7 +29,7 @@ class Exclusions:
         return bool(self._patterns)
 
     def find(self) -> list[str]:
-        """The real paths that are covered now."""
+        """The real paths that are covered."""
         found = self.plain()
         if self._patterns:
             listings = dict(self._tree.walk(lambda path: self._matches(path, partly=True)))
@@ -40,13 +40,8 @@ class Exclusions:
         return found
 
     def plain(self) -> list[str]:
-        """Behind a folder that cannot be entered there may be anything, so that folder stands in."""
-        found = []
-        for path in map(real, self._plain.values()):
-            reached = next((step for step in (path, *parents(path)) if inode(step)), "/")
-            if reached == path or (os.path.isdir(reached) and not os.access(reached, os.X_OK)):
-                found.append(reached)
-        return found
+        """Whether or not they exist."""
+        return list(map(real, self._plain.values()))
 
     def linked(self) -> Iterator[tuple[str, str]]:
         """Each entry that leads through a link to another place in the directory, and that place."""

@@ -1,11 +1,11 @@
 """Turns what may be seen, and what may not, into bubblewrap's mounts."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from shmobster.errors import SandboxError
-from shmobster.sandbox.files.paths import inode, outermost, parents, within
+from shmobster.sandbox.files.paths import inode, outermost, parents
 
 MOST_MOUNTS = 1500
 
@@ -43,7 +43,8 @@ class Layout:
         """The options, and the inode of all that they name."""
         steps: list[tuple[str, str, tuple[str, ...]]] = []
         for bind in self.binds:
-            steps += [step for step in self._steps(bind) if self._shown_by(step[0]) is bind]
+            own, *inner = self._steps(bind)
+            steps += [own, *(step for step in inner if self._shown_by(step[0]) is bind)]
         if len(steps) > MOST_MOUNTS:
             raise SandboxError(
                 f"More than {MOST_MOUNTS} paths here need hiding or protecting. In `exclude`, name folders, not files."
@@ -59,12 +60,15 @@ class Layout:
 
     def is_free(self, path: str) -> bool:
         """Whether a link can be put there."""
-        taken = (*(bind.target for bind in self.binds), *self.links, "/proc", "/dev")
-        return path != "/tmp" and not any(within(path, other) or within(other, path) for other in taken)
+        taken = {*(bind.target for bind in self.binds), *self.links, "/proc", "/dev"}
+        below = f"{path}/"
+        return (
+            path != "/tmp" and taken.isdisjoint((path, *parents(path))) and not any(t.startswith(below) for t in taken)
+        )
 
     def _shown_by(self, target: str) -> Bind:
-        showing = (bind for bind in reversed(self.binds) if within(target, bind.target))
-        return max(showing, key=lambda bind: len(bind.target))
+        binds = {bind.target: bind for bind in self.binds}
+        return next(binds[place] for place in (target, *parents(target)) if place in binds)
 
     def _steps(self, bind: Bind) -> Iterable[tuple[str, str, tuple[str, ...]]]:
         overlay = self.overlays.get(bind)
@@ -76,7 +80,7 @@ class Layout:
             )
         else:
             yield bind.target, bind.source, ("--bind" if bind.writable else "--ro-bind", bind.source, bind.target)
-        hidden = [] if bind.trusted else outermost(filter(os.path.exists, _inside(bind, self.hidden)))
+        hidden = [] if bind.trusted else outermost(_reachable(_inside(bind, self.hidden), bind))
         for path in hidden:
             target = _target(bind, path)
             # Mounted like this, /dev/null cannot be opened; and git and grep pass over a device.
@@ -99,6 +103,22 @@ class Layout:
         for path in _inside(bind, above.union(pinned)):
             if covered.isdisjoint((path, *parents(path))):
                 yield _target(bind, path), path, ("--bind", path, _target(bind, path))
+
+
+def _reachable(paths: Iterable[str], bind: Bind) -> Iterator[str]:
+    """Behind a folder that cannot be entered there may be anything, and a command could open it. So it stands in."""
+    for path in paths:
+        for place in (path, *parents(path)):
+            if place == bind.source:
+                raise SandboxError(f"The bot's account may not enter {bind.target}. Correct its mode.")
+            try:
+                os.stat(place)
+            except PermissionError:
+                continue
+            except OSError:
+                break
+            yield place
+            break
 
 
 def _inside(bind: Bind, paths: Iterable[str]) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from shmobster.errors import SandboxError
 from shmobster.sandbox.files.paths import account_homes, links_in, parents, real, within
 from shmobster.sandbox.files.toolchains import find_toolchains
+from shmobster.sandbox.job import WORKSPACE
 from shmobster.settings.config import Config
 from shmobster.settings.home import PACKAGE, Home
 from shmobster.settings.policy import Policy
@@ -70,8 +71,10 @@ class Territory:
         """The real place of an entry of `mounts`."""
         name = f"`mounts` entry {os.path.basename(path)!r}"
         source = self._resolve(path, name, policy)
-        if source in self._secrets or source == "/etc":
+        if source in self._secrets or source in ("/etc", "/run"):
             raise _refusal(name, "holds credentials or shmobster's own files")
+        if within(path, WORKSPACE) and not within(source, real(policy.cwd)):
+            raise _refusal(name, f"would lie inside {WORKSPACE}, where commands see their own directory")
         return source
 
     def can_be_redirected(self, path: str, directory: str) -> bool:

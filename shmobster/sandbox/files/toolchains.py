@@ -13,8 +13,9 @@ SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 _SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 _PROGRAM_FOLDERS = ("bin", "sbin", "shims")
 _SUPPORT_FOLDERS = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
+_SIGNS_OF_A_KIT = ("pkg/tool", "lib/modules", "conda-meta")  # Go, a JDK, conda
 # Inside a toolchain, these may hold a registry's token.
-_SETTINGS = (".npmrc", ".condarc", "pip.conf", "etc/npmrc", "versions/*/pip.conf", "versions/node/*/etc/npmrc")
+_SETTINGS = (".env", ".npmrc", ".condarc", "pip.conf", "etc/npmrc", "versions/*/pip.conf", "versions/node/*/etc/npmrc")
 _REHASH = "pyenv.d/exec/pip-rehash"  # would fail every `pip install`, since pyenv's shims are read-only
 
 
@@ -102,16 +103,19 @@ def _is_our_virtualenv(entry: str) -> bool:
 
 
 def _installation(programs: str, homes: list[str]) -> Iterator[str]:
+    """The folders that the programs in one folder may need."""
     prefix, name = os.path.split(programs)
-    if within(programs, "/opt") and programs != "/opt":
-        yield "/".join(programs.split("/")[:3])
-    elif name in _PROGRAM_FOLDERS:
+    if name not in _PROGRAM_FOLDERS:
+        yield from [programs] if programs.startswith("/opt/") else []
+    elif prefix in (*homes, "/opt"):
         yield programs
-        if prefix not in homes:
-            yield from (os.path.join(prefix, folder) for folder in _SUPPORT_FOLDERS)
+    elif prefix.startswith("/opt/") or any(os.path.exists(f"{prefix}/{sign}") for sign in _SIGNS_OF_A_KIT):
+        yield prefix
+    else:
+        yield from (f"{prefix}/{folder}" for folder in (name, *_SUPPORT_FOLDERS))
 
 
 def _linked_from_the_system() -> Iterator[str]:
     for link in filter(os.path.islink, _matches("/usr/local/bin", "*")):
         if within(target := real(link), "/opt"):
-            yield from _installation(target, [])
+            yield from _installation(os.path.dirname(target), [])

@@ -32,6 +32,8 @@ class Tree:
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError:
+                if folder == self._root:
+                    raise
                 yield folder, Listing(readable=False)
                 continue
             if status.st_ctime_ns < settled:

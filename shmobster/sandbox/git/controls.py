@@ -60,7 +60,8 @@ class Repositories:
 
     def disarm(self, before: Survey) -> list[str]:
         """Undo what has appeared since `before`. Returns the paths that were set aside."""
-        after = self._find()
+        with _folder(self._directory):
+            after = self._find()
         opened = set(before.unreadable)
         while closed := after.unreadable - opened:  # a command may hide a repository behind a mode
             opened |= closed

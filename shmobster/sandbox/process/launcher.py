@@ -3,10 +3,12 @@
 import contextlib
 import ctypes
 import os
+import resource
 import signal
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+_OPEN_FILES = 8192  # each sandbox holds several, and the usual limit of 1,024 is too few for them all
 _NEW_MOUNT_NAMESPACE = 0x20000
 _READ_ONLY, _NO_SETUID, _REMOUNT, _BIND, _RECURSIVE, _FOLLOWER = 1, 2, 32, 1 << 12, 1 << 14, 1 << 19
 
@@ -25,6 +27,8 @@ class Launcher:
 
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "launcher", _protect_devices)
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
         self._inherited = list(_inheritable())
 
     def spawn(self, argv: Sequence[str], descriptors: Sequence[int]) -> int:
