@@ -70,7 +70,7 @@ def held_by(name: bytes) -> Holds | None:
 def is_secret_literal(holds: Holds, value: bytes) -> bool:
     """For a value that is surely data, such as a string in quotes."""
     if holds is Holds.KEY:
-        return _is_key(value)
+        return _is_key(value) or _is_symbol_key(value)
     if len(value) < 6 or b" " in value or value.startswith(b")") or (not value.isascii() and not _has_digit(value)):
         return False
     passphrase = compiled(rb"[a-z]{14,}|[a-z]{3,}(?:-[a-z]{3,}){3,}").fullmatch(value)
@@ -89,6 +89,12 @@ def _is_key(value: bytes) -> bool:
         value = compiled(rb"[-_.:]").split(value)[-1]
         return len(value) >= 12 and _has_digit(value) and is_random(value)
     return _is_jumble(value) and not is_stand_in(value) and is_password(value)
+
+
+def _is_symbol_key(value: bytes) -> bool:
+    """As Django makes them."""
+    shaped = compiled(rb"(?=.*\d)(?=.*[!@#&])[\w!@#$%^&*()=+-]{32,128}").fullmatch(value)
+    return bool(shaped) and is_random(value.removeprefix(b"django-insecure-"))
 
 
 def _is_jumble(value: bytes) -> bool:
@@ -120,7 +126,7 @@ def _locate(found: re.Match[bytes]) -> Iterable[Span]:
         return []
     if separator.isspace() and before.rstrip().endswith(b"define") and not found["quote"]:
         return []
-    if before.endswith(b"/") and separator.startswith(b":"):  # a file's name, as grep prints it
+    if compiled(rb"(?:/|\d:)\Z").search(before) and separator == b":":  # part of a path or an ARN
         return []
     if found["quote"]:
         return _quoted(found, name, holds)
@@ -203,6 +209,8 @@ def _is_bare_secret(name: bytes, separator: bytes, holds: Holds, value: bytes) -
             return False
         mixed = not (value.islower() or value.isupper()) and _has_digit(value) and value[:1].isalnum()
         return mixed and len(value) >= 8 and is_secret_literal(holds, value)
+    if name.lower().endswith(b"secret") and compiled(rb"[a-z]+(?:-[a-z]+)+(?:-v?\d{1,4})?").fullmatch(value):
+        return False  # the name of one that is kept elsewhere
     if separator.isspace() and value.startswith(b"-"):
         return False
     if separator.startswith(b" is") and not _has_digit(value):
@@ -214,11 +222,13 @@ _STRING_START = rb"(?:[bru]?" + _QUOTE + b")?"
 _ASSIGNS = rb"""(?:%b)""" % _SEPARATOR.removesuffix(rb"|[ \t]{1,20}")
 _PASSWORD_START = rb"""[^\s"'`\[{][^\r\n"'`]{5}"""
 _KEY_START = rb"[\w+/.~:|%$!@#*-]{10}"
+_QUOTED_KEY_START = _QUOTE + rb"[\w!@#$%^&*()=+-]{12}"
 _UNLIKE_PROSE = rb"[a-z_.-]*[A-Z0-9+/][\w+/!@#$%^&*.-]{3}"
 _TRIGGER = b"|".join(
     (
         rb"(?i:(?:%b)%b)%b%b%b" % (_PASSWORD_WORDS, _SUFFIX, _ASSIGNS, _STRING_START, _PASSWORD_START),
         rb"(?i:(?:%b)%b)%b%b%b" % (_KEY_WORDS, _SUFFIX, _ASSIGNS, _STRING_START, _KEY_START),
+        rb"(?i:key)%b%b" % (_ASSIGNS, _QUOTED_KEY_START),
         rb"%b[ \t]{1,20}%b%b" % (_LEAD, _STRING_START, _UNLIKE_PROSE),
     )
 )

@@ -21,12 +21,13 @@ _STAND_IN = rb"""(?x)
 _REFERENCE = rb"""(?x)
     \$[{(] | \{[{%] | \#\{ | %[({] | <%
   | ^\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+[0-9]?|[a-z]+(?:[A-Z][a-z]+)+|[0-9]|env:\w+)(?:$|[^\w!@\#$%^&*+=?]|\$[A-Z_]+$)
-  | ^%(?:\w+%|[sdrvq])$ | \{[\w.\[\]!:]*\} | ^<[^>]*(?:>|$) | ^\[.*\]$
+  | ^%(?:[A-Z0-9_]+%|[a-z_]+%|[sdrvq])$ | \{[\w.\[\]!:]*\} | ^<[^>]*(?:>|$) | ^\[.*\]$
   | ^\{.*\}$ | ^__\w+__$ | ^@\w+@$ | ^[:@*&!][a-z_]+$
   | ^(?:~|\.\.?)?/[a-z_.][a-z0-9_.-]*(?:/|$) | ^[A-Z]:\\ | ^[a-z][a-z0-9+]*://
   | ^(?:arn|urn|vault|env|file|ssm|ref):
   | ^0x[0-9a-fA-F]{1,16}[UL]*$ | ^[\^~<>=v]*\d+(?:\.\d+)+(?:-[a-z0-9.]+)?$ | ^[a-z][a-z0-9_.-]*(?:/[a-z0-9_.-]+)+$
-  | ^ENC[\[(] | ^\$(?:2[abxy]|argon2\w*|[156y]|apr1|pbkdf2[\w-]*|scrypt)\$ | ^(?:pbkdf2_)?sha\d+[:$-] | ^\^.*[\]$+*}]$
+  | ^\d{4}-\d\d-\d\d(?:T|$) | ^ENC[\[(] | ^\$(?:2[abxy]|argon2\w*|[156y]|apr1|pbkdf2[\w-]*|scrypt)\$ | ^(?:pbkdf2_)?sha\d+[:$-]
+  | ^\^.*[\]$+*}]$
 """
 _STOCK = rb"""(?ix)
     (?: password|passwd|passphrase|pass|pwd|pw|secret|token|key|api|testing|test|user(?:name)?|admin|root|guest|demo
@@ -83,5 +84,7 @@ def is_password(value: bytes) -> bool:
 
 def is_name(value: bytes) -> bool:
     """Words that name a secret, as in DB_PASSWORD or user-token."""
+    value = value[:_JUDGED]
     about = rb"(?i)(?=.*(?:pass|pwd|secret|token|key|credential|auth))(?:[a-z_.:/ -]|(?<=[a-z])\d(?!\d))+"
-    return bool(compiled(about).fullmatch(value[:_JUDGED])) and reads_as_words(value)
+    jumbled_case = rb"[A-Z]{2}[a-z]{1,2}(?![a-z])|[a-z][A-Z][a-z]?[A-Z][a-z]"
+    return bool(compiled(about).fullmatch(value)) and reads_as_words(value) and not compiled(jumbled_case).search(value)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from shmobster.redactor.looks import compiled, is_random
+from shmobster.redactor.looks import compiled, is_random, is_stand_in
 from shmobster.redactor.shape import Shape, Span
 
 # A token may follow a JSON escape, a URL escape or a terminal colour with no break.
@@ -84,7 +84,9 @@ def _whole_token(found: re.Match[bytes]) -> Iterable[Span]:
     prefix = found[1][: -len(body)]
     weak = prefix.isalnum() or len(prefix) <= 3 or len(body) > 1000
     worded = compiled(rb"(?:[a-z]{1,12}\d{0,4}[_-]|\d{1,4}[_-]){4}").match(body)
-    return [found.span(1)] if is_random(body) and not worded and not (weak and _amid_data(found)) else []
+    unbroken = body.isalnum() and (not body.isalpha() or prefix == b"AKIA")  # no name, even if it reads like one
+    made = not is_stand_in(body) if unbroken else is_random(body)
+    return [found.span(1)] if made and not worded and not (weak and _amid_data(found)) else []
 
 
 def _amid_data(found: re.Match[bytes]) -> bool:

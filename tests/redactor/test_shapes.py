@@ -44,6 +44,11 @@ def test_hashes_and_ids_are_left_alone(place):
     assert [redact(text) for text in texts] == texts
 
 
+def test_a_key_full_of_symbols_is_removed():
+    keys = [Maker(seed).text(48, "abcdefghijklmnopqrstuvwxyz0123456789!@#$%^&*(-_=+)") + "7!" for seed in range(50)]
+    assert not missed("SECRET_KEY = '§'", keys)
+
+
 def test_an_encoded_image_is_left_alone():
     image = Maker(1).randbytes(3_000_000)
     for text in (base64.b64encode(image), base64.encodebytes(image), base64.urlsafe_b64encode(image)):

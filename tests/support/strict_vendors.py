@@ -156,7 +156,13 @@ def stream_response(text, whole):
     usage = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}
     response = {"id": "resp_1", "object": "response", "created_at": 1, "model": "m", "status": "completed"}
     events = [
-        {"type": "response.output_text.delta", "item_id": "msg_1", "output_index": 0, "content_index": 0, "delta": text},
+        {
+            "type": "response.output_text.delta",
+            "item_id": "msg_1",
+            "output_index": 0,
+            "content_index": 0,
+            "delta": text,
+        },
         {"type": "response.output_item.done", "output_index": 0, "item": item},
         {"type": "response.completed", "response": response | {"output": [item], "usage": usage}},
     ]
