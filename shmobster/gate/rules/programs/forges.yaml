@@ -1,3 +1,4 @@
+# Code hosts and trackers.
 gh:
   is: network helps
   leading: -R= --repo=

@@ -1,3 +1,4 @@
+# Version control.
 git:
   is: helps
   version: -v

@@ -1,3 +1,4 @@
+# Interpreters, compilers and build tools.
 python python* pypy*:
   flags: any
   version: -V -VV
@@ -7,3 +8,128 @@ python python* pypy*:
 platform.py site.py:
   flags: --user-site --user-base
   examples: python3 -m site --user-site
+node nodejs:
+  version: -v
+  needs: -c --check
+  does: runs code
+  is: ordered
+  examples: node --check a.js
+  counterexamples: |
+    node a.js --check
+    node -r ./a.js --check b.js
+deno:
+  version: -V
+  reads: info
+  commands:
+    fmt: {needs: --check}
+  examples: deno fmt --check
+  counterexamples: deno run a.ts
+ruby:
+  version: -v
+  needs: -c
+  flags: -w
+  does: runs code
+  is: ordered
+  examples: ruby -wc a.rb
+  counterexamples: ruby -r ./a -c b.rb
+perl:
+  version: -v -V
+  flags: any
+  is: ordered
+  matches: >-
+    (-[lnpa0]+\d*\x20)*-[lnpa]*[eE]\x20(print(\0\$(\d|_|F\[-?\d+\]))?(\0(if|unless)\0(/(?:\\.|[^/\\@$({]|\((?!\?\??\{|\*)|\$(?=/)|\{\d)*/i?(\0?\.\.\0?(?=/))?){1,2})?|s/(?:\\.|[^/\\@$({]|\((?!\?\??\{|\*)|\$(?=/)|\{\d)*/(?:\\.|\$\d|[^/\\@$])*/[gimsx]*);?(\x20\w[\w./-]*)*
+  examples: perl -ne 'print $1 if /id=(\d+)/' a.log; perl -pe 's/a+/b/g' a.txt
+  counterexamples: |
+    perl -pi -e 's/a/b/' a
+    perl -pe 's/a/`touch x`/e' a
+    perl -pe 's/a/@{[unlink 1]}/' a
+    perl -ne 'print if /(?{unlink 1})/' a
+    perl -ne print 'touch x|'
+    perl -c a.pl
+php:
+  version: -v -m -i --ini
+  needs: -l
+  does: runs code
+  is: ordered
+  examples: php -l a.php; php -m
+  counterexamples: php -r 'unlink("a");'
+go:
+  is: whole-words
+  online: get install mod
+  changes: get, install, fmt, fix, clean, mod tidy|download|vendor|init|edit, work init|use|sync
+  commands:
+    version: {flags: -m -v}
+    env: {flags: -json -changed, writes: -w -u, prints: {names: 'GO(PATH|ROOT|MODCACHE|OS|ARCH)'}}
+    list: {flags: -m -u -json -f= -deps -test -e -versions -tags= -find -retracted, values: {-mod=: readonly|vendor}}
+    doc: {flags: -all -src -short -u -c}
+    mod graph|why|verify: {flags: -m}
+    vet: {flags: -tags= -json -v}
+    help: {}
+    run|test|build|generate|tool: {effect: run}
+  examples: go list -m all; go env GOPATH
+  counterexamples: |
+    go env -w GOFLAGS=-x
+    go vet -vettool=./x .
+    go list -toolexec ./x -export .
+cargo:
+  version: -V --list
+  flags: -q --quiet --offline --locked --frozen --manifest-path= --color=
+  online: install update add fetch search publish build test run check
+  changes: install, update, add, remove, clean, fix, new, init, publish
+  reads: version, locate-project, pkgid, verify-project, read-manifest, help
+  commands:
+    tree|metadata|search|info:
+      flags: -d -[ipe]= --duplicates --invert= --package= --edges= --depth= --prefix= --format-version= --no-deps --workspace
+        --all-features --features= --target= --limit=
+    fmt: {flags: any, matches: '(--all )?(-- )?--check( --all)?', does: rewrites files}
+    build|check|test|run|bench|clippy|doc: {effect: run}
+  examples: cargo tree -d; cargo fmt --all -- --check
+  counterexamples: cargo clippy
+rustc:
+  version: -V -vV
+  flags: -[vV] --version --verbose --explain=
+  values: {--print=: '[a-z-]+'}
+  operands: 0
+  examples: rustc --print sysroot
+  counterexamples: rustc a.rs
+dotnet:
+  version: --info --list-sdks --list-runtimes
+  flags: -g --global
+  online: restore add
+  reads: tool list, sdk check, nuget list source, sln list
+  examples: dotnet --list-sdks
+  counterexamples: dotnet build
+java javac kotlin kotlinc scala swift erl:
+  version: -version
+  effect: run
+  examples: java -version
+  counterexamples: java -jar a.jar
+jps:
+  is: sandbox inventory
+  flags: -[lmvq]
+  examples: jps -l
+gcc gcc* g++ cc c++ clang clang* clang++ ld as:
+  version: -v -dumpversion -dumpmachine -print-search-dirs
+  effect: change
+  does: writes what it builds
+  examples: gcc -dumpmachine
+  counterexamples: gcc a.c
+pkg-config pkgconf:
+  flags: --modversion --cflags --libs --list-all --exists --variable= --static --print-*
+  examples: pkg-config --modversion openssl
+mvn gradle make gmake lua luajit tsx ts-node jest vitest mocha rspec rails mix elixir julia ghc:
+  version: -v
+  effect: run
+  examples: mvn -v
+  counterexamples: make -n
+? cmake ninja meson bazel sbt ant rake task pytest tox nox R Rscript zig dart flutter protoc gunicorn uvicorn celery alembic
+  django-admin jupyter ipython eslint prettier mypy pylint webpack vite turbo nx rubocop golangci-lint corepack
+: effect: run
+  counterexamples: pytest --collect-only
+just:
+  needs: -l --list --summary --dump -s= --show=
+  flags: -u --unsorted
+  does: runs a recipe
+  operands: 0
+  examples: just --list
+  counterexamples: just build

@@ -1,0 +1,224 @@
+# Cloud CLIs. Their flags are the parameters of an API call, so most rules take any flag and name the exceptions.
+aws:
+  is: network
+  flags: any --profile= --region= --output= --query= --color= --cli-read-timeout= --cli-connect-timeout= --no-cli-pager
+    --no-paginate --no-sign-request --no-verify-ssl --*-id= --*-ids= --*-name= --*-names= --*-arn= --*-arns= --*-time=
+    --*-identifier= --*-url= --name= --names= --filter= --filters= --filter-pattern= --bucket= --key= --prefix= --cluster=
+    --service= --services= --tasks= --task-definition= --dimensions= --time-period= --since= --path= --id= --max-items=
+  targets: --endpoint-url=
+  reveals: --debug --with-decryption --include-value --include-values
+  commands:
+    # These write their answer to a file that an operand names.
+    ? s3api get-object|get-object-torrent, glacier get-job-output, apigateway get-export|get-sdk, apigatewayv2 export-api,
+      appconfig get-configuration|get-hosted-configuration-version, appconfigdata get-latest-configuration, ebs get-snapshot-block,
+      appsync get-introspection-schema, codeartifact get-package-version-asset, iot-data get-thing-shadow,
+      mediastore-data get-object, medialive describe-input-device-thumbnail, schemas get-code-binding-source,
+      codeguruprofiler get-profile, lakeformation get-work-unit-results, workmailmessageflow get-raw-message-content,
+      kinesis-video-* get-*, location get-map-*, geo-maps get-*, omics get-read-set|get-reference, medical-imaging get-*,
+      iotwireless get-position-estimate, tnb get-*-content|get-*-descriptor, sagemaker-geospatial get-tile,
+      cloudfront get-function|get-connection-function, datazone get-lineage-event
+    : effect: change
+      does: writes a file
+    s3 cp:
+      check: s3-copy
+      forms: &dry-run
+        - needs: --dryrun
+          flags: --recursive --delete --exclude= --include= --acl= --size-only --exact-timestamps --storage-class=
+    s3 sync|mv|rm: {effect: change, forms: *dry-run}
+  changes: >-
+    * create-*|delete-*|put-*|update-*|modify-*|start-*|stop-*|reboot-*|terminate-*|run-*|attach-*|detach-*|send-*|set-*,
+    * invoke|publish|deploy|tag-*|untag-*|register-*|deregister-*|enable-*|disable-*, s3 mb|rb, configure set|import|sso,
+    sqs receive-message|purge-queue, sso login|logout, cognito-identity get-id|get-open-id-token*,
+    cognito-idp get-user-attribute-verification-code|get-tokens-from-refresh-token, stepfunctions get-activity-task
+  secrets: >-
+    secretsmanager get-secret-value|batch-get-secret-value, configure get|export-credentials, s3 presign,
+    * get-*token|get-*credentials|get-*credentials-*|get-*password*|get-login|get-*secret*|get-*-access-details,
+    lambda get-function|get-function-configuration, cognito-idp describe-user-pool-client, lightsail get-*key*
+  reads: >-
+    * describe-*|list-*|get-*|batch-get-*|batch-describe-*|lookup-*|search-*|head-*|admin-get-*|admin-list-*|help|search,
+    * wait *, help, s3 ls, logs tail|filter-log-events|test-metric-filter, dynamodb scan|query|transact-get-items,
+    configure list|list-profiles, cloudformation validate-template|estimate-template-cost, route53 test-dns-answer,
+    iam simulate-principal-policy|simulate-custom-policy, sts decode-authorization-message, events test-event-pattern,
+    configservice select-resource-config, accessanalyzer validate-policy, ddb select, history list|show
+  examples: |
+    aws --profile dev ec2 describe-instances --instance-ids "$(cat id)" --query 'Reservations[]'
+    aws s3 cp s3://a/b.json - | jq .
+    aws s3 rm s3://a --recursive --dryrun
+  counterexamples: |
+    aws s3api get-object --bucket a --key b out
+    aws s3 cp - s3://a/b
+    aws s3 cp a s3://a/b --content-type --dryrun
+    aws sqs receive-message --queue-url a
+    aws --region list-users iam delete-user
+gcloud:
+  is: network helps
+  flags: any --project= --account= --configuration= --format= --filter= --region= --zone= --location= --verbosity= -q --quiet
+  runs: --flags-file=
+  writes: --out-file= --output-file= --destination= --*-output-file=
+  reveals: --log-http
+  groups: alpha beta
+  reads: version, info, help, topic *
+  secrets: auth print-access-token|print-identity-token, auth application-default print-access-token, secrets versions access
+  commands:
+    ? access-context-manager|ai|api-gateway|app|artifacts|asset|auth|batch|bigtable|billing|builds|certificate-manager,
+      components|composer|compute|config|container|dataflow|dataproc|datastore|deploy|deployment-manager|dns|domains,
+      endpoints|eventarc|filestore|firestore|functions|iam|iap|identity|kms|logging|memcache|monitoring|network-management,
+      org-policies|organizations|projects|pubsub|recommender|redis|resource-manager|run|scc|scheduler|secrets|services,
+      source|spanner|sql|storage|tasks|workflows|alloydb
+    : groups: >-
+        accelerator-types accounts addresses api-keys backend-buckets backend-services backups buckets budgets certificates
+        channels cloud-bindings clusters configs configurations connectors dashboards databases delivery-pipelines deployments
+        disk-types disks docker domain-mappings endpoints environments executions firewall-policies firewall-rules fleet folders
+        forwarding-rules health-checks images indexes instance-groups instance-templates instances interconnects jobs keyrings
+        keys locations logs machine-images machine-types managed managed-zones memberships metrics models nats
+        network-endpoint-groups networks node-pools objects operations os-login packages peerings policies project-info providers
+        queues recommendations record-sets regions releases repos repositories reservations resource-policies revisions roles
+        rollouts routers routes rules schemas security-policies service-accounts services sinks snapshots ssl-certificates
+        ssl-policies subnets subscriptions tags target-http-proxies target-https-proxies target-pools targets tiers topics
+        triggers unmanaged uptime url-maps users versions vpc-access vpn-gateways vpn-tunnels workload-identity-pools zones
+      changes: create, delete, update, deploy, start, stop, reset, resize, set, unset, enable, disable, get-credentials, cp, rm
+      secrets: print-access-token, print-identity-token, access, get-key-string, get-auth-string
+      reads: >-
+        list, list-*, describe, get, get-value, get-iam-policy, get-ancestors, get-ancestors-iam-policy, get-health, get-status,
+        get-serial-port-output, get-server-config, get-named-ports, get-effective-firewalls, read, tail, log, show, ls, cat, du,
+        search-all-resources, search-all-iam-policies
+  examples: gcloud --project a beta compute instances list; gcloud logging read 'severity>=ERROR' --limit 5
+  counterexamples: |
+    gcloud compute instances delete list
+    gcloud run deploy list
+    gcloud compute ssh describe
+    gcloud pubsub subscriptions pull a --auto-ack
+gsutil:
+  is: network
+  leading: -[mq] -u=
+  commands:
+    ls|cat|du|stat|hash|version, acl|iam|cors|lifecycle|versioning|label|logging|defacl|web|retention get: {flags: any}
+  changes: cp, mv, rm, mb, rb, rsync
+  examples: gsutil -m du -sh gs://a
+  counterexamples: gsutil cp gs://a/b .
+bq:
+  is: network whole-words
+  flags: -project_id= -dataset_id= -location= -format= -headless -quiet -q
+  commands:
+    ls|show|head|version: {flags: any}
+    query: {flags: -use_legacy_sql -nouse_legacy_sql -dry_run -max_rows= -n= -maximum_bytes_billed=, check: bigquery}
+  examples: bq query --use_legacy_sql=false 'select 1'
+  counterexamples: bq query --destination_table a.b 'select 1'
+az:
+  is: network helps
+  flags: any -[og]= -n= --output= --query= --subscription= --resource-group= --name= --ids= --only-show-errors
+  reveals: --debug --show-secrets --show-values
+  writes: --file= -f= --destination= --log-file=
+  groups: '*'
+  commands:
+    credential|credentials|keys|appsettings|secret|connection-string: {is: secret, reads: 'list, show'}
+    build|run|helm: {effect: change}
+    pipelines: {groups: build runs release variable variable-group, reads: 'list, show'}
+  changes: >-
+    create, delete, update, set, unset, add, remove, start, stop, restart, deallocate, scale, upgrade, up, deploy, import, invoke,
+    upload, download, copy, login, logout, get-credentials, install-cli, ssh, rest, find, interactive, purge, push, pack,
+    configure, exec, connect, open, browse
+  secrets: get-access-token, list-keys, list-*credential*, list-publishing-profiles, show-connection-string, list-connection-strings
+  reads: list, list-*, show, show-*, get, exists, version, get-instance-view, get-upgrades, get-versions, check-name, tail, query
+  examples: az network vnet subnet list -g a --vnet-name b
+  counterexamples: |
+    az vm delete -n list
+    az config set list
+    az acr build list
+doctl hcloud scw linode-cli civo vultr-cli exo ibmcloud openstack oci:
+  is: network helps
+  flags: any -o= --output= --format= --context= --profile=
+  writes: --file= --output-file=
+  runs: --config= --config-file= --cli-rc-file=
+  groups: >-
+    account app apps balance block-storage bucket bv catalog ce certificate cluster clusters compartment compute context
+    database databases datacenter db dns domain domains droplet endpoint firewall firewalls flavor floating-ip group iam image
+    images instance invoice k8s keypair kubernetes lb linodes lke load-balancer location network node-pool object os port
+    primary-ip project projects quota rdb record records region regions registry repository router security server server-type
+    size snapshot ssh-key stack subnet user vcn volume volumes vpc vpcs zone
+  reads: list, ls, list-*, get, describe, show, view, version, logs
+  examples: doctl compute droplet list; hcloud server describe a
+  counterexamples: doctl compute droplet delete list
+heroku:
+  is: network
+  flags: -[tx] -[anrdsp]= --app= --remote= --num= --tail --dyno= --source= --json --all --team= --shell
+  commands:
+    ? apps|ps|logs|releases|addons|domains|status|version|pipelines|regions|whoami|access|certs|buildpacks|stack|maintenance,
+      pg:backups
+    : operands: 0  # a further word would be read as a subcommand
+    config: {is: secret, operands: 0}
+  reads: apps:info, info, releases:info, releases:output, addons:info, pg:info, pg:ps, pg:locks, auth:whoami
+  secrets: config:get, auth:token, pg:credentials:url
+  examples: heroku logs -n 100 -a shop
+  counterexamples: |
+    heroku config:set A=1
+    heroku ps restart
+fly flyctl:
+  is: network helps
+  flags: any -a= --app=
+  reads: >-
+    status, logs, version, auth whoami, scale show, config show|validate, image show, platform regions|vm-sizes|status,
+    apps|machine|machines|volumes|ips|certs|secrets|regions|orgs|checks|services|postgres list, machine|machines status
+  secrets: auth token
+  commands:
+    releases: {flags: any, operand: '(?!rollback)[^\0]*'}
+  examples: fly status -a shop
+  counterexamples: fly deploy
+vercel:
+  is: network
+  flags: --scope= -S= --prod --json -f --follow --logs --environment= --next= -m= --meta=
+  reads: ls, list, inspect, logs, whoami, env|domains|dns|alias|certs|project|projects|teams ls|list
+  examples: vercel ls
+  counterexamples: vercel
+netlify railway firebase wrangler supabase render eb copilot sam:
+  is: network
+  flags: --json --project= -P= --name= --env= --service= --app= --stack-name= --region= --profile= -n=
+  reads: >-
+    status, whoami, logs, health, events, sites:list, projects:list, apps:list, functions:list, functions:log,
+    hosting:channel:list, deployments|versions|projects|functions|migration|secret|d1|services list, kv namespace list,
+    r2 bucket list, app|env|svc ls|show|status
+  examples: wrangler deployments list
+  counterexamples: wrangler deploy
+s3cmd s5cmd mcli:
+  is: network
+  flags: -[rHl] --recursive --human-readable-sizes --json
+  reads: ls, la, du, info, stat, cat
+  examples: s3cmd ls s3://a
+  counterexamples: s3cmd del s3://a/b
+vault bao:
+  is: network whole-words
+  flags: -format= -field= -mount= -namespace= -detailed -version=
+  targets: -address=
+  reads: status, version, list, kv list, kv metadata get, secrets|auth|audit|policy list, policy read, operator raft list-peers
+  secrets: kv get, token lookup, print token
+  examples: vault kv list secret/
+  counterexamples: |
+    vault kv put secret/a b=1
+    vault read database/creds/app
+consul nomad:
+  is: network whole-words
+  flags: -detailed -verbose -json -short -recurse -keys -tags -stderr -f -tail -n= -namespace= -datacenter= -service= -job -self
+  reads: >-
+    members, info, version, status, catalog services|nodes|datacenters, kv get, operator raft list-peers, server members,
+    job status|history|inspect|allocs|deployments, node|alloc|deployment|eval status, alloc logs, namespace|deployment list
+  examples: nomad job status api
+  counterexamples: consul kv put a b
+op doppler sops pass:
+  flags: --vault= --format= --project= --config= --plain
+  is: network
+  reads: whoami, vault|item list, projects list, ls
+  secrets: read, item get, secrets get, show, decrypt
+  examples: op item list
+  counterexamples: op item delete a
+restic borg:
+  flags: -r= --repo= --json --no-lock --tag= --host= --latest= --last= --long
+  reads: snapshots, ls, list, info, stats, find, diff, version
+  examples: restic -r backups snapshots
+  counterexamples: restic forget --prune
+temporal:
+  is: network helps
+  flags: -[nwrqo]= --namespace= --workflow-id= --run-id= --query= --output= --limit= --task-queue=
+  targets: --address=
+  reads: workflow list|describe|show|count, schedule list|describe, task-queue describe, operator namespace list|describe
+  examples: temporal workflow list --limit 5
+  counterexamples: temporal workflow terminate -w a

@@ -1,0 +1,67 @@
+# Containers, images and virtual machines.
+docker podman nerdctl:
+  is: helps network
+  version: -v
+  leading: -c= --context= -D --debug --log-level= --namespace= -n=
+  changes: >-
+    start, stop, restart, kill, rm, rmi, pull, push, tag, commit, cp, create, load, import, save, export, login, logout, pause,
+    unpause, rename, update, * prune|rm|create|use
+  commands:
+    ps|images, container|image|volume|network ls|list|ps:
+      flags: any
+      prints: {names: '(-a )?(-a?qa?|--quiet)( -a| (-f|--filter) \S+| --filter=\S+| [^-]\S*)*|(-f|--filter) \S+ -a?q'}
+    ? inspect|logs|history|info|version|top|stats|port|diff|events|search|help, container inspect|logs|top|stats|port|diff,
+      image inspect|history|tree, volume|network|manifest inspect, system df|info|events, context ls|list|show|inspect,
+      service ls|list|ps|logs|inspect, node ls|list|ps|inspect, stack ls|list|ps|services, secret|config|plugin ls|list|inspect,
+      pod ps|ls|list|inspect|top|logs|stats, machine ls|list|info|inspect, buildx ls|du|version, buildx imagetools inspect
+    : flags: any
+      reveals: --showsecret
+    buildx|builder inspect: {}
+    run|exec|build|attach, buildx build|bake: {effect: run}
+    compose:
+      leading: &compose-flags -[fp]= --file= --project-name= --profile= --env-file= --project-directory= --ansi=
+      changes: &compose-changes up, down, start, stop, restart, build, pull, push, rm, kill, create, cp
+      commands: &compose-commands
+        ps|logs|ls|images|top|port|version|events|stats: {flags: any}
+        config|convert:
+          flags: -q --quiet --services --volumes --images --profiles --networks --format= --no-* --hash= --variables --environment
+          writes: -o= --output=
+        run|exec: {effect: run}
+  examples: docker compose -f a.yml logs -f api; docker ps -q | xargs docker inspect
+  counterexamples: |
+    docker compose config -o out.yml
+    docker run alpine --help
+    docker --config ./x ps
+    docker compose -f ps up
+docker-compose podman-compose:
+  is: helps network
+  version: -v
+  leading: *compose-flags
+  changes: *compose-changes
+  commands: *compose-commands
+  examples: docker-compose -f a.yml ps
+  counterexamples: docker-compose up -d
+crictl:
+  flags: any
+  reads: ps, pods, images, logs, inspect, inspecti, inspectp, stats, statsp, info, version, imagefsinfo
+  examples: crictl ps -a
+  counterexamples: crictl rmi --prune
+ctr:
+  leading: -n= --namespace=
+  flags: -q
+  reads: version, images|image|i|containers|container|c|tasks|task|namespaces|ns ls|list|info
+  examples: ctr -n k8s.io images ls
+  counterexamples: ctr images rm a
+skopeo crane regctl oras:
+  is: network
+  flags: --raw --config --format= --no-tags --platform= --override-os= --override-arch= --tls-verify --pretty
+  reads: inspect, list-tags, ls, digest, config, catalog, version, tag ls, repo ls|tags, image inspect|digest, discover
+  commands:
+    manifest: {operands: 1}
+  examples: skopeo inspect docker://example.com/a:1
+  counterexamples: crane copy a b
+virsh lxc incus multipass limactl colima:
+  flags: --all --format= --json
+  reads: list, ls, info, status, version, dominfo, domstate, dumpxml, domblklist, domifaddr, net-list, pool-list, nodeinfo
+  examples: virsh list --all
+  counterexamples: virsh destroy a
