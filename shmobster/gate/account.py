@@ -1,9 +1,117 @@
-"""What a channel may do, in words made from its policy: for `help` and for the model."""
+"""What a channel may do, in words made from its policy: for `help`, for cards and for the model."""
 
+from collections.abc import Iterable, Iterator
+
+from shmobster.gate.allow import patterns
+from shmobster.gate.credentials import AWS, credential_names, programs_for
+from shmobster.gate.exposure import runs_other_code
+from shmobster.grant import Grant
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
 
 
 def describe_policy(config: Config, policy: Policy) -> list[str]:
-    changes = "are refused" if policy.mode == "read-only" else "wait for a trusted person's approval"
-    return [f"Reads inside /workspace run at once. Changes {changes}."]
+    confined = config.sandbox != "none"
+    facts = _who_is_asked(config, policy) if confined else _without_a_sandbox(policy)
+    return [*facts, *_scope(policy, confined), *_credentials(policy, confined), *_approvals(config, policy)]
+
+
+def describe_grant(config: Config, policy: Policy, grant: Grant) -> str:
+    """What an approved command gets, for its card."""
+    names = [*grant.credentials, *([f"AWS profile {policy.aws_profile}"] if grant.aws else [])]
+    credentials = f"Credentials: {', '.join(names) or 'none'}."
+    if config.sandbox == "none":
+        return f"UNCONFINED: no sandbox. It can read, change and reach all that the bot's account can. {credentials}"
+    places = [*(_places(policy) if grant.network else ()), *(["the package registries"] if grant.registries else ())]
+    files = "can change" if grant.writable else "can only read"
+    return f"It {files} this channel's directory. Network: {', '.join(places) or 'none'}. {credentials}"
+
+
+def _who_is_asked(config: Config, policy: Policy) -> Iterator[str]:
+    yield "Commands that are proved to be reads run at once, in a read-only sandbox."
+    if policy.mode == "read-only":
+        yield "This channel is read-only: any other command, and any file edit, is refused with no card."
+    elif policy.mode == "free":
+        yield (
+            "Free mode: other commands and file edits also run at once and may change /workspace, with no network and no credentials. "
+            "One that is known to need those, asks for them, or changes git's config or hooks waits for approval."
+        )
+    else:
+        yield "Any other command, and any file edit, waits for approval" + (
+            ", unless it is allowed below." if patterns(policy.allow) or policy.allow_edits else "."
+        )
+    if policy.mode != "read-only":
+        if allowed := [pattern.text for pattern in patterns(policy.allow)]:
+            yield (
+                f"These commands need no card: {_listed(allowed)}. That does not cover what is chained to them, "
+                "substituted into them or redirected, nor changes to git's config or hooks."
+            )
+        if policy.allow_edits:
+            yield f"The edit tools change these files with no card: {_listed(policy.allow_edits)}."
+    yield (
+        "Some reads wait too: those that reveal a secret or could expose a credential, and an inventory of the machine "
+        "(OS, hardware, accounts, processes, installed programs) unless a trusted user asked."
+    )
+    if config.yolt:
+        yield "Any command that the second opinion, voitta-yolt, calls unsafe waits as well."
+    yield "`ps`, `ss`, `df` and the like describe the sandbox, never the machine or its services."
+
+
+def _without_a_sandbox(policy: Policy) -> Iterator[str]:
+    yield "There is no sandbox here. Every command, even a read, waits for approval and then runs unconfined."
+    if policy.mode == "read-only":
+        yield "This channel is read-only: a command that is not proved to be a read is refused with no card."
+
+
+def _scope(policy: Policy, confined: bool) -> Iterator[str]:
+    if confined:
+        mounts = f", {len(policy.mounts)} extra read-only path(s)" if policy.mounts else ""
+        yield (
+            f"Commands see this channel's directory as /workspace, a $HOME of the channel's own{mounts}, its skills "
+            "and the system's programs. Other files on the machine are out of sight."
+        )
+        if policy.exclude:
+            yield f"Unreadable, even when approved: {_listed(policy.exclude)}."
+        installs = "" if policy.mode == "read-only" else " An approved install also reaches the package registries."
+        yield f"Network: {', '.join(_places(policy)) or 'none'}.{installs}"
+    elif policy.hosts:
+        yield f"Hosts in scope: {_listed(policy.hosts)}."
+    yield f"GitHub repos in scope for git and gh: {_listed(policy.github_repos) or 'none'}."
+    yield "A command aimed at any other host, repo or AWS profile is refused with no card. No approval widens that."
+    if policy.verify and policy.verify.required:
+        yield "Commands that push or open a pull request are refused: a fix needs a countersigned receipt."
+
+
+def _places(policy: Policy) -> list[str]:
+    github = ["GitHub"] if policy.github_repos else []
+    return [*(f"`{host}`" for host in policy.hosts), *github, *(["AWS"] if policy.aws_profile else [])]
+
+
+def _credentials(policy: Policy, confined: bool) -> Iterator[str]:
+    described = []
+    for name in credential_names(policy):
+        programs = [program for program in programs_for(name, policy) if confined and not runs_other_code(program)]
+        label = f"AWS profile {policy.aws_profile}" if name == AWS else name
+        described.append(f"{label} ({'with no card, only ' + ', '.join(programs) if programs else 'only with a card'})")
+    if not described:
+        yield "This channel has no credentials."
+        return
+    yield f"Credentials, all of which an approved command gets: {'; '.join(described)}."
+    if confined:
+        yield "To use one with no card, run its program alone or piped to plain filters, with no variables or globs."
+
+
+def _approvals(config: Config, policy: Policy) -> Iterator[str]:
+    if not config.trusted_users and not policy.approvers:
+        yield "No approvers are listed, so nobody in Slack can approve."
+    else:
+        who = "Trusted users and this channel's own approvers" if policy.approvers else "Only trusted users"
+        yield f"{who} approve{'' if policy.self_approval else ', and never their own request'}."
+    yield (
+        f"A card stays open for {config.approval_hours:g} h, and is void if the policy, a script that it names or a "
+        f"remote that it uses changes first. A command may take {policy.timeout:g} s."
+    )
+
+
+def _listed(items: Iterable[str]) -> str:
+    return ", ".join(f"`{item}`" for item in items)

@@ -1,24 +1,200 @@
 """Puts a channel's policy on top of the classifier's reading."""
 
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import Literal
+
 from shmobster.conversation.incoming import Person
+from shmobster.gate.allow import allowing
 from shmobster.gate.classify import Classifier
-from shmobster.gate.reading import Effect
+from shmobster.gate.credentials import AWS, custody, paths_to_resolve
+from shmobster.gate.facts import NO_FACTS, Facts, Questions
+from shmobster.gate.git_config import writes_git_config
+from shmobster.gate.reading import Effect, Reading
+from shmobster.gate.scope.git import GitCall
+from shmobster.gate.scope.reach import Reach, installs, spots_of
+from shmobster.gate.scope.targets import Local, Target
+from shmobster.gate.scripts import named_scripts
+from shmobster.gate.steps import Step, best_reading, steps_of
 from shmobster.gate.verdict import Decision, Verdict
+from shmobster.gate.yolt import Yolt
 from shmobster.grant import Grant
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
+
+Needs = Literal["nothing", "network", "credentials"]  # what the asker says that a command needs
+MAX_BYTES = 100_000  # Linux takes 128 KiB in one argument
+MAX_CALLS = 500
+MAX_SPOTS = 64
+
+
+@dataclass(frozen=True)
+class _Case:
+    """One command before the gate."""
+
+    command: str
+    reading: Reading
+    steps: list[Step]
+    reach: Reach
+    policy: Policy
+    facts: Facts
+
+    @property
+    def is_read(self) -> bool:
+        return self.reading.effect is Effect.READ
+
+    @property
+    def online(self) -> list[Step]:
+        """The calls that are known to need the network."""
+        found = zip(self.steps, self.reach.by_step, strict=True)
+        return [step for step, targets in found if _is_online(step, targets)]
 
 
 class Gate:
     def __init__(self, config: Config) -> None:
         self._config = config
-        self.classifier = Classifier()
+        self.classifier = Classifier(config.rules)
+        self.yolt = Yolt(config.yolt) if config.yolt else None
+        self._read = lru_cache(maxsize=32)(partial(best_reading, classify=self.classifier.classify))
 
-    def judge(self, command: str, policy: Policy, asker: Person) -> Verdict:
-        reading = self.classifier.classify(command)
-        if reading.effect is Effect.READ:
-            return Verdict(Decision.RUN, reading.reason, changes=False)
-        if policy.mode == "read-only":
-            return Verdict(Decision.REFUSE, f"this channel is read-only, and {reading.reason}")
-        grant = Grant(writable=True, git_config=True, network=True, credentials=tuple(policy.credentials), aws=True)
-        return Verdict(Decision.PARK, reading.reason, grant)
+    def questions(self, command: str, policy: Policy) -> Questions:
+        """What `judge` needs to know about the directory. For most commands, nothing."""
+        if self._unfit(command, policy):
+            return Questions()
+        steps = self._steps(command, policy)
+        return Questions(spots_of(steps), paths_to_resolve(steps, self._read(command), policy))
+
+    def scripts(self, command: str, policy: Policy) -> tuple[str, ...]:
+        """The files that an approval of this command is bound to."""
+        return named_scripts(command, self._steps(command, policy), self._read(command))
+
+    def judge(
+        self, command: str, policy: Policy, asker: Person, facts: Facts = NO_FACTS, needs: Needs = "nothing"
+    ) -> Verdict:
+        if reason := self._unfit(command, policy):
+            return Verdict(Decision.REFUSE, reason)
+        steps = self._steps(command, policy)
+        case = _Case(
+            command, self._read(command), steps, Reach(command, steps, self._config, policy, facts), policy, facts
+        )
+        if reason := case.reach.refusal():
+            return Verdict(Decision.REFUSE, reason)
+        if policy.mode == "read-only" and not case.is_read:
+            return Verdict(Decision.REFUSE, f"this channel is read-only, and {case.reading.reason}")
+        verdict = self._unasked(case, asker, needs)
+        if verdict.decision is Decision.RUN and self.yolt and (reason := self.yolt.objection(command)):
+            verdict = _parked(case, reason, writable=policy.mode != "read-only")
+        if self._config.sandbox == "none":
+            reason = verdict.reason if verdict.decision is Decision.PARK else "every command waits here"
+            verdict = _parked(case, f"{reason}; there is no sandbox, so it would run unconfined")
+            return replace(verdict, places=case.reach.places)
+        return replace(verdict, notes=_notes(steps), places=case.reach.places)
+
+    def _steps(self, command: str, policy: Policy) -> list[Step]:
+        return steps_of(command, self._read(command), policy.env)
+
+    def _unfit(self, command: str, policy: Policy) -> str | None:
+        if not command.strip():
+            return "the command is empty"
+        if len(command) > MAX_BYTES or len(command.encode(errors="replace")) > MAX_BYTES:
+            return f"the command is longer than {MAX_BYTES:,} bytes. Put long text in a file with the edit tools"
+        if "\0" in command:
+            return "the command holds a NUL character, which no shell can take"
+        if self._read(command).over_limit:
+            return self._read(command).reason
+        if len(self._read(command).calls) > MAX_CALLS:
+            return f"the command starts more than {MAX_CALLS} programs. Split it up"
+        if "git" in command or "gh" in command:
+            too_many = len(spots_of(self._steps(command, policy))) > MAX_SPOTS
+            return f"the command may work in more than {MAX_SPOTS} repositories. Split it up" if too_many else None
+        return None
+
+    def _unasked(self, case: _Case, asker: Person, needs: Needs) -> Verdict:
+        """Run it if something releases every part of it, and nothing holds it back."""
+        reading, policy = case.reading, case.policy
+        covered = list(zip(case.steps, allowing(reading, policy.allow), strict=True))
+        allowed = [pattern for _, pattern in covered if pattern]
+        left = [step for step, pattern in covered if not pattern]
+        changes = [step for step in left if step.call.effect is not Effect.READ]
+        by_rule = bool(allowed) and not changes
+        if case.is_read:
+            release = reading.reason
+        elif by_rule:
+            release = f"this channel allows `{allowed[0].text}`"
+        elif policy.mode == "free":
+            release = "this channel is in free mode"
+        else:
+            return _parked(case, changes[0].call.reason if allowed else reading.reason)
+
+        held = custody(case.steps, case.reach.by_step, reading, policy, case.facts)
+        if not case.is_read and not by_rule and (case.online or held.names):
+            what = f"{case.online[0].name} needs the network" if case.online else f"it needs {held.names[0]}"
+            return _parked(case, f"{what}, which free mode does not give")
+        grant = Grant(
+            writable=not case.is_read,
+            network=bool(case.online or held.names) or (by_rule and not case.is_read),
+            registries=any(installs(step) for step, pattern in covered if pattern) and not case.is_read,
+            credentials=tuple(name for name in held.names if name != AWS),
+            aws=AWS in held.names,
+            sealed=bool(held.names),
+        )
+        reasons = (
+            *(f"{_spelled(step)} reveals a secret" for step in case.steps if step.call.reveals_secrets),
+            *(
+                f"{step.name} describes the machine, and the asker is not a trusted user"
+                for step in left
+                if step.call.inventory and not self._config.trusts(asker)
+            ),
+            *map(case.reach.doubt, left),
+            *map(case.reach.detour, case.steps),
+            held.objection,
+            "it changes git's config or hooks" if writes_git_config(case.steps, reading) else None,
+            _unmet(needs, grant, case),
+        )
+        if reason := next(filter(None, reasons), None):
+            return _parked(case, reason)
+        return Verdict(Decision.RUN, release, grant, changes=not case.is_read)
+
+
+def _parked(case: _Case, reason: str, *, writable: bool = False) -> Verdict:
+    """An approved command gets all that the policy has. A read that waits is still only a read."""
+    writable = writable or not case.is_read
+    grant = Grant(
+        writable=writable,
+        git_config=writable,
+        network=True,
+        registries=any(map(installs, case.steps)),
+        credentials=tuple(case.policy.credentials),
+        aws=case.policy.aws_profile is not None,
+    )
+    return Verdict(Decision.PARK, reason, grant, changes=writable)
+
+
+def _is_online(step: Step, targets: list[Target]) -> bool:
+    remote = any(target != Local() for target in targets)
+    if git := GitCall.of(step):
+        return not git.stays_local and (remote or (step.call.network and not targets))
+    return step.call.network or remote
+
+
+def _unmet(needs: Needs, grant: Grant, case: _Case) -> str | None:
+    if needs == "network" and not grant.network and (case.policy.mode == "free" or not case.is_read):
+        return "it asks for the network"
+    has_any = case.policy.credentials or case.policy.aws_profile
+    if needs == "credentials" and not grant.sealed and (has_any or case.policy.mode == "free"):
+        return "it asks for this channel's credentials"
+    return None
+
+
+def _spelled(step: Step) -> str:
+    return "`" + " ".join([step.name, *step.words[:2]]) + "`"
+
+
+def _notes(steps: list[Step]) -> tuple[str, ...]:
+    programs = dict.fromkeys(step.name for step in steps if step.call.describes_sandbox)
+    if not programs:
+        return ()
+    return (
+        f"What {', '.join(programs)} shows is the sandbox, not the machine. The machine's processes, ports and disks "
+        "cannot be seen from here, so a service that is missing from it may well be running.",
+    )

@@ -21,6 +21,7 @@ class Verdict:
     grant: Grant = Grant()  # noqa: RUF009  (what it runs with: at once, or when approved)
     changes: bool = True  # False only for a proven read, which is safe to run again after a crash
     notes: tuple[str, ...] = ()  # facts that go with the result
+    places: tuple[str, ...] = ()  # the repos and hosts that a command was found to be aimed at
 
     def __lt__(self, other: "Verdict") -> bool:
         return self.decision < other.decision

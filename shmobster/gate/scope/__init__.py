@@ -1,0 +1,1 @@
+"""Works out what a command would reach, and whether the channel's policy covers it."""

@@ -1,0 +1,261 @@
+"""The real targets of a git command."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from shmobster.gate.facts import Checkout, Facts, Spot
+from shmobster.gate.reading import Effect, Word
+from shmobster.gate.rules.flags import Arguments
+from shmobster.gate.scope.arguments import operand, read
+from shmobster.gate.scope.targets import Local, Target, Unclear, at_run_time, git_url_target
+from shmobster.gate.steps import Step
+from shmobster.settings.config import GitHub
+
+_LOCATING = ("-C", "-c", "--git-dir", "--work-tree")
+_GLOBAL = "-[Cc]= --git-dir= --work-tree= --namespace= --config-env= --super-prefix= --attr-source="
+_REDIRECTS_CONFIG = re.compile(r"GIT_CONFIG(?!_NOSYSTEM).*|GIT_COMMON_DIR|HOME|XDG_CONFIG_HOME")
+_URL_KEY = re.compile(
+    r"(remote\..+\.(push)?url|submodule\..+\.url|branch\..+\.(push)?remote|remote\.pushdefault)", re.I
+)
+_REWRITE_KEY = re.compile(r"url\.(.+)\.(push)?insteadof", re.I)
+
+# Commands that stay on disk, so that no config need be read for them. Any other name may be an alias.
+_LOCAL_NAMES = (
+    "add am annotate apply bisect blame branch bundle cat-file check-attr check-ignore checkout cherry cherry-pick "
+    "clean commit count-objects describe diff diff-files diff-index diff-tree for-each-ref format-patch fsck gc grep "
+    "help init log ls-files ls-tree merge merge-base mv name-rev notes range-diff rebase reflog reset restore "
+    "rev-list rev-parse revert rm shortlog show show-branch show-ref sparse-checkout stash status switch symbolic-ref "
+    "tag update-index update-ref var verify-commit version whatchanged worktree"
+)
+_LOCAL = frozenset(_LOCAL_NAMES.split())
+_FETCH = (
+    "--all --recurse-submodules -o= --depth= --deepen= --shallow-since= --shallow-exclude= --refmap= --upload-pack= "
+    "--filter= --server-option= --negotiation-tip= --submodule-prefix= --set-upstream"
+)
+_OPTIONS = {
+    "fetch": f"{_FETCH} --multiple -j= --jobs=",
+    "pull": f"{_FETCH} -[sX]= --strategy= --strategy-option= --cleanup=",
+    "push": "--set-upstream -o= --push-option= --repo= --receive-pack= --exec= --recurse-submodules=",
+    "ls-remote": "-o= --upload-pack= --exec= --sort= --server-option=",
+    "clone": "-[obucj]= --origin= --branch= --upload-pack= --config= --jobs= --depth= --template= --reference= "
+    "--reference-if-able= --separate-git-dir= --shallow-since= --shallow-exclude= --filter= --server-option= "
+    "--bundle-uri= --revision= --ref-format=",
+    "remote": "-[tm]= --track= --master=",
+    "submodule": "-[bj]= --branch= --name= --reference= --depth= --jobs= --filter=",
+    "subtree": "-[Pmb]= --prefix= --message= --branch= --annotate= --onto=",
+    "archive": "-o= --output= --remote= --format= --prefix= --exec= --add-file=",
+    "config": "-[ft]= --file= --type= --default= --blob=",
+    "send-pack": "--receive-pack= --exec= --remote= --push-option=",
+}
+
+
+@dataclass(frozen=True)
+class GitCall:
+    step: Step
+    options: tuple[tuple[str, Word], ...]  # git's own
+    subcommand: Word
+    rest: tuple[Word, ...]
+
+    @classmethod
+    def of(cls, step: Step) -> "GitCall | None":
+        if step.name != "git":
+            return None
+        args = read(step.call.args, _GLOBAL, ordered=True)
+        options = tuple((option.name, option.value or Word("")) for option in args.options)
+        return cls(step, options, args.operands[0], tuple(args.operands[1:])) if args.operands else None
+
+    @property
+    def verb(self) -> str:
+        return self.subcommand.text
+
+    @cached_property
+    def arguments(self) -> Arguments:
+        return read(self.rest, _OPTIONS.get(self.verb, ""), abbreviates=True)
+
+    @property
+    def pushes(self) -> bool:
+        nested = self.verb in ("subtree", "lfs", "submodule") and any("push" in w.text.split() for w in self.rest)
+        return nested or self.verb in ("push", "send-pack", "http-push")
+
+    @property
+    def stays_local(self) -> bool:
+        """True if the text alone shows that no remote is contacted."""
+        action = operand(self.arguments, 0)
+        match self.verb:
+            case "remote":
+                return action not in ("show", "update", "prune", "set-head") or self.arguments.has("-n")
+            case "submodule":
+                return action not in ("add", "update", "foreach")
+            case "archive":
+                return not self.arguments.has("--remote")
+            case "ls-remote":
+                return self.arguments.has("--get-url")
+        return self.verb in _LOCAL or self.verb == "config"
+
+    def spots(self) -> list[Spot]:
+        options = [part for name, value in self.options if name in _LOCATING for part in (name, value.text)]
+        options += ["--bare"] if any(name == "--bare" for name, _ in self.options) else []
+        if git_dir := self.step.env.get("GIT_DIR"):
+            options = ["--git-dir", git_dir.text, *options]
+        return [Spot(directory, tuple(options)) for directory in self.step.directories]
+
+    def doubt(self) -> Unclear | None:
+        """Why the config that this call would use cannot be read in advance."""
+        for name, word in (*self.options, *self.step.env.items()):
+            if name == "--config-env" or _REDIRECTS_CONFIG.fullmatch(name):
+                return Unclear(f"{name} changes git's config")
+            if not word.literal and name in (*_LOCATING, "GIT_DIR") and not word.text.startswith(("user.", "http.")):
+                return at_run_time(word)
+        return Unclear("its directory is only decided when the command runs") if self.step.lost else None
+
+    def expanded(self, checkout: Checkout) -> "GitCall":
+        """With aliases replaced. A shell alias stands for the first networked git command in it."""
+        call = self
+        for _ in range(8):
+            alias = checkout.last(f"alias.{call.verb.lower()}")
+            if not alias or call.verb in _OPTIONS or call.verb in _LOCAL:
+                break
+            if alias.startswith("!"):
+                inner = re.search(r"\bgit\s+((?:push|pull|fetch|clone)\b[^;&|]*)", alias)
+                alias = inner[1] if inner else "status"
+            try:
+                words = (*map(Word, shlex.split(alias)), *call.rest)
+            except ValueError:
+                break
+            inside = GitCall.of(replace(call.step, call=replace(call.step.call, args=words)))
+            call = replace(inside, step=call.step, options=call.options) if inside else call
+        return call
+
+
+def names_in_play(steps: Iterable[Step]) -> set[str]:
+    """Branches and remotes that the command may make the default before it uses the default."""
+    calls = filter(None, map(GitCall.of, steps))
+    moves = (call for call in calls if call.verb in ("checkout", "switch", "branch", "config", "remote"))
+    words = {
+        word.text.rpartition("=")[2] for call in moves if call.step.call.effect is not Effect.READ for word in call.rest
+    }
+    return words | {word.partition("/")[0] for word in words}
+
+
+def git_targets(call: GitCall, facts: Facts, github: GitHub, named: Collection[str]) -> Iterator[Target]:
+    if call.stays_local:
+        yield from (t for url in _configured_urls(call) if not isinstance(t := git_url_target(url, github), Local))
+        return
+    for spot in call.spots():
+        checkout = facts.checkouts.get(spot, Checkout())
+        real = call.expanded(checkout)
+        places = [] if real.stays_local else list(_places(real, checkout, named))
+        doubt = real.doubt()
+        if doubt and places and not (real.verb == "clone" and real.step.lost):
+            yield doubt
+        for place in places:
+            yield from (git_url_target(url, github) for url in urls_of(place, checkout, pushing=real.pushes))
+    for url in _configured_urls(call):
+        yield git_url_target(url, github)
+
+
+def urls_of(place: Word, checkout: Checkout, *, pushing: bool = False) -> list[Word]:
+    """The URLs that git would use for a remote's name, or for a URL, once `insteadOf` is applied."""
+    if pushing and (explicit := checkout.values(f"remote.{place.text}.pushurl")):
+        return [Word(_rewritten(url, checkout, "insteadof") or url) for url in explicit]
+    urls = checkout.values(f"remote.{place.text}.url") or [place.text]
+    for_push = [new for url in urls if pushing and (new := _rewritten(url, checkout, "pushinsteadof"))]
+    urls = for_push or [_rewritten(url, checkout, "insteadof") or url for url in urls]
+    return [Word(url, place.literal) for url in urls]
+
+
+def _rewritten(url: str, checkout: Checkout, key: str) -> str | None:
+    rules = [(base, prefix) for base, prefix in checkout.section("url", key) if url.startswith(prefix)]
+    base, prefix = max(rules, key=lambda rule: len(rule[1]), default=(None, ""))
+    return None if base is None else base + url[len(prefix) :]
+
+
+def _places(call: GitCall, checkout: Checkout, named: Collection[str]) -> Iterator[Word]:
+    """The remotes or URLs that the call contacts."""
+    args = call.arguments
+    operands = args.operands
+    usual = _default_remotes(checkout, named, pushing=call.pushes)
+    match call.verb, operand(args, 0):
+        case "fetch" | "pull", _ if args.has("--all"):
+            yield from map(Word, checkout.remotes)
+        case "fetch" | "pull", _:
+            several = args.has("--multiple") or (call.verb == "fetch" and args.has("-m"))
+            yield from _ungrouped(operands if several else operands[:1], checkout) or usual
+        case "push" | "ls-remote" | "send-pack" | "fetch-pack" | "http-push", _:
+            yield from operands[:1] or args.values("--repo") or usual
+        case "clone", _:
+            yield from (*operands[:1], *args.values("--bundle-uri"))
+        case "archive", _:
+            yield from args.values("--remote")
+        case "remote", "update":
+            yield from _ungrouped(operands[1:], checkout) or map(Word, checkout.remotes)
+        case ("remote", "set-head") | ("request-pull", _):
+            yield from operands[1:2]
+        case "remote", _:
+            yield from operands[1:]
+        case "submodule", "add":
+            yield from (_beside(url, usual, checkout) for url in operands[1:2])
+        case ("subtree", "add" | "pull" | "push") if len(operands) > 2:
+            yield operands[1]
+        case "lfs", "fetch" | "pull" | "push":
+            yield from operands[1:2] or usual
+        case _ if not call.subcommand.literal:
+            yield call.subcommand
+    if call.verb in _OPTIONS:  # an option that is not known here may have shifted the operands
+        yield from (word for word in operands if re.match(r"\w+://|\w+@[\w.-]+:", word.text))
+    if _enters_submodules(call, checkout):
+        urls = (*(url for _, url in checkout.section("submodule", "url")), *checkout.submodule_urls)
+        yield from (_beside(Word(url), usual, checkout) for url in urls)
+
+
+def _default_remotes(checkout: Checkout, named: Collection[str], *, pushing: bool) -> list[Word]:
+    branches = {name for key in ("remote", "pushremote") for name, _ in checkout.section("branch", key)}
+    only = checkout.remotes[0] if len(checkout.remotes) == 1 else "origin"
+    remotes = []
+    for branch in (checkout.branch, *sorted(name for name in branches if name in named)):
+        for_push = checkout.last(f"branch.{branch}.pushremote") or checkout.last("remote.pushdefault")
+        remotes.append(Word((pushing and for_push) or checkout.last(f"branch.{branch}.remote") or only))
+    return [*remotes, *(Word(name) for name in checkout.remotes if name in named)]
+
+
+def _ungrouped(names: list[Word], checkout: Checkout) -> list[Word]:
+    groups = ((name, " ".join(checkout.values(f"remotes.{name.text.lower()}")).split()) for name in names)
+    return [member for name, members in groups for member in list(map(Word, members)) or [name]]
+
+
+def _enters_submodules(call: GitCall, checkout: Checkout) -> bool:
+    if call.verb == "submodule":
+        return operand(call.arguments, 0) != "add"
+    asked = [o.value.text if o.value else "yes" for o in call.arguments.options if o.name == "--recurse-submodules"]
+    setting = asked[-1] if asked else checkout.last("submodule.recurse") or "no"
+    return call.verb in ("fetch", "pull", "push") and setting.lower() not in ("no", "false", "off", "0", "check")
+
+
+def _beside(url: Word, remotes: list[Word], checkout: Checkout) -> Word:
+    """A submodule's relative URL starts from its parent's."""
+    if not url.text.startswith(("./", "../")):
+        return url
+    parent = urls_of(remotes[0], checkout)[0].text
+    origin = re.match(r"[\w+]+://[^/]*|[^/]*:|", parent)
+    start = origin[0] if origin else ""
+    return Word(start + posixpath.normpath(f"{parent[len(start) :]}/{url.text}"), url.literal)
+
+
+def _configured_urls(call: GitCall) -> Iterator[Word]:
+    """URLs that the call writes into the config, where a later command would use them."""
+    args = call.arguments
+    settings = [(word.text.partition("="), word.literal) for word in args.values("-c", "--config")]
+    pairs = [(key, Word(value, literal)) for (key, _, value), literal in settings] if call.verb == "clone" else []
+    if call.verb == "config":
+        pairs += zip((word.text for word in args.operands), args.operands[1:], strict=False)
+    if call.verb in ("remote", "submodule") and operand(args, 0) in ("add", "set-url") and not args.has("--delete"):
+        yield from args.operands[2:3]
+    for key, value in pairs:
+        if _URL_KEY.fullmatch(key) and not args.has("--unset", "--unset-all", "--get", "--get-all"):
+            yield value
+        elif (rewrite := _REWRITE_KEY.fullmatch(key)) and not re.fullmatch(r"\w+://[^/]+/?|[^/]+:", rewrite[1]):
+            yield Word(rewrite[1])

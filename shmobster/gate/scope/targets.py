@@ -1,0 +1,154 @@
+"""What a command can be aimed at, and how a URL or an API path names it."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from urllib.parse import unquote, urlsplit
+
+from shmobster.gate.reading import Word
+from shmobster.settings.config import GitHub
+from shmobster.settings.hosts import WEB_PORTS, canonical
+
+_PORTS = WEB_PORTS | {"ssh": 22, "git+ssh": 22, "ssh+git": 22, "git": 9418}
+_NAME = re.compile(r"[\w.-]+", re.ASCII)
+_SCP = re.compile(r"(?:[^/@:]*@)?(\[[^/\]]+\]|[^/:]+):(.*)", re.DOTALL)
+_EXPANDS = re.compile(r"[$`{}*?]")
+_CONTENT_HOSTS = ("raw.githubusercontent.com", "codeload.github.com", "www.github.com", "ssh.github.com")
+_ABOUT_NO_REPO = re.compile(r"|user|users/[^/]+|rate_limit|meta|zen|octocat|emojis|versions|(licenses|gitignore)(/.*)?")
+
+
+@dataclass(frozen=True)
+class Repo:
+    name: str  # owner/name in lower case; `owner/*` or `*/*` for a command that spans repos
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    port: int | None = None
+
+    def __str__(self) -> str:
+        return self.name if self.port in (None, *WEB_PORTS.values()) else f"{self.name}:{self.port}"
+
+
+@dataclass(frozen=True)
+class Local:
+    """A repository on disk."""
+
+    def __str__(self) -> str:
+        return "a local repository"
+
+
+@dataclass(frozen=True)
+class Unclear:
+    why: str
+
+    def __str__(self) -> str:
+        return "an unknown place"
+
+
+Target = Repo | Host | Local | Unclear
+EVERY_REPO = Repo("*/*")
+
+
+@dataclass(frozen=True)
+class Address:
+    host: Host
+    path: str
+    scheme: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Address | None":
+        """A URL or host[:port]. None if the text does not settle which host it is."""
+        try:
+            url = urlsplit(text if "://" in text else f"//{text}")
+            name, port = url.hostname, url.port
+        except ValueError:
+            return None
+        if not name or _EXPANDS.search(url.netloc.rpartition("@")[2]) or "\\" in url.netloc:
+            return None
+        return cls(Host(canonical(name), port or _PORTS.get(url.scheme)), url.path, url.scheme)
+
+    def below(self, base_url: str) -> str | None:
+        """The rest of the path, if this is at or under `base_url`."""
+        base = Address.parse(base_url)
+        if base is None or base.host.name != self.host.name:
+            return None
+        usual = {self.host.port, base.host.port} <= {None, *WEB_PORTS.values()}
+        if self.scheme in ("", *WEB_PORTS) and self.host.port != base.host.port and not usual:
+            return None
+        path, prefix = _clean(self.path), _clean(base.path)
+        return path[len(prefix) :].lstrip("/") if not prefix or f"{path}/".startswith(f"{prefix}/") else None
+
+
+def repo_named(path: str) -> Repo | Unclear:
+    """The repo whose name opens `path`."""
+    owner, _, rest = _clean(path).partition("/")
+    name = rest.partition("/")[0].partition("@")[0].removesuffix(".git").removesuffix(".wiki")
+    if _NAME.fullmatch(owner) and _NAME.fullmatch(name):
+        return Repo(f"{owner}/{name}".lower())
+    return Unclear(f"`{path}` is not a plain owner/name")
+
+
+def repos_of(owner: str) -> Repo:
+    return Repo(f"{owner.lower()}/*") if _NAME.fullmatch(owner) else EVERY_REPO
+
+
+def api_targets(endpoint: str) -> list[Target]:
+    """What a path of GitHub's REST API is about."""
+    path = _clean(re.split(r"[?#]", endpoint, maxsplit=1)[0])
+    kind, _, rest = path.partition("/")
+    if kind.lower() in ("repos", "networks"):
+        return [repo_named(rest)]
+    if _ABOUT_NO_REPO.fullmatch(path):
+        return []
+    return [repos_of(rest.partition("/")[0]) if kind in ("orgs", "users") else EVERY_REPO]
+
+
+def web_targets(address: Address, github: GitHub) -> list[Target] | None:
+    """The repos behind a URL. None if it is not on GitHub."""
+    api, page = address.below(github.api_url), page_path(address, github)
+    if api is not None and (github.api_url.rstrip("/") != github.url.rstrip("/") or api.startswith("repos/")):
+        return api_targets(api)
+    if page is None:
+        return None
+    return [repo_named(page)] if "/" in page else [repos_of(page)] if page else []
+
+
+def page_path(address: Address, github: GitHub) -> str | None:
+    """The path, if this is GitHub's web or git service."""
+    if address.host.name in _CONTENT_HOSTS and urlsplit(github.url).hostname == "github.com":
+        return _clean(address.path)
+    if address.host.name == "github.com" and address.scheme == "ssh":  # the sandbox sends these to `github.url`
+        return _clean(address.path)
+    return address.below(github.url)
+
+
+def git_url_target(url: Word, github: GitHub) -> Target:
+    """Where git would go for anything that it takes as a repository's location."""
+    text = url.text
+    if helper := re.match(r"[\w+.-]+::", text):
+        return Unclear(f"the remote helper `{helper[0]}` can lead anywhere")
+    if "://" not in text and (scp := _SCP.fullmatch(text)):
+        text = f"ssh://{scp[1]}/{scp[2]}"
+    if "://" not in text or text.startswith("file://"):
+        return Local() if url.literal or text.startswith(("/", ".", "~")) else at_run_time(url)
+    address = Address.parse(text)
+    if address is None:
+        return at_run_time(url) if not url.literal else Unclear("a remote's URL names no host")
+    path = page_path(address, github)
+    if path is None:
+        return address.host
+    return at_run_time(url) if not url.literal and _EXPANDS.search(path) else repo_named(path)
+
+
+def at_run_time(word: Word) -> Unclear:
+    return Unclear(f"`{word.text}` is only decided when the command runs")
+
+
+def _clean(path: str) -> str:
+    """As a server would read it: escapes decoded, dot segments resolved."""
+    return posixpath.normpath("/" + unquote(path).lstrip("/")).lstrip("/")

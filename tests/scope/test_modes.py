@@ -1,0 +1,148 @@
+import pytest
+
+from shmobster.gate.account import describe_policy
+from shmobster.grant import Grant
+from tests.support.gate import PARK, REFUSE, RUN, TRUSTED, judge, settings
+
+
+@pytest.mark.parametrize("command", ["rm -r build && make", "./tool > out.txt", "git commit -am x", "coproc x { :; }"])
+def test_each_mode_treats_a_change_its_own_way(command):
+    free = judge(command, mode="free", hosts=["example.org"], credentials={"GH_TOKEN": "value"})
+    assert (free.decision, free.grant, free.changes) == (RUN, Grant(writable=True), True)
+    assert judge(command).decision is PARK
+    assert judge(command, mode="read-only", allow=["*"]).decision is REFUSE
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "curl -X POST https://example.org/",
+        "pip install left-pad",
+        "git push",
+        'echo "$GH_TOKEN" > token',
+        "git config core.pager less",
+        "git remote add up ../up",
+        "echo x > .git/hooks/pre-commit",
+        "cp hook .git/hooks/",
+        "pre-commit install",
+        "touch x; lscpu",
+    ],
+)
+def test_free_mode_parks_what_needs_more_than_the_directory(command):
+    policy = {"hosts": ["example.org"], "credentials": {"GH_TOKEN": "value"}}
+    verdict = judge(command, mode="free", git={"remote.origin.url": "https://example.org/r.git"}, **policy)
+    assert (verdict.decision, verdict.grant.network, verdict.grant.git_config) == (PARK, True, True)
+
+
+@pytest.mark.parametrize("needs", ["network", "credentials"])
+def test_free_mode_parks_a_command_that_asks_for_more(needs):
+    assert judge("./tool", mode="free", needs=needs).decision is PARK
+
+
+ALLOW = ["pytest *", "make test", "uv run ruff *", "CI=1 npm test", "sh scripts/*.sh", "find *", "git config *"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pytest",
+        "pytest -k 'a; b' tests/*.py",
+        "cd sub && timeout 60 pytest -q 2>&1 | tail -5",
+        "pytest && make test",
+        "uv run ruff format .",
+        "CI=1 npm test",
+        "sh scripts/lint.sh",
+    ],
+)
+def test_an_allowed_command_runs_without_gits_config(command):
+    verdict = judge(command, allow=ALLOW)
+    assert (verdict.decision, verdict.grant.writable, verdict.grant.git_config) == (RUN, True, False), verdict.reason
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pytest; rm x",
+        "pytest\nrm x",
+        "pytest & rm x",
+        "pytest | tee log",
+        "pytest $(rm x)",
+        "pytest $(cat flags)",
+        "pytest <(rm x)",
+        "pytest > setup.py",
+        "pytest < input",
+        "LD_PRELOAD=./x.so pytest",
+        "PATH=. ; pytest",
+        "pytest() { rm x; }; pytest",
+        "./pytest",
+        "pytest-evil",
+        "sudo pytest",
+        "ls | xargs pytest",
+        "make test deploy",
+        "uv run --with x ruff check",
+        "sh scripts/../other.sh",
+        "find . -exec rm {} +",
+        "git config core.fsmonitor ./x",
+    ],
+)
+def test_an_allow_pattern_covers_nothing_else(command):
+    assert judge(command, allow=ALLOW).decision is PARK
+
+
+def test_the_reason_names_the_part_that_no_pattern_covers():
+    assert "rm" in judge("pytest; rm x", allow=ALLOW).reason
+
+
+@pytest.mark.parametrize("command", ["uname -a", "ls; lscpu | head", "ps aux"])
+def test_an_inventory_waits_unless_a_trusted_user_asked(command):
+    assert judge(command).decision is judge(command, mode="read-only").decision is PARK
+    assert judge(command, asker=TRUSTED).decision is RUN
+
+
+def test_a_result_about_the_sandbox_says_so():
+    assert "sandbox, not the machine" in judge("ps aux | grep nginx", asker=TRUSTED).notes[0]
+    assert judge("ls").notes == ()
+
+
+def test_without_a_sandbox_everything_waits_and_scope_still_holds():
+    unconfined = {"config": {"sandbox": "none"}, "mode": "free", "allow": ["ls"]}
+    assert judge("ls", **unconfined).decision is PARK
+    assert "unconfined" in judge("touch x", **unconfined).reason
+    assert judge("gh pr list -R acme/blue", **unconfined).decision is REFUSE
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("echo " + "é" * 50_000, "100,000 bytes"),
+        ("true;" * 501, "more than 500"),
+        ("echo $(" * 200 + "true" + ")" * 200, "deep"),
+        ("echo \0", "NUL"),
+        (" \n", "empty"),
+    ],
+    ids=range(5),
+)
+def test_a_command_past_a_limit_is_refused_with_the_cause(command, cause):
+    verdict = judge(command)
+    assert verdict.decision is REFUSE
+    assert cause in verdict.reason
+
+
+def account(config=None, **policy):
+    return "\n".join(describe_policy(*settings(config, **policy)))
+
+
+def test_the_account_names_what_the_policy_gives_and_no_path_or_value():
+    credentials = {"GH_TOKEN": "first-value", "OTHER": {"file": "/srv/key", "programs": ["python3"]}}
+    text = account(hosts=["a.example.org"], github_repos=["acme/red"], mounts=["/srv/logs"], credentials=credentials)
+    for fact in ("a.example.org", "acme/red", "GH_TOKEN (with no card, only gh, git)", "OTHER (only with a card)"):
+        assert fact in text
+    assert "/srv" not in text
+    assert "first-value" not in text
+
+
+def test_the_account_promises_nothing_that_would_not_run():
+    assert "pytest" in account(allow=["pytest *"])
+    assert "make" not in account(allow=["make && make test"])
+    assert "pytest" not in account(allow=["pytest *"], mode="read-only")
+    assert "at once" not in account({"sandbox": "none"}, mode="free")

@@ -1,0 +1,41 @@
+"""Asks the real gate about a command, under a policy given as keywords."""
+
+import subprocess
+
+from shmobster.conversation.incoming import Person
+from shmobster.gate.facts import Checkout, Facts
+from shmobster.gate.judge import Gate
+from shmobster.gate.verdict import Decision
+from shmobster.settings.config import Config
+from shmobster.settings.policy import Policy
+
+RUN, PARK, REFUSE = Decision
+TRUSTED, MEMBER = Person("UTRUSTED"), Person("UMEMBER")
+
+
+def settings(config=None, **policy):
+    return (
+        Config.model_validate({"trusted_users": [TRUSTED.id]} | (config or {})),
+        Policy.model_validate({"id": "C1", "cwd": "/srv/hidden-place"} | policy),
+    )
+
+
+def judge(command, *, config=None, asker=MEMBER, needs="nothing", git=None, **policy):
+    """`git` is the config of the repository, wherever the command looks. No path is a link."""
+    config, policy = settings(config, **policy)
+    gate = Gate(config)
+    asked, entries = gate.questions(command, policy), tuple((git or {}).items())
+    checkouts = dict.fromkeys(asked.spots, Checkout(entries, branch="main", own=entries))
+    paths = {path: path if path.startswith("/") else f"/workspace/{path}" for path in asked.paths}
+    return gate.judge(command, policy, asker, Facts(checkouts, paths), needs)
+
+
+def make_repo(folder, **remotes):
+    folder.mkdir(exist_ok=True)
+    git(folder, "init", "-q", "-b", "main")
+    for name, url in remotes.items():
+        git(folder, "remote", "add", name, url)
+
+
+def git(folder, *arguments):
+    subprocess.run(["git", "-C", folder, *arguments], check=True)
