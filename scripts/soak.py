@@ -46,7 +46,7 @@ class RetryingSlack(FakeSlack):
         super().__init__()
         self.unacknowledged: dict[str, tuple[float, dict[str, Any]]] = {}
 
-    async def _send(self, kind: str, payload: dict[str, Any], **extra: Any) -> None:
+    async def send(self, kind: str, payload: dict[str, Any], **extra: Any) -> None:
         envelope = {"type": kind, "envelope_id": f"e{len(self.envelopes)}", "payload": payload, **extra}
         self.envelopes.add(envelope["envelope_id"])
         self.unacknowledged[envelope["envelope_id"]] = 0, envelope

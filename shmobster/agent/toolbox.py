@@ -10,10 +10,19 @@ from shmobster.agent.tools.tool import Tool
 from shmobster.errors import ShmobsterError, StoreError
 from shmobster.requests.action import Action, Outcome, Status
 from shmobster.requests.context import Context
+from shmobster.settings.config import Config
+from shmobster.settings.policy import Policy
 from shmobster.waterfall.history import ToolCall
 
 TOOLS: tuple[type[Tool], ...] = (RunShell, *workspace.TOOLS, *receipts.TOOLS, *learning.TOOLS)
 MAX_CALLS = 20  # in one step
+
+
+def unknown_tools(config: Config, policy: Policy) -> list[str]:
+    known = sorted({tool.option for tool in TOOLS if tool.option} | config.agents.keys())
+    return [
+        f"`tools` names {name!r}. The choices are {', '.join(known)}." for name in policy.tools if name not in known
+    ]
 
 
 class Toolbox:

@@ -26,6 +26,21 @@ class _BotCollector(Collector):
         yield GaugeMetricFamily("shmobster_requests_waiting", "Open cards", waiting)
         for name in sorted({"events", "turns", "refused_events", "socket_reconnects", *bot.counts}):
             yield CounterMetricFamily(f"shmobster_{name}", name.replace("_", " ").capitalize(), bot.counts[name])
+        yield from self._vendors()
+
+    def _vendors(self) -> Iterator[Metric]:
+        ready = GaugeMetricFamily("shmobster_vendor_ready", "0 while it cools or is parked", labels=["vendor"])
+        calls = CounterMetricFamily("shmobster_vendor_calls", "Calls, by result", labels=["vendor", "result"])
+        tokens = CounterMetricFamily("shmobster_vendor_tokens", "Tokens", labels=["vendor", "direction"])
+        dollars = CounterMetricFamily("shmobster_vendor_dollars", "Cost of the priced calls", labels=["vendor"])
+        for one in self._bot.services.waterfall.counters():
+            ready.add_metric([one.vendor], one.ready)
+            for result, count in {"answered": one.answers, **one.failures}.items():
+                calls.add_metric([one.vendor, result], count)
+            tokens.add_metric([one.vendor, "in"], one.input_tokens)
+            tokens.add_metric([one.vendor, "out"], one.output_tokens)
+            dollars.add_metric([one.vendor], one.dollars)
+        yield from (ready, calls, tokens, dollars)
 
 
 @asynccontextmanager

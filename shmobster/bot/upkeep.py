@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 import anyio
 
+from shmobster.agent.toolbox import unknown_tools
 from shmobster.agent.transcript import prune_transcripts
 from shmobster.bot.bot import Bot
 from shmobster.conversation.incoming import Person, Place
@@ -56,7 +57,8 @@ class Upkeep:
         for channel, policy in list(settings.policies.items()):
             if self._checked.get(channel) is not policy:
                 self._checked[channel] = policy
-                for problem in await self._services.sandbox.check(settings.config, policy):
+                problems = await self._services.sandbox.check(settings.config, policy)
+                for problem in problems + unknown_tools(settings.config, policy):
                     self._tell(f"{settings.policy_file(channel)}: {problem}")
 
     async def _expire_cards(self) -> None:
@@ -64,7 +66,9 @@ class Upkeep:
             await expire(request, self._context)
 
     async def _prune(self) -> None:
-        prune_transcripts(self._services.store, self._services.settings.config.transcript_days)
+        days = self._services.settings.config.transcript_days
+        prune_transcripts(self._services.store, days)
+        self._services.waterfall.spending.prune(days)
         self._bot.inbox.prune()
         self._services.outbox.prune()
 

@@ -66,4 +66,6 @@ async def test_health_and_metrics_are_served_once_a_port_is_set(team):
     await until("the port", is_open)
     async with aiohttp.ClientSession(f"http://127.0.0.1:{port}") as http:
         assert await (await http.get("/health")).json() == {"connected": True, "recording": True}
-        assert "shmobster_turns_total 1.0" in await (await http.get("/metrics")).text()
+        metrics = await (await http.get("/metrics")).text()
+    assert "shmobster_turns_total 1.0" in metrics
+    assert 'shmobster_vendor_calls_total{result="answered",vendor="first"} 1.0' in metrics

@@ -16,10 +16,11 @@ class Tool(BaseModel):
 
     model_config = ConfigDict(defer_build=True, frozen=True)
     tool_name: ClassVar[str]
+    option: ClassVar[str] = ""  # if set, a policy must list this under `tools`
 
     @classmethod
     def offered(cls, context: Context) -> bool:
-        return True
+        return not cls.option or cls.option in context.policy.tools
 
     @classmethod
     def spec(cls, context: Context) -> ToolSpec:

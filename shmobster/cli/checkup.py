@@ -1,0 +1,95 @@
+"""The checks behind `shmobster doctor`."""
+
+import os
+import shlex
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from shmobster.agent.toolbox import unknown_tools
+from shmobster.errors import ShmobsterError
+from shmobster.gate.judge import Gate
+from shmobster.learning.folders import scan
+from shmobster.sandbox.sandbox import Sandbox
+from shmobster.settings.home import shipped
+from shmobster.settings.live import LiveSettings
+from shmobster.store.database import Store
+from shmobster.waterfall.probe import probe_all
+
+
+async def checkup(settings: LiveSettings) -> AsyncIterator[tuple[str, list[str]]]:
+    """Each subject, with its problems."""
+    config = settings.config
+    yield "File permissions", _permissions(settings)
+    yield "Store", _store(settings)
+    yield "Gate", _gate(settings)
+    if config.skills.paths:
+        yield "Skills", [problem.for_operator for problem in scan(config.skills, settings.policies.values()).problems]
+    async with Sandbox(settings.home, settings.redactor, settings).open() as sandbox:
+        if config.sandbox == "none":
+            unusable = "`sandbox: none` leaves commands unconfined. Remove it once bubblewrap can run here."
+        else:
+            unusable = await sandbox.probe() or ""
+        yield "Sandbox", [unusable] if unusable else []
+        for channel, policy in settings.policies.items():
+            problems = [] if unusable else await sandbox.check(config, policy)
+            yield f"Channel {channel} ({settings.policy_file(channel)})", problems + unknown_tools(config, policy)
+    yield "Slack", await _slack(settings)
+    if not config.waterfall:
+        yield "Vendors", ["There is none. Export a key such as ANTHROPIC_API_KEY, and run `shmobster init`."]
+    for name, problem in (await probe_all(config.waterfall, settings.redactor)).items():
+        yield f"Vendor {name}", [problem] if problem else []
+
+
+def _permissions(settings: LiveSettings) -> list[str]:
+    home = settings.home
+    deciding = [home.root, home.config_file.parent, home.config_file, home.channels, *home.policy_files()]
+    private = [home.state, home.config_file.with_name("keys.env")]
+    private += [c.file for policy in settings.policies.values() for c in policy.credentials.values() if c.file]
+    secrets = [*settings.config.secrets(), *(s for policy in settings.policies.values() for s in policy.secrets())]
+    private += [path for path in deciding if path.is_file() and any(s.encode() in path.read_bytes() for s in secrets)]
+    shut_in = not _mode(home.root) & 0o011
+    exposed = [path for path in private if _mode(path) & 0o077 and not (shut_in and path.is_relative_to(home.root))]
+    loose = [path for path in deciding if _mode(path) & 0o022 and not (shut_in and path != home.root)]
+    return [
+        *(f"Other accounts can read secrets in {path}. Run: chmod go= {shlex.quote(str(path))}" for path in exposed),
+        *(
+            f"Other accounts can change {path}, and so who is trusted. Run: chmod go-w {shlex.quote(str(path))}"
+            for path in loose
+        ),
+    ]
+
+
+def _mode(path: Path) -> int:
+    return path.stat().st_mode if path.exists() else 0
+
+
+def _store(settings: LiveSettings) -> list[str]:
+    home = settings.home
+    if not home.store_file.exists():
+        writable = os.access(home.state if home.state.exists() else home.root, os.W_OK)
+        return [] if writable else [f"{home.state} cannot be written. Make this account its owner."]
+    try:
+        Store(home.store_file, settings.redactor).close()
+    except ShmobsterError as error:
+        return [str(error)]
+    return []
+
+
+def _gate(settings: LiveSettings) -> list[str]:
+    try:
+        Gate(settings.config)
+    except ShmobsterError as error:
+        return [str(error)]
+    return []
+
+
+async def _slack(settings: LiveSettings) -> list[str]:
+    config = settings.config
+    if config.slack is None:
+        return ["It is not set up, so only `shmobster chat` works. `shmobster init` gives the steps."]
+    from shmobster.doors.slack.checkup import check_slack
+
+    problems = await check_slack(config.slack, shipped("config") / "slack-manifest.yaml", settings.policies)
+    if not config.trusted_users:
+        problems.append("`trusted_users` is empty, so nobody is trusted. Run: shmobster init --trust U012ABCDEF")
+    return problems
