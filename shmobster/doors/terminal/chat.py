@@ -3,6 +3,7 @@
 import signal
 import sys
 import uuid
+from pathlib import Path
 
 import anyio
 from rich.console import Console
@@ -39,8 +40,10 @@ async def chat(settings: LiveSettings, channel: str) -> int:
 def _greeting(settings: LiveSettings, channel: str, *, typed: bool) -> list[Part]:
     parts: list[Part] = []
     if typed:
+        cwd = settings.policy(channel).cwd
+        shown = Path("~", cwd.relative_to(Path.home())) if cwd.is_relative_to(Path.home()) else cwd
         parts += [
-            Heading(f"shmobster, in {settings.policy(channel).cwd}"),
+            Heading(f"shmobster, in {shown}"),
             Footnote("Ask, or type `$ COMMAND`. `help` lists the verbs. Ctrl-C stops the work, and Ctrl-D leaves."),
         ]
     if channel not in settings.policies:
