@@ -33,8 +33,8 @@ def _who_is_asked(config: Config, policy: Policy) -> Iterator[str]:
         yield "This channel is read-only: any other command, and any file edit, is refused with no card."
     elif policy.mode == "free":
         yield (
-            "Free mode: other commands and file edits also run at once and may change /workspace, with no network and no credentials. "
-            "One that is known to need those, asks for them, or changes git's config or hooks waits for approval."
+            "Free mode: other commands and file edits also run at once and may change /workspace, with no network and no "
+            "credentials. One that is known to need those, asks for them, or changes git's config or hooks waits."
         )
     else:
         yield "Any other command, and any file edit, waits for approval" + (

@@ -19,12 +19,12 @@ _JQ = r"(?<![.\w])(env|import|include|modulemeta)\b|\bENV\b"
 _GREP = r"^-[a-zA-Z0-9]*[rRd]|^--(rec|der|dir)"
 _KUBECTL = (
     r"^--(kubeconfig|kuberc|server|kube-apiserver|post-renderer|from-(env-)?file|kustomize|recursive|v=|v$|profile)|"
-    r"^-[a-zA-Z]*[svkR]|^(cp|plugin|edit|diff|kustomize|env|proxy|port-forward)$"
+    r"^-[Aadfipqrtw]*[svkR]|^(cp|plugin|edit|diff|kustomize|env|proxy|port-forward)$"
 )
-_SQL_CLIENT = r"\\|^-[a-zA-Z]*f|^--(file|pager|plugin|default|init|print-def)|^(system|source|pager)\b"
+_MYSQL = r"\\(?!G)|^--(pager|plugin|default|init|print-def|help)|^-[?I]|(?i:(^|^-e|[;=\n])\s*+(system|source|pager)\s)"
 _EXPOSING = {
     "awk": r"ENVIRON|getline|ARGV|SYMTAB|PROCINFO|@|^-[^Fv]",
-    "aws": r"fileb?://|^--(endp|recursive|cli-input)|^(sync|package|deploy|configure|ssh|start-session)$",
+    "aws": r"fileb?://|^--(endp|cli-input)|^configure$",
     "curl": r"",
     "date": r"^-[a-zA-Z]*f|^--f",
     "gh": r"^--(hostname|editor|web)|^--$",
@@ -38,14 +38,15 @@ _EXPOSING = {
     "sort": r"^--(f|c)",
     "wc": r"^--f",
     "wget": r"",
-    "psql": r"\\(?![dl]\w*\+?( [\w.*]+)?\Z)|^-[a-zA-Z]*f|^--fi",
-    "mysql": _SQL_CLIENT,
-    "mariadb": _SQL_CLIENT,
+    "psql": r"^(-\w*c|--c\w*=)?\s*+\\(?![dl](?!o_)\w*\+?( [\w.*]+)?\Z)|^-[01AESHXabelnqstwxz]*f|^--fi",
+    "mysql": _MYSQL,
+    "mariadb": _MYSQL,
     **dict.fromkeys(("kubectl", "oc", "helm", "stern", "flux"), _KUBECTL),
 }
 _TRACING = r"^--(debug|trace|verbos|log-http|print-curl|output-curl)|^-(output-curl-string|debug)"
 # A change is allowed only by a policy's pattern, which may be wider than its author meant.
 _SAFE_CHANGES = {
+    "aws": r"(?!(.* )?(--rec|(sync|package|deploy|ssh|start-session)\b))",
     "gh": r"(pr|issue|run|workflow|release|label|api|cache)\b",
     "git": r"(-C \S+ )*(fetch|pull|push|ls-remote|clone(?!.* -[a-z]*[uc])|remote (show|update|prune))\b",
     "psql": r"(.* )?(-[a-zA-Z]*c|--command)",

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.gate import git, make_repo
+from tests.support.gate import make_repo
+from tests.support.git_server import git
 from tests.support.team import RED
 
 OURS, THEIRS = "https://github.com/acme/red.git", "https://github.com/acme/blue.git"

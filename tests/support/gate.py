@@ -1,6 +1,6 @@
 """Asks the real gate about a command, under a policy given as keywords."""
 
-import subprocess
+from functools import cache
 
 from shmobster.conversation.incoming import Person
 from shmobster.gate.facts import Checkout, Facts
@@ -8,6 +8,7 @@ from shmobster.gate.judge import Gate
 from shmobster.gate.verdict import Decision
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
+from tests.support.git_server import git
 
 RUN, PARK, REFUSE = Decision
 TRUSTED, MEMBER = Person("UTRUSTED"), Person("UMEMBER")
@@ -20,10 +21,15 @@ def settings(config=None, **policy):
     )
 
 
+@cache
+def _gate(config):
+    return Gate(Config.model_validate_json(config))
+
+
 def judge(command, *, config=None, asker=MEMBER, needs="nothing", git=None, **policy):
     """`git` is the config of the repository, wherever the command looks. No path is a link."""
     config, policy = settings(config, **policy)
-    gate = Gate(config)
+    gate = _gate(config.model_dump_json())
     asked, entries = gate.questions(command, policy), tuple((git or {}).items())
     checkouts = dict.fromkeys(asked.spots, Checkout(entries, branch="main", own=entries))
     paths = {path: path if path.startswith("/") else f"/workspace/{path}" for path in asked.paths}
@@ -35,7 +41,3 @@ def make_repo(folder, **remotes):
     git(folder, "init", "-q", "-b", "main")
     for name, url in remotes.items():
         git(folder, "remote", "add", name, url)
-
-
-def git(folder, *arguments):
-    subprocess.run(["git", "-C", folder, *arguments], check=True)
