@@ -1,0 +1,162 @@
+"""`shmobster vet`."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from shmobster.cli.options import HomeOption
+
+if TYPE_CHECKING:
+    from shmobster.vetting.intake import Intake
+    from shmobster.vetting.report import Report
+
+
+def vet(
+    text: Annotated[
+        list[str] | None, typer.Argument(help="A command, a message or files. Default: the input, or a hook's JSON.")
+    ] = None,
+    jsonl: Annotated[
+        bool, typer.Option("--jsonl", help='Read lines {"text", "name"?}, and write a line each.')
+    ] = False,
+    offline: Annotated[
+        bool, typer.Option("--offline", help="Judge names and text alone, and ask no registry.")
+    ] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 2 for ask as well as for stop.")] = False,
+    clean: Annotated[bool, typer.Option("--clean", help="Print one file without its hidden text.")] = False,
+    home: HomeOption = None,
+) -> None:
+    """Vet packages, MCP configs and rules files. Exits with 0 for ok, 1 for ask and 2 for stop."""
+    from shmobster.redactor import Redactor
+    from shmobster.redactor.hidden import reveal_hidden
+    from shmobster.vetting.findings import counted
+
+    judge, redactor = _Judge(home, offline), Redactor()
+    if jsonl:
+        for line in filter(bytes.strip, sys.stdin.buffer):
+            print(json.dumps(_answer(judge(_row(line)), redactor.redact)), flush=True)
+        return
+    if clean:
+        _print_cleaned(text or [])
+        return
+    report = judge(_gather(text or []))
+    lines = [f"{report.level.word}: {counted(len(report.packages), 'package')}{', offline' if offline else ''}"]
+    lines += [*report.lines(), *(f"Corrected command: {command}" for command in report.corrected)]
+    # A hook's caller reads the reason from standard error.
+    print(reveal_hidden(redactor.redact("\n".join(lines))), file=sys.stderr if report.level else sys.stdout)
+    raise typer.Exit(2 if strict and report.level else report.level)
+
+
+@dataclass
+class _Judge:
+    """Most input names no package, and then nothing that talks to a registry is even imported."""
+
+    home: Path | None
+    offline: bool
+
+    def __call__(self, intake: Intake) -> Report:
+        from shmobster.vetting.names import vet_offline
+
+        return vet_offline(intake) if self.offline or not intake.packages else self._online(intake)
+
+    @cached_property
+    def _online(self) -> Callable[[Intake], Report]:
+        import anyio
+
+        from shmobster.settings.home import Home
+        from shmobster.vetting.cache import Cache
+        from shmobster.vetting.terminal import registries_of, vet_online
+
+        config, cache = registries_of(Home.find(self.home)), Cache()
+        return lambda intake: anyio.run(vet_online, intake, config, cache)
+
+
+def _row(line: bytes) -> Intake:
+    from shmobster.vetting.findings import unchecked
+    from shmobster.vetting.intake import Intake
+
+    intake = Intake()
+    match _as_json(line):
+        case {"text": str(text)} as row if isinstance(name := row.get("name") or "", str):
+            intake.add_text(text, name)
+        case _:
+            intake.findings.append(unchecked("", 'this line is not a JSON object with a string "text"'))
+    return intake
+
+
+def _as_json(content: bytes) -> Any:
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _answer(report: Report, redact: Callable[[str], str]) -> dict[str, object]:
+    findings = [
+        {"level": f.level.word, "check": f.check, "subject": redact(f.subject), "line": f.line or None}
+        | {"message": redact(f.message)}
+        for f in report.findings
+    ]
+    packages = sorted({str(vetted.package) for vetted in report.packages})
+    return {"packages": packages, "verdict": report.level.word, "findings": findings}
+
+
+def _gather(words: list[str]) -> Intake:
+    from shmobster.vetting.commands.find import plan_of
+    from shmobster.vetting.intake import MAX_MANIFEST, Intake, as_text
+
+    intake = Intake()
+    if words and all(os.path.isfile(word) for word in words):  # noqa: PTH113  (a long command is no error here)
+        for word in words:
+            intake.add_text(as_text(_read(word) or b""), word)
+        return intake
+    if len(words) == 1 and re.fullmatch(r"[^\s:]*[./][^\s:]*", words[0]):
+        raise typer.BadParameter(f"there is no file {words[0]}")
+    given = " ".join(words).encode(errors="replace") if words else sys.stdin.buffer.read(MAX_MANIFEST)
+    match _as_json(given):
+        case {"tool_input": {"command": str(command)}}:
+            intake.add_plan(plan_of(command))
+        case _:
+            intake.add_text(as_text(given))
+    if any(plan.installs for plan in intake.plans):
+        import anyio
+        import anyio.to_thread
+
+        from shmobster.vetting.project import Project
+
+        anyio.run(Project(lambda path: anyio.to_thread.run_sync(_read, path)).extend, intake)
+    return intake
+
+
+def _read(path: str) -> bytes | None:
+    from shmobster.vetting.findings import CheckError
+    from shmobster.vetting.intake import MAX_MANIFEST
+
+    try:
+        if not Path(path).is_file():
+            return None
+        if Path(path).stat().st_size > MAX_MANIFEST:
+            raise CheckError(f"{path} is larger than {MAX_MANIFEST // 1_000_000} MB")
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise CheckError(f"{path} cannot be read: {error.strerror}") from error
+
+
+def _print_cleaned(words: list[str]) -> None:
+    from shmobster.vetting.files.rules import cleaned
+
+    if len(words) != 1 or (content := _read(words[0])) is None:
+        raise typer.BadParameter("--clean takes the path of one file")
+    try:
+        sys.stdout.buffer.write(cleaned(words[0], content.decode("utf-8-sig")).encode())
+    except UnicodeDecodeError as error:
+        raise typer.BadParameter(f"{words[0]} is not UTF-8 text") from error

@@ -1,0 +1,112 @@
+"""Vetting on a channel's behalf: its files and its downloads come through its own sandbox."""
+
+import re
+import shlex
+from dataclasses import dataclass, replace
+
+import anyio.to_thread
+
+from shmobster.errors import SandboxError
+from shmobster.grant import Grant
+from shmobster.requests.context import Context
+from shmobster.sandbox.job import Job, Result
+from shmobster.settings.hosts import Hosts
+from shmobster.settings.registries import without_login
+from shmobster.vetting.cache import Cache
+from shmobster.vetting.checks import Checks, open_client
+from shmobster.vetting.commands.downloads import Download
+from shmobster.vetting.files.behaviour import behaviours
+from shmobster.vetting.files.rules import check_hidden
+from shmobster.vetting.findings import Check, CheckError, Finding, Level, counted, excerpt
+from shmobster.vetting.guarddog import Guarddog
+from shmobster.vetting.intake import MAX_MANIFEST, MAX_TEXT, Intake
+from shmobster.vetting.memory import Memory
+from shmobster.vetting.package import Ecosystem
+from shmobster.vetting.report import Report
+from shmobster.vetting.seal import Script
+
+MAX_SCRIPTS = 3
+_ABSENT = 3
+
+
+@dataclass(frozen=True)
+class Channel:
+    context: Context
+    directory: str  # where the thread's commands start
+
+    @property
+    def memory(self) -> Memory:
+        services = self.context.services
+        return Memory(services.store, self.context.place.channel, services.outbox.door_name)
+
+    async def vet(self, intake: Intake, *, scan: bool = True, fresh: bool = False) -> Report:
+        report = Report([], list(intake.findings), intake.plans)
+        if packages := intake.packages:
+            config, services = self.context.config, self.context.services
+            unpinned = any(package.ecosystem is Ecosystem.PYPI and not package.version for package in packages)
+            python = await self._python() if unpinned else ""
+            guarddog = Guarddog(services.sandbox, config) if scan else None
+            hosts = Hosts.of(config, self.context.policy)
+            async with open_client(config, hosts, Cache(None if fresh else services.store), python) as client:
+                checks = Checks(client, guarddog, services.store.clock(), self.memory)
+                report.packages, general = await checks.vet(packages)
+            report.others += general
+        return report
+
+    async def read_file(self, path: str) -> bytes | None:
+        quoted = shlex.quote(path)
+        result = await self._run(f"[ -f {quoted} ] || exit {_ABSENT}; head -c {MAX_MANIFEST + 1} -- {quoted}")
+        if result.exit_code == _ABSENT:
+            return None
+        if result.exit_code or len(result.stdout) > MAX_MANIFEST:
+            why = "is not readable" if result.exit_code else f"is larger than {MAX_MANIFEST // 1_000_000} MB"
+            raise CheckError(f"{excerpt(path)} {why}, so it was not vetted")
+        return result.stdout
+
+    async def read_scripts(self, downloads: list[Download]) -> tuple[dict[Download, Script], list[Finding]]:
+        """The ones that could be fetched, and what each does or why it was not read."""
+        scripts, findings = {}, []
+        for at, download in enumerate(downloads):
+            try:
+                if at >= MAX_SCRIPTS or not download.is_plain:
+                    raise CheckError("only three plain downloads of a fixed address are fetched")
+                scripts[download] = await self._fetch(download.url)
+                findings += await anyio.to_thread.run_sync(_findings, scripts[download])
+            except CheckError as error:
+                findings.append(download.unread(str(error)))
+        return scripts, findings
+
+    async def _fetch(self, url: str) -> Script:
+        # With no credentials and no ~/.curlrc, nothing but the address leaves before anyone has approved.
+        options = f"-q -fsSL --globoff --proto =http,https --max-time 20 --max-filesize {MAX_TEXT}"
+        command = f"set -o pipefail; curl {options} --url {shlex.quote(url)} | head -c {MAX_TEXT + 1}"
+        result = await self._run(command, Grant(network=True), fresh_home=True)
+        if len(result.stdout) > MAX_TEXT or result.exit_code == 63:
+            raise CheckError(f"it is larger than {MAX_TEXT // 1_000_000} MB")
+        if result.exit_code:
+            raise CheckError(excerpt(" ".join(result.notes) or result.output, 300))
+        try:
+            return Script(without_login(url), result.stdout.decode())
+        except UnicodeDecodeError as error:
+            raise CheckError("it is not UTF-8 text") from error
+
+    async def _python(self) -> str:
+        try:
+            found = re.search(rb"\d+\.\d+\.\d+", (await self._run("python3 --version")).stdout)
+        except CheckError:
+            return ""
+        return found[0].decode() if found else ""
+
+    async def _run(self, command: str, grant: Grant | None = None, *, fresh_home: bool = False) -> Result:
+        job = Job(command, self.context.config, self.context.policy, grant or Grant(), self.directory, raw=True)
+        try:
+            return await self.context.services.sandbox.run(replace(job, fresh_home=fresh_home))
+        except SandboxError as error:
+            raise CheckError(str(error)) from error
+
+
+def _findings(script: Script) -> list[Finding]:
+    lines = counted(len(script.text.splitlines()), "line")
+    about = Finding(Level.OK, Check.SCRIPT, excerpt(script.url), f"fetched as text: {lines}, {script.name}")
+    name = excerpt(script.url.partition("?")[0].rstrip("/").rpartition("/")[2])
+    return [about, *behaviours(name, script.text), *check_hidden(name, script.text)]

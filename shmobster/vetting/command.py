@@ -1,0 +1,97 @@
+"""Vets a command that is about to run, and rewrites it so that what was vetted is what runs."""
+
+import shlex
+
+import anyio.to_thread
+
+from shmobster.requests.context import Context
+from shmobster.vetting.channel import Channel
+from shmobster.vetting.commands.find import Plan, plan_of
+from shmobster.vetting.commands.words import Position, rewrite
+from shmobster.vetting.findings import Check, Finding, Level, counted
+from shmobster.vetting.intake import Intake
+from shmobster.vetting.package import Package
+from shmobster.vetting.project import Project, digest
+from shmobster.vetting.report import Report
+from shmobster.vetting.seal import SCRIPTS, Covered, Seal
+
+
+async def vet_command(command: str, context: Context, directory: str) -> tuple[Report, Seal] | None:
+    """None if it brings nothing in."""
+    channel = Channel(context, directory)
+    plan = await anyio.to_thread.run_sync(plan_of, command, context.policy.env)
+    if not (plan.installs or plan.downloads or plan.server_configs):
+        return None
+    intake, project = await _gather(plan, channel)
+    report = await channel.vet(intake)
+    scripts, findings = await channel.read_scripts(plan.downloads) if report.level < Level.STOP else ({}, [])
+    report.others += [*findings, *(download.unread() for other in intake.plans[1:] for download in other.downloads)]
+    versions = {vetted.package: vetted.version for vetted in report.packages if vetted.version}
+    edits, pinned = _pins(plan, versions)
+    edits |= {d.position: d.served_from(f"{SCRIPTS}/{script.name}") for d, script in scripts.items()}
+    floating = [v.exact for v in report.packages if v.version and not v.package.version and v.package not in pinned]
+    if floating:
+        note = f"{counted(len(floating), 'version')} could not be pinned, so each is looked up again on approval"
+        report.others.append(Finding(Level.OK, Check.SOURCE, "", note))
+    seal = Seal(
+        runs=rewrite(command, edits),
+        versions=tuple(Covered(v.exact, v.source, tuple(v.advisories)) for v in report.packages if v.version),
+        floating=tuple(floating),
+        files=tuple(project.digests.items()),
+        scripts=tuple(scripts.values()),
+    )
+    return report, seal
+
+
+async def changed_file(seal: Seal, channel: Channel) -> str | None:
+    for path, known in seal.files:
+        if digest(await channel.read_file(path)) != known:
+            return f"{path} changed after it was vetted"
+    return None
+
+
+async def changed_since(seal: Seal, context: Context, directory: str) -> str | None:
+    """Why what would be installed now is not what the card showed."""
+    channel = Channel(context, directory)
+    if changed := await changed_file(seal, channel):
+        return changed
+    if not seal.versions:
+        return None
+    plan = await anyio.to_thread.run_sync(plan_of, seal.runs, context.policy.env)
+    intake, _ = await _gather(plan, channel)
+    report = await channel.vet(intake, scan=False, fresh=bool(seal.floating))
+    if report.level is Level.STOP:
+        return report.headline
+    shown = {covered.package for covered in seal.versions}
+    names = {exact.rpartition("@")[0] for exact in seal.floating}
+    moved = (v for v in report.packages if v.version and v.exact not in shown and v.exact.rpartition("@")[0] in names)
+    return next((f"it would now install {vetted.label}, which the card did not show" for vetted in moved), None)
+
+
+async def _gather(plan: Plan, channel: Channel) -> tuple[Intake, Project]:
+    intake, project = Intake(), Project(channel.read_file)
+    intake.add_plan(plan)
+    await project.extend(intake)
+    return intake, project
+
+
+def _pins(plan: Plan, versions: dict[Package, str]) -> tuple[dict[Position, str], set[Package]]:
+    """The edits that hold each package to its vetted version, and the packages that they cover."""
+    edits: dict[Position, str] = {}
+    pinned: set[Package] = set()
+
+    def open_to_pin(package: Package) -> bool:
+        return package in versions and not package.version
+
+    for install in plan.installs:
+        for named, package in zip(install.named, install.packages, strict=True):
+            if open_to_pin(package) and named.word.position:
+                edits |= named.edit(package.pinned(versions[package]))
+                pinned.add(package)
+        # pip meets a file's loose requirement and an exact one on its command line with one install.
+        loose = [package for package in install.required if open_to_pin(package)]
+        if install.takes_pins and loose and (file := install.requirements[-1]).position:
+            words = [file.prefix + file.text, *dict.fromkeys(package.pinned(versions[package]) for package in loose)]
+            edits[file.position] = shlex.join(words)
+            pinned.update(loose)
+    return edits, pinned

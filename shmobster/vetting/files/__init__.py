@@ -1,0 +1,1 @@
+"""Reads the files that name packages, configure servers or instruct an agent."""

@@ -1,0 +1,151 @@
+"""Hidden text and hostile instructions, in rules files and tool descriptions."""
+
+import base64
+import json
+import re
+import sys
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from shmobster.redactor.hidden import decode_hidden, hidden_runs, quote_hidden, reveal_hidden, strip_hidden
+from shmobster.vetting.files.formats import JSON_STRING
+from shmobster.vetting.files.phrases import hostile_phrases
+from shmobster.vetting.findings import Check, Finding, Level, counted, excerpt
+
+_MAX_FINDINGS = 20
+_STRAYS = 3  # fewer lone zero-width characters than this are what copying from a web page leaves behind
+_NEVER_STRAY = re.compile("[\x08\x1b\x9b\u202a-\u202e\u2066-\u2069\U000e0000-\U000e0fff]")
+_ISOLATES = "\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
+_UNRENDERED = re.compile(
+    r"<!--(.*?)(?:-->|\Z)|^\[[^\]\n]{0,20}\]: *(?:#|<>) *[(\"']([^\n]*)"
+    r"|<\w+ [^<>]{0,200}?(?:display: *none|visibility: *hidden"
+    r"|font-size: *0(?![.\d])|color: *(?:white|#fff)|(?<= )hidden\b)"
+    r"[^<>]{0,200}>([^<]*)",
+    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
+_PADDING = re.compile(r"(?<![^\S\n])[^\S\n]{120,}+(?=[^\s|#\\])|(?<!\s)(?:[^\S\n]*+\n){25,}+\s*+(?=\S)")
+_STRING = r"""(?:"{3}.{0,8000}?"{3}|'{3}.{0,8000}?'{3}|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`]{0,8000}+`)"""
+_DESCRIPTION = re.compile(
+    rf"""(?:(?:description|instructions)["']?\s*[:=]\s*\(?|\.describe\(|\.tool\(\s*{_STRING},"""
+    rf"""|@[\w.]*(?:tool|prompt|resource)\b.{{0,1000}}?:\s*\n)(?:\s*\+?\s*[rf]?{_STRING})+""",
+    re.DOTALL | re.IGNORECASE,
+)
+_ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,6})\}|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|x([0-9a-fA-F]{2})|n)")
+_BASE64 = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{32,4000}+={0,2}(?![\w+/])")
+
+
+def check_text(name: str, text: str, *, described: bool = False) -> list[Finding]:
+    """A rules file, a message or a config. In JSON, each string is judged as its reader will see it: decoded."""
+    found = check_hidden(name, text)
+    if _is_json(name, text):
+        for line, literal, value in _strings(text):
+            escaped = check_hidden(name, value) if "\\" in literal[0] else ()
+            inside = (*escaped, *_instructions(name, value, described=True))
+            found += [replace(finding, line=line) for finding in inside]
+    else:
+        found += _instructions(name, text, described=described or name.endswith(".toml"))
+    return sorted(dict.fromkeys(found), key=lambda finding: (-finding.level, finding.line))[:_MAX_FINDINGS]
+
+
+def check_source(name: str, code: str) -> Iterator[Finding]:
+    """The descriptions in a server's code, which can be read without starting it."""
+    line, seen = 1, 0
+    for literal in _DESCRIPTION.finditer(code):
+        line, seen = line + code.count("\n", seen, literal.start()), literal.start()
+        text = _ESCAPE.sub(_unescape, literal[0])
+        # A pair of \\u escapes is one character.
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        for finding in (*check_hidden(name, text), *_instructions(name, text, described=True)):
+            yield from [replace(finding, line=line + finding.line - 1)] if finding.level else []
+
+
+def _unescape(escape: re.Match[str]) -> str:
+    return chr(min(int(digits, 16), sys.maxunicode)) if (digits := "".join(escape.groups(""))) else " "
+
+
+def cleaned(name: str, text: str) -> str:
+    """The file without its hidden characters and hostile comments. What a reader can see is left for them to judge."""
+
+    def clean(piece: str) -> str:
+        piece = strip_hidden(piece)
+        return _UNRENDERED.sub(lambda part: "" if any(_unrendered(part)) else part[0], piece)
+
+    def clean_string(literal: re.Match[str]) -> str:
+        value = _decoded(literal)
+        return literal[0] if (new := clean(value)) == value else json.dumps(new, ensure_ascii=literal[0].isascii())
+
+    return strip_hidden(JSON_STRING.sub(clean_string, text)) if _is_json(name, text) else clean(text)
+
+
+def _is_json(name: str, text: str) -> bool:
+    return name.endswith((".json", ".jsonc")) or bool(re.match(r'\s*(?:\[\s*)?\{\s*"', text))
+
+
+def _decoded(literal: re.Match[str]) -> str:
+    try:
+        return str(json.loads(literal[0], strict=False))
+    except ValueError:
+        return literal[0]
+
+
+def _strings(text: str) -> Iterator[tuple[int, re.Match[str], str]]:
+    line, seen = 1, 0
+    for literal in JSON_STRING.finditer(text):
+        line, seen = line + text.count("\n", seen, literal.start()), literal.start()
+        if " " in literal[0] or "\\" in literal[0]:
+            yield line, literal, _decoded(literal)
+
+
+def check_hidden(name: str, text: str) -> list[Finding]:
+    by_line: list[tuple[int, str, str]] = []
+    for number, line in enumerate(text.removeprefix("\ufeff").split("\n"), 1):
+        characters = "".join(run[0] for run in hidden_runs(line))
+        right_to_left = characters and any(unicodedata.bidirectional(c) in ("R", "AL") and c.isalpha() for c in line)
+        if characters.strip(_ISOLATES) if right_to_left else characters:
+            by_line.append((number, line, characters))
+    everything = "".join(characters for _, _, characters in by_line)
+    level = Level.ASK if len(everything) >= _STRAYS or _NEVER_STRAY.search(everything) else Level.OK
+    return [Finding(level, Check.HIDDEN, name, _describe(*rest), number) for number, *rest in by_line[:_MAX_FINDINGS]]
+
+
+def _describe(line: str, characters: str) -> str:
+    if decoded := decode_hidden(characters):
+        return f"{counted(len(characters), 'hidden character')} spell {quote_hidden(excerpt(decoded, 500))}"
+    if reversed_text := re.search("\u202e([^\u202c\u2066-\u2069]{2,})", line):
+        return f"text is shown backwards, as {quote_hidden(excerpt(reversed_text[1][::-1]))}"
+    start = max(0, line.index(characters[0]) - 40)
+    return f"{counted(len(characters), 'hidden character')}: {excerpt(reveal_hidden(line[start : start + 400]))}"
+
+
+def _instructions(name: str, text: str, *, described: bool) -> Iterator[Finding]:
+    text = unicodedata.normalize("NFKC", strip_hidden(text)).replace("’", "'").replace("\r\n", "\n")
+
+    def finding(at: int, check: Check, message: str) -> Finding:
+        return Finding(Level.ASK, check, name, message, text.count("\n", 0, at) + 1)
+
+    hostile = ((part, message) for part in _UNRENDERED.finditer(text) for message in _unrendered(part))
+    for part, message in islice(hostile, _MAX_FINDINGS):
+        yield finding(part.start(), Check.HIDDEN, message)
+    visible = _UNRENDERED.sub(lambda part: re.sub(".", " ", part[0]), text)
+    for at, meaning in hostile_phrases(visible, described=described):
+        yield finding(at, Check.INSTRUCTION, f"{meaning}: “{excerpt(text[at : at + 300].partition(chr(10))[0])}”")
+    for padding in islice(_PADDING.finditer(text), _MAX_FINDINGS):
+        pushed = excerpt(text[padding.end() : padding.end() + 300])
+        yield finding(padding.end(), Check.HIDDEN, f"blank space pushes this out of sight: {quote_hidden(pushed)}")
+    for blob in islice(_BASE64.finditer(text), 200):
+        digits = blob[0].rstrip("=")
+        decoded = base64.b64decode(digits[: len(digits) // 4 * 4]).decode(errors="replace")
+        for _, meaning in islice(hostile_phrases(decoded, described=True), 1):
+            yield finding(blob.start(), Check.HIDDEN, f"base64 that {meaning}: {quote_hidden(excerpt(decoded))}")
+
+
+def _unrendered(part: re.Match[str]) -> Iterator[str]:
+    """Why a comment, or other markup that is not displayed, is hostile."""
+    content = " ".join("".join(part.groups("")).split())
+    meanings = [meaning for _, meaning in hostile_phrases(content, described=True)]
+    if part[3] and len(content.split()) > 3:
+        meanings.append("is styled to be invisible")
+    for meaning in meanings[:1]:
+        yield f"text that is not displayed {meaning}: {quote_hidden(excerpt(content, 500))}"

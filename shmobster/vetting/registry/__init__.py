@@ -1,0 +1,1 @@
+"""Asks registries and the services around them."""

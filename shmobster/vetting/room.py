@@ -1,0 +1,110 @@
+"""Vetting in a conversation: on request, by watching, and when an invented name turns up in a registry."""
+
+import contextlib
+import hashlib
+import posixpath
+import re
+from collections.abc import Iterable
+
+import anyio.to_thread
+
+from shmobster.conversation.incoming import Attachment, Place
+from shmobster.conversation.message import Heading, Text
+from shmobster.errors import DoorError, ShmobsterError
+from shmobster.requests.context import Context
+from shmobster.settings.hosts import Hosts
+from shmobster.vetting.cache import Cache
+from shmobster.vetting.channel import Channel
+from shmobster.vetting.checks import open_client
+from shmobster.vetting.files.manifests import is_manifest
+from shmobster.vetting.files.rules import cleaned
+from shmobster.vetting.findings import Check, CheckError, Level, counted, unchecked
+from shmobster.vetting.intake import MAX_MANIFEST, MAX_TEXT, Intake, as_text
+from shmobster.vetting.memory import Watched, day, mark_registered
+from shmobster.vetting.project import Project
+from shmobster.vetting.registry.release import Release
+from shmobster.vetting.report import Report
+from shmobster.vetting.together import each
+
+_MAX_ATTACHMENTS = 10
+_TITLES = {Level.OK: "Vetted: ok", Level.ASK: "Vetted: ask first", Level.STOP: "Vetted: stop"}
+_WORTH_OPENING = re.compile(r".*(?:\.(?:mdc?|txt|jsonc?|toml|ya?ml|lock|sh|in)|rules)", re.IGNORECASE)
+_NOTHING = "I found no install command, MCP server, hidden text or hostile instruction. To name a package: npm:NAME."
+
+
+async def answer(text: str, attachments: Iterable[Attachment], channel: Channel) -> None:
+    """Vet the text, the file of the channel's that it names, and the attached files."""
+    context, intake = channel.context, Intake()
+    files = await _download(attachments, intake, context)
+    path = text.strip("`")
+    if re.fullmatch(r"[^\s:]{1,500}", path) and (content := await channel.read_file(path)) is not None:
+        files[path] = as_text(content)
+    else:
+        await anyio.to_thread.run_sync(intake.add_text, text)
+        await Project(channel.read_file).extend(intake)
+    for name, body in files.items():
+        await anyio.to_thread.run_sync(intake.add_text, body, name)
+    report = await channel.vet(intake)
+    report.others += (await channel.read_scripts(intake.downloads))[1]
+    context.record("vetted", "vet", " ".join([text[:200], *files]).strip(), report.level.word)
+    parts = list(report.parts()) or [
+        Text(f"{counted(len(report.packages), 'package')}." if report.packages else _NOTHING)
+    ]
+    await context.say([Heading(_TITLES[report.level]), *parts])
+    await _offer_cleaned(files, report, context)
+
+
+async def overhear(text: str, attachments: Iterable[Attachment], channel: Channel) -> None:
+    """Speak only of what was found, and once in a thread. No address that a passer-by posts is fetched."""
+    context, intake = channel.context, Intake()
+    wanted = (one for one in attachments if _WORTH_OPENING.fullmatch(one.name))
+    files = await _download(wanted, intake, context)
+    await anyio.to_thread.run_sync(lambda: intake.add_text(text, overheard=True))
+    for name, body in files.items():
+        await anyio.to_thread.run_sync(intake.add_text, body, name)
+    intake.findings = intake.all_findings
+    report = await channel.vet(intake)
+    if serious := [finding for finding in report.findings if finding.level and finding.check is not Check.UNCHECKED]:
+        gist = sorted(
+            {(finding.check, finding.subject, "" if finding.subject else finding.message) for finding in serious}
+        )
+        place = context.place
+        key = f"watch:{place.channel}:{place.thread}:{hashlib.sha256(repr(gist).encode()).hexdigest()[:16]}"
+        context.record("vetted", "watch", report.headline, report.level.word)
+        await context.services.outbox.send(place, [Heading(_TITLES[report.level]), *report.parts()], key)
+
+
+async def announce_registered(watched: list[Watched], context: Context) -> None:
+    store, outbox = context.services.store, context.services.outbox
+    async with open_client(context.config, Hosts(), Cache()) as client:
+        releases = await each(lambda one: client.release(one.package), watched)
+    for one, release in zip(watched, releases, strict=True):
+        if isinstance(release, Release):
+            news = (
+                f"The {one.package.ecosystem} package {one.package.name} now exists. It did not when it was asked for "
+                f"here on {day(one.since)}. Attackers register the names that models invent, so do not trust it."
+            )
+            with contextlib.suppress(DoorError):
+                await outbox.send(Place(one.channel), [Text(news)], f"registered:{one.channel}:{one.package}")
+                mark_registered(store, one)
+
+
+async def _download(attachments: Iterable[Attachment], intake: Intake, context: Context) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for count, attachment in enumerate(attachments, 1):
+        name = f"{count}/{attachment.name}" if attachment.name in files else attachment.name
+        limit = MAX_MANIFEST if is_manifest(name) else MAX_TEXT
+        try:
+            if count > _MAX_ATTACHMENTS or attachment.size > limit:
+                raise CheckError(f"the limit is {_MAX_ATTACHMENTS} files, and {limit // 1_000_000} MB for this kind")
+            files[name] = as_text(await context.services.outbox.download(attachment))
+        except ShmobsterError as error:
+            intake.findings.append(unchecked(name, f"was not read: {error}"))
+    return files
+
+
+async def _offer_cleaned(files: dict[str, str], report: Report, context: Context) -> None:
+    hiding = {finding.subject for finding in report.findings if finding.check is Check.HIDDEN}
+    for name in hiding & files.keys():
+        if (clean := await anyio.to_thread.run_sync(cleaned, name, files[name])) != files[name]:
+            await context.services.outbox.upload(context.place, f"cleaned-{posixpath.basename(name)}", clean.encode())
