@@ -74,7 +74,7 @@ async def test_a_persons_failed_branch_goes_to_the_model_for_a_bounded_number_of
     team.policies[RED]["verify"]["attempts"] = 2
     await team.start()
     job = team.vendors.job(SUBMIT, SUBMIT)
-    await team.say(f"verify fix with {REPRO} # {job.key}")
+    await team.say(f"verify fix with {REPRO} -k Test -k {job.key}")
     assert "assert cents(-1.5) == -150" in str(job.requests[0]["messages"])
     assert len(receipts(team)) == 2 and "all 2 attempts are used" in job.seen
 
