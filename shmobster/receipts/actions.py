@@ -76,7 +76,11 @@ class VerifyBranch(Action):
             return Outcome(Status.DONE, headline, notes=notes, posted=True)
         left = _settings(context).attempts - len(book.failed_attempts())
         order = f"Fix this on {self.branch}, commit, and call submit_branch again. Attempts left: {left}."
-        notes = (*facts, order if left > 0 else "No attempts are left. Say what still fails.")
+        notes = (
+            *facts,
+            f"Regression test: {receipt.repro}",
+            order if left > 0 else "No attempts are left. Say what still fails.",
+        )
         return Outcome(Status.FAILED, headline, render.last_run(receipt), notes, posted=True, work_order=left > 0)
 
     async def recover(self, context: Context, grant: Grant) -> Outcome:

@@ -2,7 +2,7 @@
 
 import json
 from datetime import UTC, datetime
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import Field
 
@@ -18,12 +18,7 @@ Timestamp = Annotated[str, Field(pattern=r"^([0-9]{1,11}\.[0-9]{1,9})?$")]
 
 
 class _ChannelTool(Tool):
-    option: ClassVar[str]  # its name in a policy's `tools`
     channel: str = Field(default="", description="A channel id. Leave it out for this channel.")
-
-    @classmethod
-    def offered(cls, context: Context) -> bool:
-        return cls.option in context.policy.tools
 
     def _reach(self, context: Context) -> str:
         channel = self.channel or context.place.channel
