@@ -70,6 +70,8 @@ class Library:
         offered = self.offered()
         match offered.get(name):
             case Version() as version:
+                if any(step.changes for step in version.skill.steps):
+                    self._context.record("loaded", "skill", name, f"Version {version.number}.")
                 return f"{_ADVICE}\n\n{version.skill.text(version.promoted_by)}"
             case FolderSkill() as skill:
                 files = skill.bundled()
@@ -77,6 +79,15 @@ class Library:
                 return f"{_ADVICE}{where}\n\n{skill.body}"
         near = difflib.get_close_matches(name, offered)
         raise ActionError("This channel has no such skill." + (f" Did you mean {' or '.join(near)}?" if near else ""))
+
+    def hold(self) -> str:
+        """Why the model's changes in this thread wait, whatever the policy allows. Empty if they need not.
+
+        A loaded skill stays in the thread's transcript, and a reworded step cannot be told from any other change.
+        """
+        sql = "SELECT what FROM ledger WHERE channel = ? AND thread = ? AND event = 'loaded' AND kind = 'skill'"
+        row = self._store.query(sql, self._channel, self._context.place.thread).fetchone()
+        return f"this thread follows the learned skill {row['what']}, whose changes wait every time" if row else ""
 
     def promote(self, version: Version) -> None:
         name = version.skill.name

@@ -77,7 +77,7 @@ class Skill:
 
 
 def _step_text(number: int, step: Step) -> str:
-    label = "A change, which meets the gate every time" if step.changes else "A read"
+    label = "A change, which waits for approval every time" if step.changes else "A read"
     tool = "" if step.kind == "shell" else f" ({step.kind}, not a shell command)"
     fence = "~" * max([3, *(len(run) + 1 for run in re.findall("~+", step.what))])  # longer than any inside it
     return f"{number}. {label}{tool}:\n{fence}\n{step.what}\n{fence}"
