@@ -11,7 +11,7 @@ import anyio.to_thread
 
 from shmobster.errors import SandboxError
 from shmobster.sandbox import credentials
-from shmobster.sandbox.files.etc import IGNORED_BY_GIT, LARGE, make_room
+from shmobster.sandbox.files.etc import CERTIFICATES, IGNORED_BY_GIT, make_room
 from shmobster.sandbox.files.exclude import Exclusions
 from shmobster.sandbox.files.layout import Bind, Layout
 from shmobster.sandbox.files.paths import account_homes, inode, real, repositories_above, within
@@ -27,6 +27,13 @@ from shmobster.sandbox.process.cell import SHELL, Blueprint
 from shmobster.sandbox.process.landlock import restricted
 from shmobster.sandbox.process.seccomp import syscall_filter
 from shmobster.settings.policy import Policy
+
+# Half the mounts of bubblewrap's own /dev, and each mount costs a fifth of a millisecond.
+_DEVICES_FOR_A_READ = """
+    --dev-bind /dev/null /dev/null --dev-bind /dev/zero /dev/zero --dev-bind /dev/urandom /dev/urandom
+    --symlink urandom /dev/random --symlink /tmp /dev/shm --symlink /proc/self/fd /dev/fd
+    --symlink fd/0 /dev/stdin --symlink fd/1 /dev/stdout --symlink fd/2 /dev/stderr
+"""
 
 
 class Directory:
@@ -58,7 +65,8 @@ class Plan:
     def blueprint(self, bubblewrap: Bubblewrap, files: Mapping[str, bytes]) -> Blueprint:
         job, layout, perl = self.job, self.layout, bubblewrap.landlock
         scratch = ("--size", str(job.policy.memory_mb << 20)) if bubblewrap.sizes else ()
-        options = [*ISOLATION, "--dev", "/dev", *scratch, "--tmpfs", "/tmp"]
+        devices = ("--dev", "/dev") if job.grant.writable else _DEVICES_FOR_A_READ.split()
+        options = [*ISOLATION, *devices, *scratch, "--tmpfs", "/tmp"]
         if perl or not job.grant.sealed:  # read-only, or root could change the kernel's settings
             options += ["--proc", "/proc", "--remount-ro", "/proc"]
         writable = ["/tmp", "/dev", *(bind.target for bind in layout.binds if bind.writable)]
@@ -101,7 +109,7 @@ class Planner:
     def __init__(self, territory: Territory, etc: str, last: "Planner | None") -> None:
         self.territory = territory
         self._directories: dict[tuple[str, tuple[str, ...]], Directory] = last._directories if last else {}
-        shared = [path for path in (*SYSTEM, *LARGE, *territory.toolchains.folders) if os.path.exists(path)]
+        shared = [path for path in (*SYSTEM, *territory.toolchains.folders) if os.path.exists(path)]
         self._links = {path: os.readlink(path) for path in SYSTEM if os.path.islink(path)}
         self._binds = [Bind(etc, "/etc", trusted=True), *(Bind(real(p), p) for p in shared if p not in self._links)]
         self._etc, self._homes = etc, account_homes()
@@ -121,6 +129,8 @@ class Planner:
         layout = Layout([*self._binds], links=dict(self._links))
         plan = Plan(job, shown, self.territory.toolchains, layout)
         layout.binds.append(Bind(shown.path, WORKSPACE, job.grant.writable))
+        if job.grant.network or job.grant.registries:
+            layout.binds += [Bind(real(path), path) for path in CERTIFICATES if os.path.isdir(path)]
         layout.binds += _kept(job, own.path)
         self._add_mounts(job, own.path, layout)
         if home:
@@ -133,6 +143,7 @@ class Planner:
             await own.history.vet(own.exclusions, ask)
         if job.grant.writable and not job.stand_in:
             own.exclusions.refuse_links()
+        layout.hidden.update(self.territory.toolchains.install_hooks if job.grant.writable else ())
         layout.hidden.update(credential_files(job.config, [job.policy]))
         await self._hide_others(job, own, layout, ask)
         # Virtualenvs and git's worktrees hold the real path.

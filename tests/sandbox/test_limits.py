@@ -72,7 +72,7 @@ async def test_endless_output_is_stopped(bench):
 )
 async def test_memory_is_counted_over_all_processes_and_files_in_memory(bench, command):
     bench.settings["memory_mb"] = 64
-    assert "`memory_mb`" in (await bench.read(command)).notes[0]
+    assert "`memory_mb`" in (await bench.free(command)).notes[0]
 
 
 async def test_memory_that_processes_share_is_counted_once(bench):

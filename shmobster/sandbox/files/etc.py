@@ -15,9 +15,9 @@ from shmobster.sandbox.process.bubblewrap import USER_ID
 TRUSTED_CERTIFICATES = "/etc/trusted.pem"
 IGNORED_BY_GIT = "/run/gitignore"
 HOSTS = f"127.0.0.1 localhost {ACCOUNT}\n::1 localhost\n"
-LARGE = ("/etc/alternatives", "/etc/ssl/certs", "/etc/pki/ca-trust/extracted", "/etc/ca-certificates/extracted")
+CERTIFICATES = ("/etc/ssl/certs", "/etc/pki/ca-trust/extracted", "/etc/ca-certificates/extracted")
 _COPIED = """
-    ld.so.cache ld.so.conf ld.so.conf.d localtime timezone os-release debian_version locale.alias
+    alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime timezone os-release debian_version locale.alias
     protocols services mime.types magic terminfo fonts groff manpath.config python3* perl R
     ssl/openssl.cnf ssl/cert.pem pki/tls/openssl.cnf pki/tls/cert.pem pki/tls/certs/ca-bundle* pki/java crypto-policies
     java*/*.cfg java*/*.properties java*/security maven/m2.conf maven/logging postgresql-common/user_clusters
@@ -73,12 +73,12 @@ def _build(etc: Path, sources: list[str], bundles: list[str]) -> None:
 
     for source in sources:
         if os.path.isdir(source):
-            shutil.copytree(source, place(source), symlinks=True, ignore=_not_public, dirs_exist_ok=True)
+            _copy_folder(source, place(source))
         elif _is_public(source):
             shutil.copyfile(source, place(source), follow_symlinks=False)
     for name, text in _WRITTEN.items():
         place(name).write_text(text)
-    for folder in filter(os.path.isdir, LARGE):
+    for folder in filter(os.path.isdir, CERTIFICATES):
         place(folder).mkdir(exist_ok=True)
     place("mtab").symlink_to("/proc/self/mounts")
     # A bundle may share its file with a private key.
@@ -91,5 +91,12 @@ def _is_public(path: str) -> bool:
     return bool(os.lstat(path).st_mode & 0o004)
 
 
-def _not_public(folder: str, names: list[str]) -> list[str]:
-    return [name for name in names if not _is_public(os.path.join(folder, name))]
+def _copy_folder(source: str, target: Path) -> None:
+    target.mkdir(exist_ok=True)
+    for entry in list(os.scandir(source)) if _is_public(source) else ():
+        if entry.is_symlink():
+            os.symlink(os.readlink(entry), f"{target}/{entry.name}")
+        elif entry.is_dir():
+            _copy_folder(entry.path, target / entry.name)
+        elif _is_public(entry.path):
+            shutil.copyfile(entry, target / entry.name)

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from shmobster.sandbox.files.paths import account_homes, outermost, real, within
@@ -12,8 +12,8 @@ from shmobster.sandbox.files.paths import account_homes, outermost, real, within
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 _SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 _PROGRAM_FOLDERS = ("bin", "sbin", "shims")
-_SUPPORT_FOLDERS = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
-_SIGNS_OF_A_KIT = ("pkg/tool", "lib/modules", "conda-meta")  # Go, a JDK, conda
+_SUPPORT_FOLDERS = ("lib", "lib64", "libexec", "include")
+_SIGNS_OF_A_KIT = ("pkg/tool", "lib/modules", "conda-meta", "pyvenv.cfg")  # Go, a JDK, conda, a virtualenv
 # Inside a toolchain, these may hold a registry's token.
 _SETTINGS = (".env", ".npmrc", ".condarc", "pip.conf", "etc/npmrc", "versions/*/pip.conf", "versions/node/*/etc/npmrc")
 _REHASH = "pyenv.d/exec/pip-rehash"  # would fail every `pip install`, since pyenv's shims are read-only
@@ -57,6 +57,7 @@ class Toolchains:
     path: tuple[str, ...] = _SYSTEM_PATH
     env: dict[str, str] = field(default_factory=dict)
     hidden: tuple[str, ...] = ()
+    install_hooks: tuple[str, ...] = ()
 
 
 def find_toolchains(is_private: Callable[[str], bool]) -> Toolchains:
@@ -76,7 +77,7 @@ def find_toolchains(is_private: Callable[[str], bool]) -> Toolchains:
     for entry in on_path:
         if not any(within(entry, folder) for folder in (*SYSTEM, *folders)):
             folders += _installation(entry, homes)
-    folders += _linked_from_the_system()
+    folders += _linked_from(("/usr/local/bin", *(f"{home}/.local/bin" for home in homes)), homes)
     # A virtualenv made from the bot's own Python needs that, wherever it is.
     folders += _installation(os.path.join(sys.base_prefix, "bin"), homes)
     folders = [folder for folder in folders if os.path.exists(folder) and not is_private(real(folder))]
@@ -85,8 +86,8 @@ def find_toolchains(is_private: Callable[[str], bool]) -> Toolchains:
     path = [entry for entry in dict.fromkeys(path) if any(within(entry, folder) for folder in (*SYSTEM, *mounted))]
     hidden = [found for root in (*roots, *mounted, "/usr") for name in _SETTINGS for found in _matches(root, name)]
     hidden += ["/usr/local/etc"] if _matches("/usr/local/etc", "*") else []
-    hidden += [found for root in roots for found in _matches(root, _REHASH)]
-    return Toolchains(tuple(mounted), tuple(path), env, tuple(map(real, hidden)))
+    hooks = [found for root in roots for found in _matches(root, _REHASH)]
+    return Toolchains(tuple(mounted), tuple(path), env, tuple(map(real, hidden)), tuple(map(real, hooks)))
 
 
 def _matches(root: str, pattern: str) -> list[str]:
@@ -115,7 +116,8 @@ def _installation(programs: str, homes: list[str]) -> Iterator[str]:
         yield from (f"{prefix}/{folder}" for folder in (name, *_SUPPORT_FOLDERS))
 
 
-def _linked_from_the_system() -> Iterator[str]:
-    for link in filter(os.path.islink, _matches("/usr/local/bin", "*")):
-        if within(target := real(link), "/opt"):
-            yield from _installation(os.path.dirname(target), [])
+def _linked_from(folders: Iterable[str], homes: list[str]) -> Iterator[str]:
+    """Installers put a link in one of these, to a program that they keep elsewhere."""
+    for link in filter(os.path.islink, (path for folder in folders for path in _matches(folder, "*"))):
+        if not _is_our_virtualenv(target := real(link)):
+            yield from _installation(os.path.dirname(target), homes)
