@@ -43,14 +43,15 @@ def _who_is_asked(config: Config, policy: Policy) -> Iterator[str]:
     if policy.mode != "read-only":
         if allowed := [pattern.text for pattern in patterns(policy.allow)]:
             yield (
-                f"These commands need no card: {_listed(allowed)}. That does not cover what is chained to them, "
-                "substituted into them or redirected, nor changes to git's config or hooks."
+                f"These commands need no card, and may use this channel's network: {_listed(allowed)}. That does not "
+                "cover what is chained to them, substituted or redirected, nor changes to git's config or hooks."
             )
         if policy.allow_edits:
-            yield f"The edit tools change these files with no card: {_listed(policy.allow_edits)}."
+            kept = "git's own files and those that the verifier relies on" if policy.verify else "git's own files"
+            yield f"The edit tools need no card for {_listed(policy.allow_edits)}, except for {kept}."
     yield (
-        "Some reads wait too: those that reveal a secret or could expose a credential, and an inventory of the machine "
-        "(OS, hardware, accounts, processes, installed programs) unless a trusted user asked."
+        "Some reads wait too: those that reveal a secret, could expose a credential or go to a host that is not plainly "
+        "listed, and an inventory of the machine (OS, hardware, accounts, processes, installed programs) unless a trusted user asked."
     )
     if config.yolt:
         yield "Any command that the second opinion, voitta-yolt, calls unsafe waits as well."

@@ -1,5 +1,6 @@
 """Puts a channel's policy on top of the classifier's reading."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Literal
@@ -32,12 +33,13 @@ MAX_SPOTS = 64
 class _Case:
     """One command before the gate."""
 
-    command: str
     reading: Reading
     steps: list[Step]
     reach: Reach
     policy: Policy
     facts: Facts
+    trusted: bool  # whether the asker is
+    needs: Needs
 
     @property
     def is_read(self) -> bool:
@@ -74,14 +76,13 @@ class Gate:
         if reason := self._unfit(command, policy):
             return Verdict(Decision.REFUSE, reason)
         steps = self._steps(command, policy)
-        case = _Case(
-            command, self._read(command), steps, Reach(command, steps, self._config, policy, facts), policy, facts
-        )
+        reach = Reach(command, steps, self._config, policy, facts)
+        case = _Case(self._read(command), steps, reach, policy, facts, self._config.trusts(asker), needs)
         if reason := case.reach.refusal():
             return Verdict(Decision.REFUSE, reason)
         if policy.mode == "read-only" and not case.is_read:
             return Verdict(Decision.REFUSE, f"this channel is read-only, and {case.reading.reason}")
-        verdict = self._unasked(case, asker, needs)
+        verdict = _run_or_park(case)
         if verdict.decision is Decision.RUN and self.yolt and (reason := self.yolt.objection(command)):
             verdict = _parked(case, reason, writable=policy.mode != "read-only")
         if self._config.sandbox == "none":
@@ -100,60 +101,55 @@ class Gate:
             return f"the command is longer than {MAX_BYTES:,} bytes. Put long text in a file with the edit tools"
         if "\0" in command:
             return "the command holds a NUL character, which no shell can take"
-        if self._read(command).over_limit:
-            return self._read(command).reason
-        if len(self._read(command).calls) > MAX_CALLS:
+        reading = self._read(command)
+        if reading.over_limit:
+            return reading.reason
+        if len(reading.calls) > MAX_CALLS:
             return f"the command starts more than {MAX_CALLS} programs. Split it up"
-        if "git" in command or "gh" in command:
-            too_many = len(spots_of(self._steps(command, policy))) > MAX_SPOTS
-            return f"the command may work in more than {MAX_SPOTS} repositories. Split it up" if too_many else None
+        if len(spots_of(self._steps(command, policy))) > MAX_SPOTS:
+            return f"the command may work in more than {MAX_SPOTS} repositories. Split it up"
         return None
 
-    def _unasked(self, case: _Case, asker: Person, needs: Needs) -> Verdict:
-        """Run it if something releases every part of it, and nothing holds it back."""
-        reading, policy = case.reading, case.policy
-        covered = list(zip(case.steps, allowing(reading, policy.allow), strict=True))
-        allowed = [pattern for _, pattern in covered if pattern]
-        left = [step for step, pattern in covered if not pattern]
-        changes = [step for step in left if step.call.effect is not Effect.READ]
-        by_rule = bool(allowed) and not changes
-        if case.is_read:
-            release = reading.reason
-        elif by_rule:
-            release = f"this channel allows `{allowed[0].text}`"
-        elif policy.mode == "free":
-            release = "this channel is in free mode"
-        else:
-            return _parked(case, changes[0].call.reason if allowed else reading.reason)
 
-        held = custody(case.steps, case.reach.by_step, reading, policy, case.facts)
-        if not case.is_read and not by_rule and (case.online or held.names):
-            what = f"{case.online[0].name} needs the network" if case.online else f"it needs {held.names[0]}"
-            return _parked(case, f"{what}, which free mode does not give")
-        grant = Grant(
-            writable=not case.is_read,
-            network=bool(case.online or held.names) or (by_rule and not case.is_read),
-            registries=any(installs(step) for step, pattern in covered if pattern) and not case.is_read,
-            credentials=tuple(name for name in held.names if name != AWS),
-            aws=AWS in held.names,
-            sealed=bool(held.names),
-        )
-        reasons = (
-            *(f"{_spelled(step)} reveals a secret" for step in case.steps if step.call.reveals_secrets),
-            *(
-                f"{step.name} describes the machine, and the asker is not a trusted user"
-                for step in left
-                if step.call.inventory and not self._config.trusts(asker)
-            ),
-            *map(case.reach.doubt, left),
-            *map(case.reach.detour, case.steps),
-            held.objection,
-            "it changes git's config or hooks" if writes_git_config(case.steps, reading) else None,
-            _unmet(needs, grant, case),
-        )
-        if reason := next(filter(None, reasons), None):
-            return _parked(case, reason)
-        return Verdict(Decision.RUN, release, grant, changes=not case.is_read)
+def _run_or_park(case: _Case) -> Verdict:
+    """Run it if something releases every part of it, and nothing holds it back."""
+    reading, policy = case.reading, case.policy
+    covered = list(zip(case.steps, allowing(reading, policy.allow), strict=True))
+    rules = [pattern for _, pattern in covered if pattern]
+    uncovered = [step for step, pattern in covered if not pattern]
+    changes = [step for step in uncovered if step.call.effect is not Effect.READ]
+    held = custody(case.steps, case.reach.by_step, reading, policy, case.facts)
+    grant = Grant(
+        credentials=tuple(name for name in held.names if name != AWS), aws=AWS in held.names, sealed=bool(held.names)
+    )
+    if case.is_read:
+        release, grant = reading.reason, replace(grant, network=bool(case.online or held.names))
+    elif rules and not changes:
+        release = f"this channel allows `{rules[0].text}`"
+        registries = any(installs(step) for step, pattern in covered if pattern)
+        grant = replace(grant, writable=True, network=True, registries=registries)
+    elif policy.mode != "free":
+        return _parked(case, changes[0].call.reason if rules else reading.reason)
+    elif case.online or held.names:
+        what = f"{case.online[0].name} needs the network" if case.online else f"it needs {held.names[0]}"
+        return _parked(case, f"{what}, which free mode does not give")
+    else:
+        release, grant = "this channel is in free mode", Grant(writable=True)
+    if reason := next(filter(None, (*_holds(case, uncovered), held.objection, _unmet(case, grant))), None):
+        return _parked(case, reason)
+    return Verdict(Decision.RUN, release, grant, changes=not case.is_read)
+
+
+def _holds(case: _Case, uncovered: list[Step]) -> Iterator[str | None]:
+    """Reasons to ask a person even so. An `allow` pattern answers only some of them."""
+    yield from (f"{_spelled(step)} reveals a secret" for step in case.steps if step.call.reveals_secrets)
+    for step in uncovered:
+        if step.call.inventory and not case.trusted:
+            yield f"{step.name} describes the machine, and the asker is not a trusted user"
+        yield case.reach.doubt(step)
+    yield from map(case.reach.detour, case.steps)
+    if writes_git_config(case.steps, case.reading):
+        yield "it changes git's config or hooks"
 
 
 def _parked(case: _Case, reason: str, *, writable: bool = False) -> Verdict:
@@ -177,9 +173,12 @@ def _is_online(step: Step, targets: list[Target]) -> bool:
     return step.call.network or remote
 
 
-def _unmet(needs: Needs, grant: Grant, case: _Case) -> str | None:
+def _unmet(case: _Case, grant: Grant) -> str | None:
+    needs = case.needs
     if needs == "network" and not grant.network and (case.policy.mode == "free" or not case.is_read):
         return "it asks for the network"
+    if needs == "network" and not grant.registries and any(map(installs, case.steps)):
+        return "it asks for the package registries"
     has_any = case.policy.credentials or case.policy.aws_profile
     if needs == "credentials" and not grant.sealed and (has_any or case.policy.mode == "free"):
         return "it asks for this channel's credentials"
@@ -187,7 +186,7 @@ def _unmet(needs: Needs, grant: Grant, case: _Case) -> str | None:
 
 
 def _spelled(step: Step) -> str:
-    return "`" + " ".join([step.name, *step.words[:2]]) + "`"
+    return f"`{' '.join([step.name, *step.call.subcommand])}`"
 
 
 def _notes(steps: list[Step]) -> tuple[str, ...]:

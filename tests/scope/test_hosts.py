@@ -63,3 +63,9 @@ def test_only_the_channels_aws_profile_is_in_scope(spelling):
 def test_only_an_install_reaches_the_registries():
     assert judge("python3 -m pip install left-pad").grant.registries
     assert not judge("touch x").grant.registries
+
+
+def test_a_package_query_reaches_the_registries_only_by_asking_a_person():
+    assert not judge("npm view left-pad").grant.registries
+    asked = judge("npm view left-pad", needs="network")
+    assert (asked.decision, asked.grant.registries) == (PARK, True)
