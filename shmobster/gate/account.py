@@ -33,8 +33,9 @@ def _who_is_asked(config: Config, policy: Policy) -> Iterator[str]:
         yield "This channel is read-only: any other command, and any file edit, is refused with no card."
     elif policy.mode == "free":
         yield (
-            "Free mode: other commands and file edits also run at once and may change /workspace, with no network and no "
-            "credentials. One that is known to need those, asks for them, or changes git's config or hooks waits."
+            "Free mode: other commands and file edits also run at once and may change /workspace, with no network "
+            "and no credentials. One that is known to need those, asks for them, or changes git's config or hooks "
+            "waits for approval."
         )
     else:
         yield "Any other command, and any file edit, waits for approval" + (
@@ -50,8 +51,9 @@ def _who_is_asked(config: Config, policy: Policy) -> Iterator[str]:
             kept = "git's own files and those that the verifier relies on" if policy.verify else "git's own files"
             yield f"The edit tools need no card for {_listed(policy.allow_edits)}, except for {kept}."
     yield (
-        "Some reads wait too: those that reveal a secret, could expose a credential or go to a host that is not plainly "
-        "listed, and an inventory of the machine (OS, hardware, accounts, processes, installed programs) unless a trusted user asked."
+        "Some reads wait too: those that reveal a secret, could expose a credential or go to a host that is not "
+        "plainly listed, and an inventory of the machine (OS, hardware, accounts, processes, installed programs) "
+        "unless a trusted user asked."
     )
     if config.yolt:
         yield "Any command that the second opinion, voitta-yolt, calls unsafe waits as well."

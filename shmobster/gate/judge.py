@@ -11,6 +11,7 @@ from shmobster.gate.classify import Classifier
 from shmobster.gate.credentials import AWS, custody, paths_to_resolve
 from shmobster.gate.facts import NO_FACTS, Facts, Questions
 from shmobster.gate.git_config import writes_git_config
+from shmobster.gate.inventory import about_the_sandbox, inventories
 from shmobster.gate.reading import Effect, Reading
 from shmobster.gate.scope.git import GitCall
 from shmobster.gate.scope.reach import Reach, installs, spots_of
@@ -89,7 +90,7 @@ class Gate:
             reason = verdict.reason if verdict.decision is Decision.PARK else "every command waits here"
             verdict = _parked(case, f"{reason}; there is no sandbox, so it would run unconfined")
             return replace(verdict, places=case.reach.places)
-        return replace(verdict, notes=_notes(steps), places=case.reach.places)
+        return replace(verdict, notes=_notes(case), places=case.reach.places)
 
     def _steps(self, command: str, policy: Policy) -> list[Step]:
         return steps_of(command, self._read(command), policy.env)
@@ -143,10 +144,9 @@ def _run_or_park(case: _Case) -> Verdict:
 def _holds(case: _Case, uncovered: list[Step]) -> Iterator[str | None]:
     """Reasons to ask a person even so. An `allow` pattern answers only some of them."""
     yield from (f"{_spelled(step)} reveals a secret" for step in case.steps if step.call.reveals_secrets)
-    for step in uncovered:
-        if step.call.inventory and not case.trusted:
-            yield f"{step.name} describes the machine, and the asker is not a trusted user"
-        yield case.reach.doubt(step)
+    for what in () if case.trusted else inventories(uncovered, case.reading):
+        yield f"{what} describes the machine, and the asker is not a trusted user"
+    yield from map(case.reach.doubt, uncovered)
     yield from map(case.reach.detour, case.steps)
     if writes_git_config(case.steps, case.reading):
         yield "it changes git's config or hooks"
@@ -189,8 +189,8 @@ def _spelled(step: Step) -> str:
     return f"`{' '.join([step.name, *step.call.subcommand])}`"
 
 
-def _notes(steps: list[Step]) -> tuple[str, ...]:
-    programs = dict.fromkeys(step.name for step in steps if step.call.describes_sandbox)
+def _notes(case: _Case) -> tuple[str, ...]:
+    programs = about_the_sandbox(case.steps, case.reading)
     if not programs:
         return ()
     return (

@@ -93,10 +93,27 @@ def test_the_reason_names_the_part_that_no_pattern_covers():
     assert "rm" in judge("pytest; rm x", allow=ALLOW).reason
 
 
-@pytest.mark.parametrize("command", ["uname -a", "ls; lscpu | head", "ps aux"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "uname -a",
+        "ls; lscpu | head",
+        "ps aux",
+        "whoami",
+        "cat /etc/*release",
+        "cd /etc && cat passwd",
+        "head </proc/cpuinfo",
+        "ls /usr/bin/",
+    ],
+)
 def test_an_inventory_waits_unless_a_trusted_user_asked(command):
     assert judge(command).decision is judge(command, mode="read-only").decision is PARK
     assert judge(command, asker=TRUSTED).decision is RUN
+
+
+@pytest.mark.parametrize("command", ["cat etc/passwd", "cat /etc/hosts", "git grep /proc/cpuinfo", "make -j$(nproc)"])
+def test_everyday_work_is_no_inventory(command):
+    assert judge(command, mode="free").decision is RUN
 
 
 def test_a_result_about_the_sandbox_says_so():

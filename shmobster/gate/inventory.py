@@ -1,0 +1,42 @@
+"""Recognises an inventory of the machine, whether a program reports it or a file holds it."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from shmobster.gate.reading import Effect, Reading
+from shmobster.gate.steps import Step
+
+# As part of a build, as in `make -j$(nproc)`, these report to nobody.
+_SMALL_FACTS = ("whoami", "id", "hostname", "nproc", "arch")
+_OPEN_NO_FILE = ("echo", "printf", "cd", "test", "[", "git", "gh", "aws", "kubectl", "curl")
+_MACHINE_FILES = re.compile(
+    r"/etc(/([^/]*(release|version)|issue[^/]*|passwd|group|shadow|hostname|machine-id|[^/]*[*?].*))?"
+    r"|/usr/lib/os-release|/proc(/(?!(thread-)?self(/|$)).*)?|/sys(/.*)?"
+    r"|(/usr(/local)?)?/s?bin(/[^/]*[*?].*)?|/usr|/var/lib/(dpkg|rpm|pacman|apk)(/.*)?"
+)
+_LIVE_FILES = re.compile(r"/proc/(\d|\*|\[|net|mounts)")
+
+
+def inventories(steps: Sequence[Step], reading: Reading) -> Iterator[str]:
+    """The programs and paths in these calls that describe the machine."""
+    is_read = reading.effect is Effect.READ
+    yield from (step.name for step in steps if step.call.inventory or (is_read and step.name in _SMALL_FACTS))
+    yield from filter(_MACHINE_FILES.fullmatch, _absolute_paths(steps, reading))
+
+
+def about_the_sandbox(steps: Sequence[Step], reading: Reading) -> list[str]:
+    """The programs and paths whose answer looks like the machine's, but is the sandbox's."""
+    programs = (step.name for step in steps if step.call.describes_sandbox)
+    files = ("/proc" for path in _absolute_paths(steps, reading) if _LIVE_FILES.match(path))
+    return list(dict.fromkeys((*programs, *files)))
+
+
+def _absolute_paths(steps: Sequence[Step], reading: Reading) -> Iterator[str]:
+    paths = [word.text for word in reading.redirects]
+    for step in steps:
+        if step.call.effect is Effect.READ and step.name not in _OPEN_NO_FILE and not step.call.is_wrapper:
+            starts = [directory for directory in step.directories if directory.startswith("/")] or [""]
+            words = [word for word in step.words if not word.startswith("-")] or ["."]
+            paths += [posixpath.join(start, word) for start in starts for word in words]
+    return (posixpath.normpath("/" + path.lstrip("/")) for path in paths if path.startswith("/") and len(path) < 256)
