@@ -189,7 +189,7 @@ def _is_code(value: bytes) -> bool:
     if not compiled(rb"[-*&!@$]*[A-Za-z_][\w$]*(?:(?:\.|->|::)[A-Za-z_][\w$]*)*[!?]?").fullmatch(head):
         return False
     if head == value and not compiled(rb"[_.>:]").search(head):
-        return False
+        return bool(compiled(rb"(?:Private|Secret|Signing)Key$|(?:Access|Auth)Token$").search(head))  # a type
     names_one = compiled(rb"(?i)passw|secret|token|key$|^(?:self|this|os|args|config|settings|env)\.").search(head)
     return (
         bool(names_one)

@@ -26,7 +26,8 @@ _REFERENCE = rb"""(?x)
   | ^(?:~|\.\.?)?/[a-z_.][a-z0-9_.-]*(?:/|$) | ^[A-Z]:\\ | ^[a-z][a-z0-9+]*://
   | ^(?:arn|urn|vault|env|file|ssm|ref):
   | ^0x[0-9a-fA-F]{1,16}[UL]*$ | ^[\^~<>=v]*\d+(?:\.\d+)+(?:-[a-z0-9.]+)?$ | ^[a-z][a-z0-9_.-]*(?:/[a-z0-9_.-]+)+$
-  | ^\d{4}-\d\d-\d\d(?:T|$) | ^ENC[\[(] | ^\$(?:2[abxy]|argon2\w*|[156y]|apr1|pbkdf2[\w-]*|scrypt)\$ | ^(?:pbkdf2_)?sha\d+[:$-]
+  | ^\d{4}-\d\d-\d\d(?:T|$) | ^ENC[\[(]
+  | ^\$(?:2[abxy]|argon2\w*|[156y]|apr1|pbkdf2[\w-]*|scrypt)\$ | ^(?:pbkdf2_)?sha\d+[:$-]
   | ^\^.*[\]$+*}]$
 """
 _STOCK = rb"""(?ix)

@@ -44,7 +44,8 @@ class Health:
         self.asked_to_wait = False
         self.streak = 0  # of failures; those of calls that overlap count as one
         self.setbacks = 0  # a call that began before the latest one says nothing new
-        self._dials = 0
+        self._dials = self._dials_ended = 0
+        self._turnstile = anyio.Lock()
         self._has_answered = False
         self._scout_back: anyio.Event | None = None
         self._scout_deadline = 0.0
@@ -57,6 +58,13 @@ class Health:
     def ready(self) -> bool:
         """After a rest, one call finds out whether it is back while the others go on down the list."""
         return not self.wait and not (self.trouble and self._dials)
+
+    async def queue(self) -> None:
+        """Lets one call through for each turn of the event loop, so that a burst cannot hog it."""
+        ended = self._dials_ended
+        async with self._turnstile:
+            if ended == self._dials_ended:
+                await self.follow_scout()
 
     async def follow_scout(self, *, to_the_end: bool = False) -> None:
         if self._scout_back and (to_the_end or anyio.current_time() < self._scout_deadline):
@@ -75,7 +83,7 @@ class Health:
         try:
             yield
         finally:
-            self._dials -= 1
+            self._dials, self._dials_ended = self._dials - 1, self._dials_ended + 1
             if back:
                 self._scout_back = None
                 back.set()

@@ -31,10 +31,13 @@ class _LazyTokenizer:
 class Library:
     def __init__(self) -> None:
         os.environ.update(_ENVIRONMENT)
+        # httpx's optional command line would load rich and pygments.
+        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
         import litellm
         from litellm._internal_context import is_internal_call
         from litellm.litellm_core_utils.litellm_logging import Logging
 
+        _share_strings(litellm.model_cost)
         litellm.suppress_debug_info = True
         litellm.drop_params = litellm.modify_params = True  # adapt a request to each model instead of raising
         litellm.disable_token_counter = True  # vendors report their own counts
@@ -59,6 +62,12 @@ class Library:
     async def close_connections(self) -> None:
         await self.litellm.close_litellm_async_clients()
         self.litellm.in_memory_llm_clients_cache.flush_cache()
+
+
+def _share_strings(models: dict[str, dict[str, Any]]) -> None:
+    """Each of the thousands of listed models comes with its own copy of every field's name."""
+    for name, fields in models.items():
+        models[name] = {sys.intern(k): sys.intern(v) if isinstance(v, str) else v for k, v in fields.items()}
 
 
 @cache

@@ -5,14 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import anyio
-
 from shmobster.redactor import Redactor
 from shmobster.settings.vendor import Vendor
 from shmobster.waterfall.faults import Fault, Trouble, diagnose
 from shmobster.waterfall.fitting import BYTES_PER_TOKEN
 from shmobster.waterfall.history import Question, Reply
 from shmobster.waterfall.library import load_library
+from shmobster.waterfall.patience import patience
 from shmobster.waterfall.spending import Usage
 from shmobster.waterfall.wire import Dialect, Request, read_reply, write_request
 
@@ -107,14 +106,15 @@ class Line:
         vendor = self._vendor
         # Given no key, LiteLLM would send a local server the real vendor's key from the environment.
         stand_in = "none" if vendor.api_base and self._model.provider in ("openai", "anthropic", "gemini") else None
-        parameters = vendor.model_dump(include={"model", "api_base", "api_version", "timeout", "reasoning_effort"})
+        parameters = vendor.model_dump(include={"model", "api_base", "api_version", "reasoning_effort"})
         parameters |= {"api_key": vendor.key or stand_in, "max_tokens": max_reply}
+        parameters["timeout"] = 10 * vendor.timeout  # ours must come first: this one is per read, so a drip outlasts it
         return {name: value for name, value in parameters.items() if value is not None}
 
     async def _dial(self, request: Request, record: Callable[[Usage], None]) -> Reply:
         vendor = self._vendor
         try:
-            with anyio.fail_after(vendor.timeout):  # LiteLLM's own applies to each read, so a drip never ends
+            with patience(vendor.timeout):
                 response = await self._library.complete(self._router, vendor.model, **request.fields)
         except TimeoutError:
             raise Fault(Trouble.TIMEOUT) from None

@@ -93,7 +93,7 @@ class Waterfall:
             if rung.health.ready:
                 with suppress(Fault):
                     await self._line(rung)
-                await rung.health.follow_scout()
+                await rung.health.queue()
             if rung.health.ready and (reply := await self._ask(rung, question, faults)):
                 return reply
         # None is left that is ready. Try the one due first, unless it has failed since this question was asked.

@@ -164,6 +164,7 @@ ORDINARY = [
     "arn:aws:secretsmanager:us-east-1:123456789012:secret:prod/db-AbC123",
     "secret: my-app-tls-2024",
     "LastModifiedPassword: 2031-01-02T10:00:00Z",
+    "private_key: MLDSA44Ed25519PrivateKey",
     "existingSecret: postgres-auth-v2",
     "secret: projects/1234/secrets/db/versions/3",
     "postgres://user:password@localhost:5432/db",

@@ -1,11 +1,13 @@
 import asyncio
 import json
 import socket
+import time
 
 import pytest
 
 from shmobster.errors import VendorError
 from shmobster.redactor import Redactor
+from shmobster.waterfall.patience import patience
 from shmobster.waterfall.probe import probe_all
 from tests.support.servers import until
 from tests.support.strict_vendors import Failure
@@ -221,6 +223,15 @@ async def test_a_subscription_works_once_logged_in_and_its_broken_stream_slides(
     assert falls["plan"].headers["Authorization"].endswith("logged-in")
     falls["plan"].fault = "broken"
     assert await falls.who() == "spare" and "plan: cooling" in falls.status()
+
+
+async def test_time_that_the_bot_spends_busy_is_not_held_against_the_vendor():
+    with patience(0.2):
+        time.sleep(0.3)
+        for _ in range(5):
+            await asyncio.sleep(0)
+    with pytest.raises(TimeoutError), patience(0.01):
+        await asyncio.Event().wait()
 
 
 async def test_a_probe_names_each_problem_and_its_fix(falls):

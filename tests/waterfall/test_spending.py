@@ -2,6 +2,7 @@ import pytest
 
 from shmobster.errors import VendorError
 from tests.support.strict_vendors import Failure
+from tests.support.team import RED
 
 
 async def test_tokens_and_cost_add_up_by_turn_channel_and_vendor(falls):
@@ -60,3 +61,11 @@ async def test_counters_tell_answers_from_failures(falls):
     first, spare = falls.waterfall.counters()
     assert (first.ready, first.answers, first.failures) == (False, 0, {"rate_limited": 1})
     assert (spare.ready, spare.answers, spare.input_tokens) == (True, 1, 1000)
+
+
+async def test_a_capped_channel_is_told_why_and_its_verbs_still_work(team):
+    team.policies[RED]["daily_budget"] = 0
+    await team.start()
+    _, thread = await team.ask()
+    assert "daily spending cap" in team.slack.said(thread) and not team.vendors.dials
+    assert "first: ready" in team.slack.said(await team.say("status"))
