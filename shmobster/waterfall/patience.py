@@ -13,6 +13,7 @@ _SLICES = 25
 def patience(seconds: float) -> Iterator[None]:
     """Raises TimeoutError. The time runs in slices, and however late the event loop ends one, it counts as one."""
     loop = asyncio.get_running_loop()
+    timer: asyncio.TimerHandle
 
     def tick(left: int) -> None:
         nonlocal timer
