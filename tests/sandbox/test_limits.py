@@ -87,7 +87,7 @@ async def test_too_many_processes_are_stopped(bench):
     assert "`max_processes`" in result.notes[0] and not sleeper.count()
 
 
-@pytest.mark.parametrize("command", ["node -e 0", "java -version", "go version"])
+@pytest.mark.parametrize("command", ["node -e 0", "java -version", "gh --version"])  # gh is in Go
 async def test_runtimes_that_reserve_much_memory_start_under_small_limits(bench, command):
     if not shutil.which(command.split()[0]):
         pytest.skip("not installed")
