@@ -1,108 +1,23 @@
 """Works out what one job's sandbox holds."""
 
 import os
-import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 import anyio.to_thread
 
 from shmobster.errors import SandboxError
-from shmobster.sandbox import credentials
-from shmobster.sandbox.files.etc import CERTIFICATES, IGNORED_BY_GIT, make_room
-from shmobster.sandbox.files.exclude import Exclusions
+from shmobster.sandbox.files.etc import CERTIFICATES, make_room
 from shmobster.sandbox.files.layout import Bind, Layout
-from shmobster.sandbox.files.paths import account_homes, inode, real, repositories_above, within
+from shmobster.sandbox.files.paths import account_homes, real, within
 from shmobster.sandbox.files.territory import Territory, credential_files
-from shmobster.sandbox.files.toolchains import SYSTEM, Toolchains
+from shmobster.sandbox.files.toolchains import SYSTEM
 from shmobster.sandbox.git.config import harmless, read_settings, render
-from shmobster.sandbox.git.controls import Repositories, Survey
-from shmobster.sandbox.git.history import Ask, History
+from shmobster.sandbox.git.controls import Survey
+from shmobster.sandbox.git.history import Ask
 from shmobster.sandbox.job import HOME, WORKSPACE, Job
 from shmobster.sandbox.masking import HOST_HOME
-from shmobster.sandbox.process.bubblewrap import ISOLATION, Bubblewrap
-from shmobster.sandbox.process.cell import SHELL, Blueprint
-from shmobster.sandbox.process.landlock import restricted
-from shmobster.sandbox.process.seccomp import syscall_filter
+from shmobster.sandbox.plan import Directory, Plan
 from shmobster.settings.policy import Policy
-
-# Half the mounts of bubblewrap's own /dev, and each mount costs a fifth of a millisecond.
-_DEVICES_FOR_A_READ = """
-    --dev-bind /dev/null /dev/null --dev-bind /dev/zero /dev/zero --dev-bind /dev/urandom /dev/urandom
-    --symlink urandom /dev/random --symlink /tmp /dev/shm --symlink /proc/self/fd /dev/fd
-    --symlink fd/0 /dev/stdin --symlink fd/1 /dev/stdout --symlink fd/2 /dev/stderr
-"""
-
-
-class Directory:
-    """What is remembered about a directory under one policy."""
-
-    def __init__(self, path: str, policy: Policy) -> None:
-        self.path = path
-        self.exclusions = Exclusions(policy.exclude, path)
-        self.history = History(path)
-
-    @cached_property
-    def repositories(self) -> Repositories:
-        return Repositories(self.path)
-
-    async def excluded(self) -> list[str]:
-        find = self.exclusions.find
-        return await anyio.to_thread.run_sync(find) if self.exclusions.needs_a_walk else find()
-
-
-@dataclass
-class Plan:
-    job: Job
-    directory: Directory
-    toolchains: Toolchains
-    layout: Layout
-    survey: Survey | None = None  # of git's controls, if the job may change files but not those
-    excluded: dict[str, object] = field(default_factory=dict)
-
-    def blueprint(self, bubblewrap: Bubblewrap, files: Mapping[str, bytes]) -> Blueprint:
-        job, layout, perl = self.job, self.layout, bubblewrap.landlock
-        scratch = ("--size", str(job.policy.memory_mb << 20)) if bubblewrap.sizes else ()
-        devices = ("--dev", "/dev") if job.grant.writable else _DEVICES_FOR_A_READ.split()
-        options = [*ISOLATION, *devices, *scratch, "--tmpfs", "/tmp"]
-        if perl or not job.grant.sealed:  # read-only, or root could change the kernel's settings
-            options += ["--proc", "/proc", "--remount-ro", "/proc"]
-        writable = ["/tmp", "/dev", *(bind.target for bind in layout.binds if bind.writable)]
-        if not any(bind.target == HOME for bind in layout.binds):
-            options += ["--symlink", "/tmp/.home", HOME, "--dir", "/tmp/.home"]
-        mounts, inodes = layout.options()
-        options += [*mounts, "--symlink", "/tmp", "/var/tmp"] if layout.is_free("/var/tmp") else mounts
-        if any(within(path, credentials.FOLDER) for path in files):
-            options += ["--dir", "/run", "--perms", "0111", "--dir", credentials.FOLDER]
-        entry = (*restricted(perl, writable, job.grant.sealed), *SHELL) if perl else SHELL
-        syscalls = syscall_filter(unix_sockets=job.grant.writable and not job.grant.sealed)
-        every_file = (*layout.files(), *files.items(), *self._ignore_file())
-        return Blueprint(bubblewrap.path, (*options, "--chdir", "/"), entry, syscalls, every_file, tuple(inodes))
-
-    def _ignore_file(self) -> Iterator[tuple[str, bytes]]:
-        """Without it, `git add -A` would fail on a hidden file."""
-        top, lines = self.directory.path, []
-        for path in sorted(path for path in self.layout.hidden if within(path, top)):
-            repository = next(repositories_above(path, top), top)
-            lines.append(re.sub(r"[^\w/.-]", r"\\\g<0>", path.removeprefix(repository)))
-        if lines:
-            yield IGNORED_BY_GIT, os.fsencode("\n".join(lines))
-
-    def breach(self) -> str | None:
-        """A mount cannot cover a path that does not exist yet, and falls off one that is replaced."""
-        for path, now in self._excluded_now().items():
-            if now and now != self.excluded.get(path):
-                name = os.path.relpath(path, self.directory.path)
-                return f"Stopped, and its output withheld: {name} is excluded, and appeared while the command ran."
-        return None
-
-    def note_exclusions(self) -> None:
-        self.excluded = self._excluded_now()
-
-    def _excluded_now(self) -> dict[str, object]:
-        return {path: inode(path) for path in self.directory.exclusions.plain()}
 
 
 class Planner:
@@ -127,7 +42,7 @@ class Planner:
         own = self.directory(job.policy)
         shown = self.directory(job.policy, real(job.stand_in)) if job.stand_in else own
         layout = Layout([*self._binds], links=dict(self._links))
-        plan = Plan(job, shown, self.territory.toolchains, layout)
+        plan = Plan(job, shown, self.territory.toolchains, layout)  # first, so that it misses no new excluded path
         layout.binds.append(Bind(shown.path, WORKSPACE, job.grant.writable))
         if job.grant.network or job.grant.registries:
             layout.binds += [Bind(real(path), path) for path in CERTIFICATES if os.path.isdir(path)]
@@ -136,7 +51,6 @@ class Planner:
         if home:
             layout.binds.append(Bind(home, HOME, job.grant.writable))
             layout.frozen.update(() if job.grant.git_config else [f"{home}/.gitconfig"])
-        plan.note_exclusions()
         layout.hidden.update(await own.excluded())
         layout.hidden.update(await shown.excluded() if shown is not own else ())
         if ask:
@@ -161,7 +75,7 @@ class Planner:
                 layout.binds.append(Bind(source, path))
                 make_room(self._etc, path)
         layout.binds += [Bind(real(mount.source), mount.target, mount.writable, True) for mount in job.mounts]
-        layout.pinned.update(self.territory.mounted)
+        layout.pinned.update(self.territory.mounted if job.grant.writable else ())
         if skills := [str(path) for path in job.config.skills.paths]:
             for path in skills if job.grant.writable else ():
                 if within(real(path), directory):  # or a command could make it, and write a skill
@@ -172,18 +86,19 @@ class Planner:
                 layout.binds += [Bind(str(source), target) for target, source in folders.items()]
 
     async def _hide_others(self, job: Job, own: Directory, layout: Layout, ask: Ask | None) -> None:
+        shared = {own.path, *map(real, job.policy.mounts)}
         for source in {bind.source for bind in layout.binds if not bind.trusted}:
             layout.hidden.update(self.territory.secrets_under(source))
-            for path in self.territory.channels_under(source):
-                # A folder of this channel's repository is this channel's too; hidden, git would think it deleted.
-                inside = within(path, own.path)
-                if path == own.path or (inside and (not ask or await own.history.knows(path, ask))):
-                    layout.pinned.add(path)
-                else:
-                    layout.hidden.add(path)
-        for path, policies in self.territory.excluding.items():
-            if path != own.path and any(within(path, bind.source) for bind in layout.binds if not bind.trusted):
-                for policy in policies:
+            others = self.territory.channels_under(source)
+            for path in (path for path in others if path not in shared):
+                layout.hidden.add(path)
+                if ask and within(path, own.path) and await own.history.knows(path, ask):
+                    raise SandboxError(
+                        f"{os.path.relpath(path, own.path)!r} is another channel's directory, and is also in this "
+                        "channel's repository, so it cannot be hidden. To share it, list it in this channel's `mounts`."
+                    )
+            for path in shared.intersection((source, *others)) - {own.path}:
+                for policy in self.territory.channels.get(path, ()):
                     layout.hidden.update(await self.directory(policy, path).excluded())
 
 

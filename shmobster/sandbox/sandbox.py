@@ -24,7 +24,7 @@ from shmobster.sandbox.job import HOME, WORKSPACE, Job, Rehearsal, Result
 from shmobster.sandbox.machine import Machine
 from shmobster.sandbox.network.egress import Egress
 from shmobster.sandbox.network.proxy import Resolver, resolve
-from shmobster.sandbox.planner import Plan
+from shmobster.sandbox.plan import Plan
 from shmobster.sandbox.process.cell import Blueprint, Cell
 from shmobster.sandbox.process.launcher import Launcher
 from shmobster.sandbox.process.output import Ends
@@ -205,7 +205,7 @@ class Sandbox:
         if plan.survey is None:
             return []
         with anyio.CancelScope(shield=True):
-            paths = await anyio.to_thread.run_sync(plan.directory.repositories.disarm, plan.survey)
+            paths = await anyio.to_thread.run_sync(plan.directory.repositories.disarm, plan.survey, plan.layout.hidden)
         names = self.conceal(", ".join(paths[:10]), plan.job.policy)
         return [f"Git's hooks and config change only with a card, so these were set aside: {names}"] if paths else []
 

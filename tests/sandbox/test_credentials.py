@@ -1,6 +1,8 @@
 import pytest
 from aiohttp import web
 
+from shmobster.sandbox.process import bubblewrap
+from shmobster.sandbox.process.landlock import find_landlock
 from tests.support.servers import listening
 
 ASSUMED = """<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>role-key-id</AccessKeyId>
@@ -15,7 +17,9 @@ async def test_a_credential_reaches_only_a_command_that_was_granted_it(bench):
     assert result.output.startswith("13 ") and "quince" not in result.output
 
 
-async def test_unapproved_credentials_cannot_be_read_back_through_a_link(bench):
+@pytest.mark.parametrize("landlock", [find_landlock, lambda: None])
+async def test_unapproved_credentials_cannot_be_read_back_through_a_link(bench, monkeypatch, landlock):
+    monkeypatch.setattr(bubblewrap, "find_landlock", landlock)
     bench.write({bench.root / "kubeconfig": "token: quince-quince"})
     bench.settings["credentials"] = {"API_KEY": "quince-quince", "KUBECONFIG": {"file": bench.root / "kubeconfig"}}
     await bench.free("ln -s /proc/self/environ a; ln -s /run b")

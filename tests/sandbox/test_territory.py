@@ -16,7 +16,7 @@ from tests.support.git_server import commit, git
 def with_neighbour(bench, **policy):
     """Make the sandbox aware of this channel, and of one more."""
     bench.write({bench.home.config_file: "{}"})
-    for name, fields in (("C1", {"cwd": str(bench.cwd)}), ("C2", policy)):
+    for name, fields in (("C1", {"cwd": bench.cwd} | bench.settings), ("C2", policy)):
         (bench.home.channels / f"{name}.yaml").write_text(json.dumps({"id": name} | fields, default=str))
     bench.sandbox = Sandbox(bench.home, bench.redactor, LiveSettings(bench.home, bench.redactor))
     return bench.sandbox.open()
@@ -87,9 +87,13 @@ async def test_another_channels_directory_and_credential_file_are_hidden(bench):
     assert "quince" not in result.output and (bench.cwd / "teams/blue/plan").exists()
 
 
-async def test_another_channels_folder_of_this_repository_stays_in_view_and_in_place(bench):
+async def test_another_channels_folder_of_this_repository_must_be_shared_by_name(bench):
     commit(bench.cwd, {"services/blue/app": "code\n"})
     bench.write({"services/blue/key": "quince"})
+    async with with_neighbour(bench, cwd=bench.cwd / "services/blue", exclude=["key"]):
+        with pytest.raises(SandboxError, match="'services/blue' is another channel's directory"):
+            await bench.read("git show")
+    bench.settings["mounts"] = [str(bench.cwd / "services/blue")]
     async with with_neighbour(bench, cwd=bench.cwd / "services/blue", exclude=["key"]):
         assert (await bench.approved("cat services/blue/* 2>&-; mv services/blue away 2>&-")).output == "code\n"
     assert (bench.cwd / "services/blue/app").exists()

@@ -32,9 +32,6 @@ class Territory:
         self.channels: dict[str, list[Policy]] = {}
         for policy in policies:
             self.channels.setdefault(real(policy.cwd), []).append(policy)
-        self.excluding = {
-            path: strict for path, here in self.channels.items() if (strict := [p for p in here if p.exclude])
-        }
         self.mounted = {real(path) for policy in policies for path in policy.mounts}
         self._code = [real(PACKAGE), *([real(sys.prefix)] if sys.prefix != sys.base_prefix else [])]
         self._own = [real(os.path.join(account, name)) for account in self._homes for name in _ACCOUNT_SECRETS]

@@ -9,7 +9,7 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from shmobster.sandbox.files.paths import read_regular, real, within
+from shmobster.sandbox.files.paths import parents, read_regular, real, within
 from shmobster.sandbox.files.tree import Tree
 from shmobster.sandbox.git.config import harmless, read_settings, render
 from shmobster.sandbox.job import WORKSPACE
@@ -58,8 +58,8 @@ class Repositories:
             survey.note(path)
         return survey
 
-    def disarm(self, before: Survey) -> list[str]:
-        """Undo what has appeared since `before`. Returns the paths that were set aside."""
+    def disarm(self, before: Survey, hidden: set[str]) -> list[str]:
+        """Undo what has appeared since `before`, except where the command could not see. Returns those paths."""
         with _folder(self._directory):
             after = self._find()
         opened = set(before.unreadable)
@@ -72,6 +72,7 @@ class Repositories:
         for path in (*before.named, *before.controls):
             after.note(path)
         changed = [path for path, link in after.controls.items() if before.controls.get(path) != link]
+        changed = [path for path in changed if hidden.isdisjoint((path, *parents(path)))]
         armed = [path for path in sorted(changed) if path in before.named or not self._is_inert(path, after)]
         for path in armed:
             with contextlib.suppress(FileNotFoundError):  # it went with a folder above it
