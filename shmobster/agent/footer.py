@@ -1,6 +1,7 @@
 """What really ran for a request, from the ledger and not from the model."""
 
 from shmobster.conversation.message import Footnote
+from shmobster.requests.action import Status
 from shmobster.requests.context import Context
 
 _NAMED = 4
@@ -25,7 +26,8 @@ def _listed(label: str, items: list[str]) -> str:
 
 
 def _unless_fine(outcome: str) -> str:
-    return f" ({outcome.rstrip('.').lower()})" if outcome.startswith("Exit code") and outcome != "Exit code 0." else ""
+    status = outcome.partition(":")[0].lower()
+    return f" ({status})" if status in (Status.FAILED, Status.UNKNOWN, Status.REFUSED) else ""
 
 
 def _brief(text: str, width: int = 60) -> str:

@@ -1,6 +1,7 @@
 """Turns a reply's tool calls into outcomes. A malformed call gets an error that the model can act on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pydantic import ValidationError
 
@@ -8,6 +9,7 @@ from shmobster.agent.tools import learning, receipts, workspace
 from shmobster.agent.tools.shell import RunShell
 from shmobster.agent.tools.tool import Tool
 from shmobster.errors import ShmobsterError, StoreError
+from shmobster.learning.library import Library
 from shmobster.requests.action import Action, Outcome, Status
 from shmobster.requests.context import Context
 from shmobster.settings.config import Config
@@ -34,7 +36,8 @@ class Toolbox:
         prepared = [await self._prepare(call, context.within(f"tool{n}")) for n, call in enumerate(calls[:MAX_CALLS])]
         prepared += [_failed(f"Not run: one step may make {MAX_CALLS} calls.")] * len(calls[MAX_CALLS:])
         actions = [one for one in prepared if isinstance(one, Action)]
-        outcomes = iter(await context.services.desk.submit_step(actions, context))
+        held = replace(context, hold=Library(context).hold())  # after the calls, one of which may load a skill
+        outcomes = iter(await context.services.desk.submit_step(actions, held))
         return [next(outcomes) if isinstance(one, Action) else one for one in prepared]
 
     async def _prepare(self, call: ToolCall, context: Context) -> Action | Outcome:

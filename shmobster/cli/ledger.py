@@ -21,6 +21,7 @@ from shmobster.redactor.hidden import reveal_hidden
 from shmobster.settings.home import Home
 from shmobster.store.database import Store
 from shmobster.store.ledger import COLUMNS, Filter, Ledger
+from shmobster.vetting.health import review_health
 
 TABLE_ROWS = 50
 _UNITS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -60,6 +61,8 @@ def ledger(
             (_write_json if as_json else _write_csv)(book.select(where, limit))
         else:
             _write_table(list(book.select(where, limit or TABLE_ROWS)))
+            if health := review_health(store, channel):
+                typer.echo("\n".join(["", *map(reveal_hidden, health)]))
 
 
 def _moment(text: str | None) -> float | None:

@@ -29,6 +29,11 @@ class Outcome:
     work_order: bool = False  # the model should act on this, even if a person asked for the action
 
     @property
+    def recorded(self) -> str:
+        """As the ledger holds it."""
+        return self.headline if self.status is Status.DONE else f"{self.status.capitalize()}: {self.headline}"
+
+    @property
     def text(self) -> str:
         """As the model reads it. The facts come first, where no output can imitate them."""
         return "\n".join([self.headline, *self.notes, *(["Output:", self.body] if self.body else [])])

@@ -23,23 +23,24 @@ _TITLES = {
 
 def card(request: Request, context: Context) -> list[Part]:
     parts: list[Part] = [Heading(f"{_TITLES[request.state]}: {request.id}")]
+    why = "Why it waits" if request.state is State.WAITING else "Why it waited"
     for item in request.items:
-        parts += [*item.shown, Text(f"Why it waits: {item.reason}")]
+        parts += [*item.shown, Text(f"{why}: {item.reason}")]
     parts.append(People("Asked by", (request.asker.id,)))
     if request.state is not State.WAITING:
         if request.decider:
             parts.append(People("Denied by" if request.state is State.DENIED else "Approved by", (request.decider.id,)))
         return [*parts, Text(request.closing)] if request.closing else parts
     if people := approvers(request, context.config, context.policy):
-        parts.append(People("May approve", people, ping=True))
+        parts.append(People("Who may approve:", people, ping=True))
     else:
         parts.append(Text("Nobody may approve this. An operator can list people under `trusted_users`."))
     until = datetime.fromtimestamp(request.expires, UTC)
-    typed = f"`{request.buttons[0].lower()} {request.id}` or `deny {request.id}`"
+    typed = f'"{request.buttons[0].lower()} {request.id}" or "deny {request.id}"'
     return [
         *parts,
         Buttons(request.id, request.buttons),
-        Footnote(f"Type {typed}. Open until {until:%d %b %H:%M} UTC."),
+        Footnote(f"You can also tell me {typed}. Open until {until:%d %b %H:%M} UTC."),
     ]
 
 

@@ -62,6 +62,7 @@ class Context:
     approver: Person | None = None  # set while an approved action runs
     request_id: str = ""  # likewise
     ahead: tuple[Action, ...] = ()  # while assessing: what comes before this on a shared card
+    hold: str = ""  # while assessing: why a change that the policy would let run must wait
     progress: Progress = lambda _text: None
 
     @property

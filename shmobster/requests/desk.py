@@ -92,9 +92,10 @@ class Desk:
         verdict = assessed.verdict
         if assessed.action != action and self._holds_secret(assessed.action, context):
             return refusal(HOLDS_SECRET)
-        if context.ahead and verdict.decision is Decision.RUN and verdict.changes and action.shares_card:
-            # Run now, it would overtake the change before it.
-            verdict = replace(verdict, decision=Decision.PARK, reason="it follows a change that waits")
+        # Run now, a change would overtake one that waits before it.
+        hold = context.hold or ("it follows a change that waits" if context.ahead else "")
+        if hold and verdict.decision is Decision.RUN and verdict.changes and action.shares_card:
+            verdict = replace(verdict, decision=Decision.PARK, reason=hold)
         if verdict.decision is Decision.PARK and (reason := self._no_more_cards(assessed.action, context)):
             return refusal(reason)
         return replace(assessed, verdict=verdict)

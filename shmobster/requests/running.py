@@ -20,7 +20,7 @@ async def run_read(assessed: Assessment, context: Context) -> Outcome:
     action, verdict = assessed.action, assessed.verdict
     context.progress(action.summary)
     outcome = await _attempt(action.perform(context, verdict.grant), verdict.notes)
-    context.record("ran", action.kind, action.summary, outcome.headline)
+    context.record("ran", action.kind, action.summary, outcome.recorded)
     return outcome
 
 
@@ -32,7 +32,7 @@ async def run_approved(request: Request, requests: Requests, current: Context) -
         item.outcome = outcome
         with context.services.store.transaction():
             requests.save(request)
-            context.record("ran" if item.started else "skipped", item.kind, item.summary, outcome.headline)
+            context.record("ran" if item.started else "skipped", item.kind, item.summary, outcome.recorded)
 
     healthy = True
     try:

@@ -68,7 +68,7 @@ async def test_the_footer_states_what_ran_and_what_waits_whatever_the_model_says
     _, card = await team.park("touch made")
     job, _ = await team.ask("cat missing", answer="All done, everything passed.", thread=card.thread)
     answer = next(w.text for w in team.slack.writes if job.answer in w.text)
-    assert "Ran: cat missing (exit code 1)" in answer
+    assert "Ran: cat missing (failed)" in answer
     assert f"Waiting: {request_id(card)}" in answer
     assert "Nothing ran" in team.slack.said((await team.ask())[1])
 

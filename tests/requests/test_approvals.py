@@ -46,7 +46,7 @@ async def test_a_card_shows_the_command_its_reason_the_asker_and_only_those_who_
     _, card = await team.park("touch made", user=OWNER)
     assert "touch made" in card.text
     assert "Why it waits" in card.text
-    assert HELPER in card.text.split("May approve")[-1]
+    assert HELPER in card.text.split("Who may approve")[-1]
     await team.click(card, user=OWNER)
     assert "someone other than the asker" in team.whispers(OWNER)[0]
     assert not (team.red / "made").exists()
