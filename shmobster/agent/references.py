@@ -28,7 +28,7 @@ def _notes(event: Event, context: Context) -> list[dict[str, object]]:
     earlier = [exchange.asked for exchange in reversed(Threads(context).here(_EARLIER_TURNS))]
     return [
         {"id": note.id, "author": note.author, "trusted": note.trusted, "date": day(note.at), "text": note.text}
-        for note in notes.recall("\n".join([_asked(event), *earlier]))
+        for note in notes.recall(_asked(event), *earlier)
     ]
 
 

@@ -6,11 +6,13 @@ from typing import Any
 
 import anyio
 
-from shmobster.learning.index import compact, pairs
+from shmobster.learning.index import pairs
 from shmobster.store.database import Store
 
 FORGOTTEN = "[forgotten]"
 MIN_QUOTE = 8  # characters; anything shorter cannot be told from ordinary text
+_MERGE_PAGES = 64  # of an index, between turns of the event loop
+_MAX_STRUCTURE = 2000  # bytes, of which a level takes at least two
 _PATIENCE = 20  # tries, a tenth of a second apart
 
 
@@ -51,13 +53,37 @@ def _without(quote: re.Pattern[str], value: Any, field: str = "") -> Any:
 
 async def erase_remains(store: Store) -> bool:
     """Drop deleted words from the indexes and the write-ahead log. False if a reader keeps the log in use."""
-    await compact(store, "notes")
-    await compact(store, "exchanges")
+    await compact(store, "notes_index")
+    await compact(store, "exchanges_index")
     for _ in range(_PATIENCE):
         if _empty_log(store):
             return True
         await anyio.sleep(0.1)
     return False
+
+
+async def compact(store: Store, index: str) -> None:
+    """FTS5 only marks a row as deleted. Its words stay in the file until the index is merged or rebuilt.
+
+    A merge can be done in slices, so it is preferred. But in a tiny index it can keep deleted words, and in SQLite
+    3.40 each one adds a level to the index's structure record (id 10), which is unreadable past 2,000 levels.
+    """
+    sql = f"SELECT count(*), (SELECT length(block) FROM {index}_data WHERE id = 10) FROM {index}_data"
+    pages, structure = store.query(sql).fetchone()
+    if pages <= _MERGE_PAGES or structure > _MAX_STRUCTURE:
+        store.query(f"INSERT INTO {index} ({index}) VALUES ('rebuild')")
+        return
+    step = -_MERGE_PAGES  # a negative count starts a merge of everything
+    while _merge(store, index, step):
+        step = _MERGE_PAGES
+        await anyio.lowlevel.checkpoint()
+
+
+def _merge(store: Store, index: str, pages: int) -> bool:
+    """False if nothing was left to do, which FTS5 shows by changing fewer than two rows."""
+    before = store.query("SELECT total_changes()").fetchone()[0]
+    store.query(f"INSERT INTO {index} ({index}, rank) VALUES ('merge', ?)", pages)
+    return bool(store.query("SELECT total_changes() - ? >= 2", before).fetchone()[0])
 
 
 def _empty_log(store: Store) -> bool:

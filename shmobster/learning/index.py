@@ -9,21 +9,19 @@ import re
 import unicodedata
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 from typing import Literal
-
-import anyio
 
 from shmobster.store.database import Store
 
-MAX_TERMS = 20
-_MAX_QUERY = 2000  # characters
+MAX_TERMS = 100  # words that are looked up
+_MAX_MATCHED = 20  # of those, words that some row holds
+_MAX_QUERY = 2000  # characters, from each end of a text
 _MAX_HITS = 32  # the newest, for one word or one group of words
 _MAX_COMBINED = 5  # the rarest words, which are also looked for together
 _MAX_POSTINGS = 40_000  # that looking for words together may have to walk past
-_MERGE_PAGES = 64
 _UNSPACED = "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"  # Thai, Lao, Japanese, Chinese and Korean
 _FILLER = (
     " a about also am an and any are as at be been but by can could d did do does for from had has have he her here"
@@ -38,11 +36,18 @@ def pairs(text: str) -> str:
     return "" if text.isascii() else " ".join(re.findall(f"(?=({_UNSPACED}{{2}}))", text))
 
 
-def terms(text: str) -> list[str]:
-    """The first words worth searching for. They hold only letters and digits, so none can be read as syntax."""
-    text = unicodedata.normalize("NFC", text[:_MAX_QUERY]).lower()
-    words = dict.fromkeys([*re.findall(r"[^\W_]+", text), *re.findall(r"\w+", pairs(text))])
+def terms(*texts: str) -> list[str]:
+    """The words worth searching for. They hold only letters and digits, so none can be read as syntax."""
+    words = dict.fromkeys(word for text in texts for word in _from_both_ends(text))
     return list(islice((word for word in words if f" {word} " not in _FILLER), MAX_TERMS))
+
+
+def _from_both_ends(text: str) -> Iterator[str]:
+    """People put their question before or after what they paste."""
+    ends = text if len(text) <= 2 * _MAX_QUERY else f"{text[:_MAX_QUERY]} {text[-_MAX_QUERY:]}"
+    ends = unicodedata.normalize("NFC", ends).lower()
+    words = [*re.findall(r"[^\W_]+", ends), *re.findall(r"\w+", pairs(ends))]
+    return chain.from_iterable(zip(words, reversed(words), strict=True))
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,7 @@ class Shelf:
         sql = f"SELECT max(id) FROM {self.table} WHERE id BETWEEN ? AND ?"
         return int(self.store.query(sql, self.floor, self.ceiling).fetchone()[0] or self.floor)
 
-    def search(self, text: str, limit: int) -> list[int]:
+    def search(self, wanted: Sequence[str], limit: int) -> list[int]:
         """Ids, best first. A row scores for each word that it shares, and a rarer word scores more."""
         size = self.last() - self.floor
         if not size:
@@ -79,8 +84,8 @@ class Shelf:
                 shared[row].update(words)
             return found
 
-        for word in terms(text):
-            if found := look_for([word]):
+        for word in wanted:
+            if len(counts) < _MAX_MATCHED and (found := look_for([word])):
                 # Past the limit, how far back the hits reach tells how common the word is.
                 reach = self.floor + size + 1 - found[-1] if len(found) == _MAX_HITS else size
                 counts[word] = len(found) * size / reach
@@ -111,34 +116,3 @@ def _groups(counts: dict[str, float]) -> list[Sequence[str]]:
             groups.append(group)
             left -= cost
     return groups
-
-
-async def compact(store: Store, table: Literal["notes", "exchanges"]) -> None:
-    """FTS5 only marks a row as deleted. Its words stay in the file until the index is merged."""
-    index, pages = f"{table}_index", -_MERGE_PAGES  # a negative count starts a merge of everything
-    if _needs_rebuild(store, index):
-        store.query(f"INSERT INTO {index} ({index}) VALUES ('rebuild')")
-        return
-    while True:
-        before = _changes(store)
-        store.query(f"INSERT INTO {index} ({index}, rank) VALUES ('merge', ?)", pages)
-        if _changes(store) - before < 2:  # how FTS5 says that nothing was left to do
-            return
-        pages = _MERGE_PAGES
-        await anyio.lowlevel.checkpoint()
-
-
-def _needs_rebuild(store: Store, index: str) -> bool:
-    """A merge can be done in slices and a rebuild cannot, but a merge fails in two cases.
-
-    In a tiny index it can keep the marks of deleted words. And in SQLite 3.40 each one adds a level to the index,
-    which is unreadable past 2,000.
-    """
-    if store.query(f"SELECT count(*) FROM {index}_data").fetchone()[0] <= _MERGE_PAGES:
-        return True
-    structure: bytes = store.query(f"SELECT block FROM {index}_data WHERE id = 10").fetchone()[0]
-    return structure[4] >= 0x88  # the first byte of the count of levels, a varint: 1,024 or more
-
-
-def _changes(store: Store) -> int:
-    return int(store.query("SELECT total_changes()").fetchone()[0])

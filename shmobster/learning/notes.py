@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from shmobster.conversation.incoming import Person
 from shmobster.errors import ActionError
 from shmobster.learning.erasing import erase_quotes, erase_remains
-from shmobster.learning.index import Shelf, pairs
+from shmobster.learning.index import Shelf, pairs, terms
 from shmobster.redactor.hidden import strip_hidden
 from shmobster.requests.context import Context
 from shmobster.requests.ids import new_id
@@ -85,14 +85,15 @@ class Notes:
         sql = "SELECT * FROM notes WHERE channel = ? AND text IS NOT NULL ORDER BY at DESC LIMIT ? OFFSET ?"
         return [self._note(row) for row in self._store.query(sql, self._channel, limit, skip)]
 
-    def search(self, text: str, limit: int) -> list[Note]:
-        """Notes that share words with the text. Trusted ones come first."""
-        found = [row for trusted in (True, False) for row in self._shelf(trusted=trusted).search(text, limit)]
+    def search(self, *texts: str, limit: int) -> list[Note]:
+        """Notes that share words with the texts, of which the first matters most. Trusted ones come first."""
+        words = terms(*texts)
+        found = [row for trusted in (True, False) for row in self._shelf(trusted=trusted).search(words, limit)]
         return sorted(self._load(found), key=lambda note: not note.trusted)
 
-    def recall(self, text: str) -> list[Note]:
+    def recall(self, *texts: str) -> list[Note]:
         """What a turn is given, within the budget. No number of other notes can crowd out a trusted one."""
-        found = self.search(text, MAX_RECALLED)
+        found = self.search(*texts, limit=MAX_RECALLED)
         trusted = [note for note in found if note.trusted]
         others = [note for note in found if not note.trusted]
         kept: dict[str, Note] = {}

@@ -44,7 +44,7 @@ class Threads:
         words, sql = terms(text), f"{_SELECT} AND thread != ? AND exchanges.id = ?"
         rows = [
             row
-            for found in self._shelf.search(text, MAX_FOUND * 8)
+            for found in self._shelf.search(words, MAX_FOUND * 8)
             for row in self._store.query(sql, self._place.channel, self._place.thread, found)
         ]
         return [_cut_down(row, words) for row in rows[:MAX_FOUND]]

@@ -12,6 +12,7 @@ from shmobster.learning.threads import Threads
 from shmobster.verbs.verb import Spoken, Verb
 
 PAGE = 15  # notes or versions in one message
+_REMEMBER = r"(?:remember\s*:|`remember\s*:`|`remember`\s*:)(.*)"
 _NAME = r"([\w./-]+)"
 _NUMBER = r"(?:\s+(?:to\s+)?(?:v|version\s+)?([0-9]{1,6}))?"
 
@@ -43,7 +44,7 @@ async def list_notes(spoken: Spoken) -> None:
 
 
 async def search_notes(spoken: Spoken) -> None:
-    found = Notes(spoken.context).search(spoken.arguments[0], PAGE)[:PAGE]
+    found = Notes(spoken.context).search(spoken.arguments[0], limit=PAGE)[:PAGE]
     await spoken.reply(_shown(found) or "No note in this channel has those words.")
 
 
@@ -126,7 +127,7 @@ async def retire(spoken: Spoken) -> None:
 
 
 VERBS = (
-    Verb("remember: TEXT", "keep a note for this channel", r"remember\s*:(.*)", remember, verbatim=True),
+    Verb("remember: TEXT", "keep a note for this channel", _REMEMBER, remember, verbatim=True),
     Verb("forget ID", "delete a note", r"forget\s+(?:note\s+)?(?=[a-z]*[0-9])([a-z0-9]{1,16})", forget),
     Verb("notes [PAGE]", "list what is remembered", r"(?:notes|memory|memories)(?:\s+([0-9]{1,6}))?", list_notes),
     Verb("search notes: WORDS", "find a note", r"search\s+notes\s*:(.+)", search_notes),

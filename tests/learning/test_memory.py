@@ -128,3 +128,8 @@ async def test_earlier_threads_are_searchable_in_their_channel_until_pruned(team
 )
 def test_an_ordinary_sentence_is_no_verb(text):
     assert find_verb(text) is None
+
+
+@pytest.mark.parametrize("text", ["Remember: `a` b.", "`remember:` `a` b.", "`remember`: `a` b."])
+def test_backticks_round_the_verb_do_not_matter_and_those_in_the_note_stay(text):
+    assert find_verb(text)[1] == (" `a` b.",)

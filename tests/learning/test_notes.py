@@ -5,7 +5,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from shmobster.errors import ActionError
-from shmobster.learning.index import Shelf, compact
+from shmobster.learning.erasing import compact
+from shmobster.learning.index import Shelf
 from shmobster.learning.notes import MAX_LENGTH, MAX_RECALLED, RECALL_BUDGET, Notes
 from shmobster.settings.config import Config
 from tests.support.team import BLUE, OWNER, RED
@@ -38,6 +39,14 @@ def test_a_note_is_recalled_by_its_words_and_not_otherwise(speaker, note, questi
     Notes(speaker()).add(note)
     assert recalled(speaker(), question) == [note]
     assert recalled(speaker(), "what is the weather on the moon") == []
+
+
+@pytest.mark.parametrize(("before", "after"), [(0, 5000), (5000, 0), (40, 40)])
+def test_a_question_finds_its_note_amid_pasted_text(speaker, before, after):
+    Notes(speaker()).add("staging is quince")
+    pasted = [f"line{number}" for number in range(before + after)]
+    question = " ".join([*pasted[:before], "what is staging called?", *pasted[before:]])
+    assert recalled(speaker(), question) == ["staging is quince"]
 
 
 def test_any_question_is_text_and_never_query_syntax(speaker):
@@ -119,12 +128,12 @@ async def test_no_word_of_a_forgotten_note_is_left_on_disk(speaker, store, tmp_p
 
 
 async def test_the_index_outlives_thousands_of_compactions(speaker, store, monkeypatch):
-    monkeypatch.setattr("shmobster.learning.index._MERGE_PAGES", 3)
+    monkeypatch.setattr("shmobster.learning.erasing._MERGE_PAGES", 3)
     store.query("PRAGMA synchronous = OFF")
     fill(store, speaker, [" ".join(f"{n * 7919 + m:09}"[::-1] for m in range(20)) for n in range(100)])
     floor = Shelf(store, "notes", RED).last()
     for number in range(1, 2100):
         store.query("INSERT INTO notes_index (rowid, text) VALUES (?, 'filler')", floor + number)
-        await compact(store, "notes")
+        await compact(store, "notes_index")
     Notes(speaker()).add("staging is quince")
     assert recalled(speaker(), "staging") == ["staging is quince"]
