@@ -83,6 +83,9 @@ class Delegate(Action):
             raise ActionError(f"this channel's `tools` enables no outside agent named {self.agent!r}")
         if config.sandbox == "none":
             raise ActionError("an outside agent runs only in the sandbox, which the operator has turned off")
+        for name, value in agent.env.items():
+            if context.services.store.redactor.redact(line := f"{name}={value}") != line:
+                raise ActionError(f"{name} in that agent's `env` looks like a secret. It belongs in `credentials`")
         return agent
 
 

@@ -6,7 +6,7 @@ from aiohttp import web
 from shmobster.learning.delegation import MAX_PROMPT
 from shmobster.settings.home import Home
 from tests.support.servers import listening
-from tests.support.team import BLUE, OWNER, RED
+from tests.support.team import BLUE, OWNER, RED, VENDOR_KEY
 
 
 def task(prompt="look it up"):
@@ -64,6 +64,13 @@ async def test_an_agent_reaches_its_own_hosts_and_not_the_channels(team):
         await team.start()
         await team.click((await team.park(task()))[1])
     assert reached == ["/its"]
+
+
+async def test_the_bots_own_key_cannot_reach_an_agent_as_a_plain_variable(team):
+    enable(team, env={"PLAIN": VENDOR_KEY})
+    await team.start()
+    job, thread = await team.ask(task())
+    assert "PLAIN in that agent's `env` looks like a secret" in job.seen and not team.cards(thread)
 
 
 async def test_an_agents_answer_approves_nothing(team):
