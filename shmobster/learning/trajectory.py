@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from shmobster.learning.skill import Step
 from shmobster.requests.action import Status
 from shmobster.requests.context import Context
+from shmobster.requests.request import Item
 
 MAX_DEEDS = 400  # the newest
 
@@ -34,11 +35,19 @@ def trajectory(context: Context) -> list[Deed]:
 def _deed(row: sqlite3.Row, context: Context) -> Deed:
     ran, outcome = row["event"] == "ran", row["outcome"]
     request = context.services.desk.requests.get(row["request"], row["channel"]) if row["request"] else None
-    step = Step(row["kind"], row["what"], changes=request is not None or not ran)
-    if request is None:
+    items = [item for item in request.items if item.summary == row["what"]] if request else []
+    if request is None or not items:
         worked = ran and re.match(r"Exit code 0\b", outcome) is not None
+        step = Step(row["kind"], row["what"], changes=not ran)
         return Deed(step, row["user"], "read" if ran else "refused", "", outcome, worked)
-    endings = [item.outcome for item in request.items if item.summary == step.what]
-    worked = ran and any(ending and ending.status is Status.DONE for ending in endings)
+    worked = ran and any(item.outcome and item.outcome.status is Status.DONE for item in items)
     verdict = ("approved" if request.carded else "allowed by the policy") if ran else row["event"]
-    return Deed(step, request.asker.id, verdict, request.decider.id if request.decider else "", outcome, worked)
+    decider = request.decider.id if request.decider else ""
+    return Deed(_step(items[0]), request.asker.id, verdict, decider, outcome, worked)
+
+
+def _step(item: Item) -> Step:
+    if item.kind != "shell":
+        return Step(item.kind, item.summary, changes=True)
+    # As it was asked for: what ran may name a vetted copy of a script, which is gone by now. A read can wait, too.
+    return Step(item.kind, item.action["command"], changes=item.grant.writable)
