@@ -80,6 +80,38 @@ async def test_a_promoted_skills_change_parks_every_time(team):
         await team.click(card)
 
 
+@pytest.mark.parametrize(
+    ("loosened", "change"),
+    [
+        ({"mode": "free"}, CHANGE),
+        ({"allow": ["touch *"]}, "touch reworded.txt"),
+        ({"allow_edits": ["*.txt"]}, {"name": "write_file", "arguments": {"path": "new.txt", "content": "x"}}),
+    ],
+)
+async def test_a_looser_policy_releases_no_change_in_a_thread_that_follows_a_skill(team, loosened, change):
+    await promoted(team)
+    team.policies[RED] |= loosened
+    team.save()
+    _, card = await team.park([LOAD, change], user=OWNER)
+    assert "follows the learned skill stamp" in card.text
+    await team.ask("ls", change, thread=card.thread)
+    assert len(team.cards(card.thread)) == 2
+    assert {path.name: path.read_text() for path in team.red.iterdir()} == {"stamps.txt": "x\n"}
+    _, elsewhere = await team.ask(change)
+    assert not team.cards(elsewhere) and team.rows("SELECT 1 FROM ledger WHERE event = 'ran' AND thread = ?", elsewhere)
+
+
+async def test_a_read_that_waited_is_learned_as_a_read_and_holds_nothing_back(team):
+    team.policies[RED]["mode"] = "free"
+    await team.start()
+    _, card = await team.park("uname -a")
+    await team.click(card)
+    await team.say("learn stamp", thread=card.thread)
+    await team.click(team.cards(card.thread)[-1])
+    job, thread = await team.ask(LOAD, CHANGE)
+    assert "1. A read" in job.seen and not team.cards(thread) and (team.red / "stamps.txt").exists()
+
+
 async def test_a_skill_is_absent_outside_its_envelope(team):
     for channel in (RED, BLUE):
         team.policies[channel]["hosts"] = ["api.example.com"]
