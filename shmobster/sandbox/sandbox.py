@@ -220,4 +220,4 @@ class Sandbox:
         except SandboxError as error:
             raise SandboxError(self._cleaner(job.policy, job)(str(error))) from error
         except OSError as error:
-            raise SandboxError(f"The sandbox could not use the disk: {error.strerror}.") from error
+            raise SandboxError(f"The sandbox could not be set up: {error.strerror}.") from error

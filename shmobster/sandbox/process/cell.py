@@ -10,15 +10,16 @@ import signal
 import socket
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from subprocess import Popen
 
 from shmobster.errors import SandboxError
 from shmobster.sandbox.process.launcher import Launcher
 
-# A cell's descriptors: 0 to 2 as usual, 3 to talk to the bot, 4 its script, and for bubblewrap those from 5 on.
-_INFO, _OPTIONS, _FILTER, _FIRST_FILE = 5, 6, 7, 8
+_NOT_STARTED = 126
 _READY = b"\0"
-_WAIT = "printf '\\0' >&3; read -ru 3 || exit; IFS= read -rd '' -u 4; eval \"$REPLY\""
-_RUN = "IFS= read -rd '' -u 4; exec 4<&-; eval -- \"$REPLY\""
+# The shell's arguments are two descriptors: $1 talks to the bot, and $2 holds the script, a NUL, and the command.
+_WAIT = r"""printf '\0' >&$1; read -ru $1 || exit; IFS= read -rd '' -u $2; eval "$REPLY" """
+_RUN = r"""IFS= read -rd '' -u $2; eval "exec $2<&-"; set --; eval -- "$REPLY" """
 SHELL = ("/bin/bash", "--norc", "-c", _WAIT, "bash")  # with --norc, since bash takes a socket for a remote login
 _SHELL_NAME = re.compile(r"(?!(E?UID|PPID|BASH\w+|SHELLOPTS|REPLY|IFS)$)[A-Za-z_][A-Za-z0-9_]*")
 _NO_WRITES = fcntl.F_SEAL_WRITE | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SHRINK
@@ -44,8 +45,8 @@ def script(command: str, env: Mapping[str, str], directory: str, setup: str) -> 
         raise SandboxError("A command or a variable cannot hold a NUL character.")
     plain = [_quote(f"{name}={value}") for name, value in env.items() if _SHELL_NAME.fullmatch(name)]
     odd = [_quote(f"{name}={value}") for name, value in env.items() if not _SHELL_NAME.fullmatch(name)]
-    run = f"exec /usr/bin/env -- {' '.join(odd)} /bin/bash --norc -c {_quote(_RUN)} bash" if odd else _RUN
-    start = f"{setup}; exec 3>&-; cd -- {_quote(directory)} || exit; unset OLDPWD; export {' '.join(plain)}"
+    run = f'exec /usr/bin/env -- {" ".join(odd)} /bin/bash --norc -c {_quote(_RUN)} bash "$@"' if odd else _RUN
+    start = f'{setup}; eval "exec $1>&-"; cd -- {_quote(directory)} || exit; unset OLDPWD; export {" ".join(plain)}'
     return os.fsencode(f"{start}; {run}\0{command}")
 
 
@@ -63,37 +64,52 @@ class Cell:
         self._greeting = self._complaint = b""
         self._exit_code: int | None = None
         self._sinks: tuple[Sink, Sink] = (self._complain, self._complain)
-        self._ours = contextlib.ExitStack()
+        self._process: Popen[bytes] | None = None
+        self._is_killed = False
+        self._ours, self._theirs = contextlib.ExitStack(), contextlib.ExitStack()
         try:
             self._start(launcher)
-        except OSError as error:
+        except OSError:
             self._ours.close()
-            raise SandboxError(f"The sandbox could not start: {error.strerror}.") from error
+            self._theirs.close()
+            raise
 
     def _start(self, launcher: Launcher) -> None:
-        plan = self.blueprint
-        with contextlib.ExitStack() as theirs:
-            self._stdin, self._script = _memory(self._ours), _memory(self._ours)
-            (out, their_out), (err, their_err) = _pipe(self._ours, theirs), _pipe(self._ours, theirs)
-            self._control, their_control = socket.socketpair()
-            self._ours.enter_context(self._control)
-            control = theirs.enter_context(their_control).fileno()
-            argv, descriptors = list(plan.entry), [self._stdin, their_out, their_err, control, self._script]
-            if plan.bwrap:
-                options = [*plan.options, "--info-fd", str(_INFO), "--seccomp", str(_FILTER)]
-                for number, (target, _) in enumerate(plan.files, _FIRST_FILE):
-                    options += ["--ro-bind-data", str(number), target]
-                # Passed as a file, since every process inside can read bubblewrap's command line.
-                packed = os.fsencode("\0".join([*options, "--remount-ro", "/", ""]))
-                contents = (packed, plan.syscalls, *(content for _, content in plan.files))
-                descriptors += [control, *(_memory(theirs, content) for content in contents)]
-                argv = [plan.bwrap, "--args", str(_OPTIONS), *argv]
-            self._pid = launcher.spawn(argv, descriptors)
+        ours, theirs, plan = self._ours, self._theirs, self.blueprint
+        self._stdin, self._script = _memory(ours), _memory(ours)
+        self._pipes, their_pipes = zip(_pipe(ours, theirs), _pipe(ours, theirs), strict=True)
+        self._control, their_control = socket.socketpair()
+        ours.enter_context(self._control)
+        kept = [theirs.enter_context(their_control).fileno(), self._script]
+        argv = [*plan.entry, *map(str, kept)]
+
+        def passed(content: bytes) -> str:
+            kept.append(_memory(theirs, content))
+            return str(kept[-1])
+
+        if plan.bwrap:
+            kept.append(info := theirs.enter_context(their_control.dup()).fileno())
+            options = [*plan.options, "--info-fd", str(info), "--seccomp", passed(plan.syscalls)]
+            for target, content in plan.files:
+                options += ["--ro-bind-data", passed(content), target]
+            # In a file, since every process inside can read bubblewrap's command line.
+            argv = [plan.bwrap, "--args", passed(os.fsencode("\0".join([*options, "--remount-ro", "/", ""]))), *argv]
+        launcher.spawn(argv, (self._stdin, *their_pipes), kept).add_done_callback(self._started)
+
+    def _started(self, spawned: "asyncio.Future[Popen[bytes]]") -> None:
+        self._theirs.close()
+        try:
+            self._process = spawned.result()
+            self._on_exit(self._process.pid, self._reap)
+        except OSError as error:
+            self._complaint, self._exit_code = str(error.strerror).encode(), _NOT_STARTED
+            self._news.set()
+            return
         self._watch(self._control.fileno(), self._greet)
-        self._watch(out, lambda data: self._sinks[0](data))
-        self._watch(err, lambda data: self._sinks[1](data))
-        self._pipes = {out, err}
-        self._on_exit(self._pid, self._reap)
+        self._watch(self._pipes[0], lambda data: self._sinks[0](data))
+        self._watch(self._pipes[1], lambda data: self._sinks[1](data))
+        if self._is_killed:
+            self.kill()
 
     @property
     def is_alive(self) -> bool:
@@ -126,22 +142,23 @@ class Cell:
         return self._exit_code
 
     def kill(self) -> None:
-        if self.is_alive:
+        self._is_killed = True
+        if self._process and self.is_alive:
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(self._pid, signal.SIGKILL)
+                os.killpg(self._process.pid, signal.SIGKILL)
 
     async def close(self, thorough: bool = False) -> None:
         """If `thorough`, this also waits until the kernel has ended the last process inside."""
         self.kill()
         await self._until(lambda: not self.is_alive)
         if thorough:
-            await self._until(lambda: not self._watched - self._pipes - {self._control.fileno()})
+            await self._until(lambda: self._watched <= {*self._pipes, self._control.fileno()})
         for descriptor in tuple(self._watched):
             self._forget(descriptor)
         self._ours.close()
 
     def _is_over(self) -> bool:
-        return not self.is_alive and not self._pipes & self._watched
+        return not self.is_alive and self._watched.isdisjoint(self._pipes)
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         while not condition():
@@ -181,7 +198,8 @@ class Cell:
         if data.endswith(_READY):
             self._forget(self._control.fileno())
             inner = re.search(rb'"child-pid": (\d+)', self._greeting)
-            self.init = int(inner[1]) if inner else self._pid
+            assert self._process
+            self.init = int(inner[1]) if inner else self._process.pid
             with contextlib.suppress(ProcessLookupError):
                 self._on_exit(self.init, lambda: None)
 
@@ -190,7 +208,8 @@ class Cell:
 
     def _reap(self) -> None:
         self.kill()  # what an unconfined command left in its group
-        code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+        assert self._process
+        code = self._process.wait()
         self._exit_code = code if code >= 0 else 128 - code
 
 

@@ -40,7 +40,7 @@ class Spares:
     def expect(self, channel: str, plan: Callable[[], Awaitable[Blueprint]]) -> None:
         async def prepare() -> None:
             try:
-                with contextlib.suppress(SandboxError):  # the read itself will report it
+                with contextlib.suppress(SandboxError, OSError):  # the read itself will report it
                     self._stock(shelf, await plan())
             finally:
                 shelf.is_planning = False
@@ -56,7 +56,7 @@ class Spares:
     def replace(self, channel: str, blueprint: Blueprint) -> None:
         """A plain read has just begun, and the bot has nothing to do but wait for it."""
         if shelf := self._shelves.get(channel):
-            with contextlib.suppress(SandboxError):
+            with contextlib.suppress(SandboxError, OSError):
                 self._stock(shelf, blueprint)
 
     async def close(self) -> None:

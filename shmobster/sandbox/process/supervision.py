@@ -14,7 +14,7 @@ OUTPUT_MB, RAW_MB = 256, 64
 TIMED_OUT, KILLED = 124, 137
 _TICK = 0.04
 # Unconfined, nothing else would end the command if the bot were killed.
-_DIE_WITH_THE_BOT = "( { read -ru 3; kill -9 0; } </dev/null >/dev/null 2>&1 & )"
+_DIE_WITH_THE_BOT = "( { read -ru $1; kill -9 0; } </dev/null >/dev/null 2>&1 & )"
 
 
 class Supervision:
