@@ -17,6 +17,7 @@ from shmobster.sandbox.git.history import Ask
 from shmobster.sandbox.job import HOME, WORKSPACE, Job
 from shmobster.sandbox.masking import HOST_HOME
 from shmobster.sandbox.plan import Directory, Plan
+from shmobster.settings.learning import SKILLS_DIRECTORY
 from shmobster.settings.policy import Policy
 
 
@@ -60,14 +61,19 @@ class Planner:
         layout.hidden.update(self.territory.toolchains.install_hooks if job.grant.writable else ())
         layout.hidden.update(credential_files(job.config, [job.policy]))
         await self._hide_others(job, own, layout, ask)
-        # Virtualenvs and git's worktrees hold the real path.
-        for path in dict.fromkeys((own.path, os.path.normpath(job.policy.cwd))):
-            if layout.is_free(path):
-                layout.links[path] = WORKSPACE
-        if self._homes and layout.is_free(HOST_HOME):
-            layout.links[HOST_HOME] = self._homes[0]
+        self._link_real_paths(job, own.path, layout)
         await _guard_git(plan)
         return plan
+
+    def _link_real_paths(self, job: Job, directory: str, layout: Layout) -> None:
+        """Virtualenvs, git's worktrees and skills all name their own files by real path."""
+        links = dict.fromkeys((directory, os.path.normpath(job.policy.cwd)), WORKSPACE)
+        for number, skills in enumerate(job.config.skills.paths, 1):
+            links.setdefault(os.path.normpath(skills), f"{SKILLS_DIRECTORY}/{number}")
+        links |= {HOST_HOME: self._homes[0]} if self._homes else {}
+        for path, target in links.items():
+            if layout.is_free(path):
+                layout.links[path] = target
 
     def _add_mounts(self, job: Job, directory: str, layout: Layout) -> None:
         for path in map(os.path.normpath, job.policy.mounts):
