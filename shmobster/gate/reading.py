@@ -20,6 +20,7 @@ class Word:
     prefix: str = ""  # every word that it becomes starts with this
     single: bool = False  # it becomes exactly one word
     dashless: bool = False  # no word that it becomes starts with a dash
+    sample: str = ""  # if only numbers are expanded in it, the word with 1 for each
 
     @property
     def start(self) -> str:

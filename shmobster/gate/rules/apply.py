@@ -1,8 +1,10 @@
 """Applies a program's rule to one use of it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 
 from shmobster.gate.reading import Effect, Word
 from shmobster.gate.rules.checks import CHECKS, REWRITES
@@ -16,7 +18,8 @@ _LOOKS_LIKE_FLAG = re.compile(r"--?[A-Za-z]")
 
 
 def apply_rule(rule: Rule, use: Use) -> None:
-    if _is_only(use.words, "--version", "--help", *rule.words("version")):
+    helps = () if rule.effect == "run" else ("--help",)  # a test runner loads the project to list its options
+    if _is_only(use.words, "--version", *helps, *rule.words("version")):
         use.reason = "only describes itself"
         return
     online = rule.words("online")
@@ -26,12 +29,14 @@ def apply_rule(rule: Rule, use: Use) -> None:
     if "helps" in rule.tags and _is_only(use.words, "--help"):
         use.tags, use.reason = frozenset(), "only describes itself"
         return
-    before = replace(use) if rule.forms else use
+    leading = use.arguments
     try:
         _prove(rule, use)
     except NotProvenError as error:
-        if not any(_proves_form(form, before.arguments, use) for form in rule.forms):
+        if not any(_proves_form(form, leading, use) for form in rule.forms):
             use.doubt(error)
+    if use.starts and use.effect is Effect.READ:
+        use.reason = "starts another command"
 
 
 def _is_only(words: tuple[Word, ...], *choices: str) -> bool:
@@ -50,6 +55,8 @@ def _enter_subcommand(rule: Rule, use: Use) -> Rule | None:
         spills = any(not word.is_one_word for word in words[: taken + 1])
         if not found.operands or not found.operands[0].literal or spills or words[max(taken - 1, 0)].text == "--":
             return None
+        if found.options and _may_swallow(rule, found.options[-1]):
+            return None
         leading.options += found.options
         leading.unsure += found.unsure
         name, words = found.operands[0].text, words[taken + 1 :]
@@ -67,6 +74,11 @@ def _enter_subcommand(rule: Rule, use: Use) -> Rule | None:
         if path or not rule.is_group(name):
             path.append(name)
     return None
+
+
+def _may_swallow(rule: Rule, option: Option) -> bool:
+    """While they look for a subcommand, cobra programs take any flag that is not global to have a value."""
+    return "cobra" in rule.tags and option.value is None and option.name not in rule.words("leading")
 
 
 def _proves_form(form: Rule, leading: Arguments, use: Use) -> bool:
@@ -90,15 +102,18 @@ def _prove(rule: Rule, use: Use) -> None:
         use.targets += _targets(rule, use.arguments)
     if "wraps" in spec:
         _start_wrapped(int(spec["wraps"]), use)
-    try:  # the check comes first, so that what a wrapper starts is found even if the wrapper is in doubt
-        if check and check not in REWRITES:
-            CHECKS[check](use)
-    finally:
-        _check_effect(rule, use)
-        _check_flags(table, found, use)
-    if rule.needs:
-        _check_needs(rule, use.arguments)
-    _check_operands(rule, use)
+    # Every stage runs, so that hosts, secrets and started commands are noted even for a use that is no read.
+    stages: list[Callable[[Use], None]] = [partial(_check_effect, rule), partial(_check_flags, table, found)]
+    stages += [CHECKS[check]] if check and check not in REWRITES else []
+    stages += [partial(_check_needs, rule), partial(_check_operands, rule)] if rule.effect == "read" else []
+    doubts = []
+    for stage in stages:
+        try:
+            stage(use)
+        except NotProvenError as error:
+            doubts.append(error)
+    if doubts:
+        raise max(doubts, key=lambda doubt: doubt.effect)
     if "prints" in spec:
         _note_output(rule, use)
 
@@ -115,6 +130,8 @@ def _check_effect(rule: Rule, use: Use) -> None:
 
 def _check_flags(table: FlagTable, found: Arguments, use: Use, *, before_subcommand: bool = False) -> None:
     doubts = []
+    if table.roles and any(_role(table, option) is Role.REVEALS for option in found.options):
+        use.tags |= {"secret"}
     for option in found.options:
         role = _role(table, option)
         allowed = table.values.get(option.name)
@@ -122,9 +139,7 @@ def _check_flags(table: FlagTable, found: Arguments, use: Use, *, before_subcomm
             continue
         if role is Role.WRITES:
             raise NotProvenError(f"makes changes with {_spelt(option, bool(allowed))}", Effect.MUTATE)
-        if role is Role.REVEALS:
-            use.tags |= {"secret"}
-        elif role is Role.RUNS:
+        if role is Role.RUNS:
             doubts.append(f"can run other code with {_spelt(option, bool(allowed))}")
         elif allowed:
             doubts.append(f"is not known to only read with {_spelt(option, True)}")
@@ -157,26 +172,34 @@ def _spelt(option: Option, with_value: bool) -> str:
     return shown(f"{option.name} {option.value.text}" if with_value and option.value else option.name)
 
 
-def _check_needs(rule: Rule, arguments: Arguments) -> None:
-    given = [option for option in arguments.options if option.name in rule.needs]
+def _check_needs(rule: Rule, use: Use) -> None:
+    if not rule.needs:
+        return
+    given = [option for option in use.arguments.options if option.name in rule.needs]
     switched_off = any(
         option.value and rule.needs[option.name] is Takes.NOTHING and option.name not in rule.flags.values
         for option in given
     )
     if not given or switched_off:
+        unsure = use.arguments.unsure or not all(option.known for option in use.arguments.options)
         choices = " or ".join(f"`{name}`" for name in list(rule.needs)[:3])
-        raise NotProvenError(f"{rule.spec.get('does', 'makes changes')} unless it is given {choices}", Effect.MUTATE)
+        raise NotProvenError(
+            f"{rule.spec.get('does', 'makes changes')} unless it is given {choices}",
+            Effect.UNKNOWN if unsure else Effect.MUTATE,
+        )
 
 
 def _check_operands(rule: Rule, use: Use) -> None:
     operands, patterns = use.arguments.operands, rule.patterns
-    most = rule.spec.get("operands", "0" if rule.has_subcommands and not patterns else None)
+    most = rule.spec.get(
+        "operands", "0" if rule.has_subcommands and not {"operand", "matches"} & patterns.keys() else None
+    )
     extra = [] if most is None else operands[int(most) :] or [word for word in operands if not word.is_one_word]
     if "operand" in patterns:
         extra += [word for word in operands if not _matches(patterns["operand"], word)]
-    if "matches" in patterns and not patterns["matches"].fullmatch(_joined(use.words)):
+    if "matches" in patterns and not _all_match(patterns["matches"], use.words):
         extra.append(Word(" ".join(word.text for word in use.words)))
-    if extra and "does" in rule.spec and not rule.needs:
+    if extra and extra[0].literal and "does" in rule.spec and not rule.needs:
         raise NotProvenError(f"{rule.spec['does']} when given {shown(extra[0].text)}", Effect.MUTATE)
     if extra:
         given = shown(extra[0].text) if extra[0].text else "no arguments"
@@ -192,19 +215,21 @@ def _stand_in(word: Word) -> str:
     return f"{word.prefix}\0" if word.is_one_word and word.prefix else "\0 -\0 =\0 @\0 :\0 /\0"
 
 
-def _joined(words: tuple[Word, ...]) -> str:
-    return " ".join(
-        re.sub(r"\s", "\0", word.text) if word.literal else "\0" if word.single and not word.may_be_flag else "\n"
-        for word in words
-    )
+def _all_match(pattern: re.Pattern[str], words: tuple[Word, ...]) -> bool:
+    """Matches the words joined by spaces. NUL stands for a blank inside a word, and for a word that is not literal."""
+    if any(not word.literal and (word.may_be_flag or not word.single) for word in words):
+        return False
+    return bool(pattern.fullmatch(" ".join(re.sub(r"\s", "\0", word.text) if word.literal else "\0" for word in words)))
 
 
 def _note_output(rule: Rule, use: Use) -> None:
-    given = _joined(use.words)
-    for kind in rule.spec["prints"]:
-        if rule.patterns[kind].fullmatch(given):
-            use.stdout = Value(use.stdin.shape if kind == "lines" else Shape[kind.upper()])
-            return
+    kind = next((kind for kind in rule.spec["prints"] if _all_match(rule.patterns[kind], use.words)), None)
+    if kind == "lines":
+        use.stdout = Value(use.stdin.shape)
+    elif kind == "first-words":
+        use.stdout = Value(Shape.NAMES if use.stdin.shape <= Shape.PATHS else Shape.ANY)
+    elif kind:
+        use.stdout = Value(Shape[kind.upper()])
 
 
 def _start_wrapped(skipped: int, use: Use) -> None:

@@ -79,6 +79,7 @@ def read_rule_file(path: Path) -> Iterator[tuple[str, str, Spec]]:
         return
     if not isinstance(specs, dict):
         raise SettingsError(f"{path}:1: a rule file maps each program's name to its rule")
+    _refuse_repeated_keys(path, [rule for _, rule in root.value])
     seen: set[str] = set()
     for key, _ in root.value:
         place = f"{path}:{key.start_mark.line + 1}"
@@ -91,6 +92,20 @@ def read_rule_file(path: Path) -> Iterator[tuple[str, str, Spec]]:
         except ValueError as error:
             raise SettingsError(f"{place}: in the rule for {key.value}: {error}") from error
         yield place, key.value, specs[key.value]
+
+
+def _refuse_repeated_keys(path: Path, nodes: list[yaml.Node]) -> None:
+    """YAML keeps the last of two equal keys, which could silently drop a `writes`."""
+    for node in nodes:
+        if isinstance(node, yaml.SequenceNode):
+            _refuse_repeated_keys(path, node.value)
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, _ in node.value:
+                if key.value in seen:
+                    raise SettingsError(f"{path}:{key.start_mark.line + 1}: `{key.value}` is given twice; join the two")
+                seen.add(key.value)
+            _refuse_repeated_keys(path, [value for _, value in node.value])
 
 
 def _load(path: Path) -> dict[str, Any]:

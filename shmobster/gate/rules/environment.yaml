@@ -19,6 +19,7 @@ harmless:
   GIT_TRACE GIT_TRACE_PERFORMANCE GIT_TRACE_SETUP: '[012]|true|false'
   KUBECONFIG: (~/\.kube|/etc/kubernetes|/etc/rancher/k3s)/\w[\w.-]*
   PGOPTIONS: ( ?-c ?(statement_timeout=\w+|default_transaction_read_only=on))+
+  PATH: (/usr(/local)?)?/s?bin(:(/usr(/local)?)?/s?bin)*
   IFS: '[\t\n ]*'
 
 # Even without `export`, setting one of these changes what the shell or a program does.
@@ -35,3 +36,5 @@ guarded: >-
 settings: >-
   HOME PWD OLDPWD USER LOGNAME HOSTNAME SHELL TMPDIR PATH
   ([A-Z0-9]+_)*(URL|URI|DSN|HOST|PORT|DIR|FILE|ROOT|ID|ARN|NAME|REGION|BUCKET|NAMESPACE|NS|POD|BRANCH|SHA|REPO|CLUSTER)
+  ([A-Z0-9]+_)*(DB|DATABASE|LOG|PATH|HOME|USER|TAG|VERSION|PROJECT|PROFILE|CONTEXT|DOMAIN|ENDPOINT|SERVICE|IMAGE|ZONE|IP)
+  ([A-Z0-9]+_)*(CONTAINER|PID|PR|COMMIT|REF|NUMBER|RELEASE|NODE)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from shmobster.gate.reading import Word
 
 _ENTRY = re.compile(r"(?:-\[([^]\s]+)\]|(--?[^\s=[]+))(==|=|\[=\])?")
+_LONGEST_CLUSTER = 64
 _NUMBER = re.compile(r"-\d+")
 
 
@@ -112,7 +113,7 @@ class Flags:
         return name, next((self._takes[pattern] for pattern in self._patterns if fnmatchcase(name, pattern)), None)
 
     def _read_cluster(self, word: Word, pending: list[Word], found: Arguments) -> None:
-        for end, letter in enumerate(word.start[1:], 2):
+        for end, letter in enumerate(word.start[1 : _LONGEST_CLUSTER + 1], 2):
             name = f"-{letter}"
             takes = self._takes.get(name)
             if takes not in (None, Takes.NOTHING) and end < len(word.text):
@@ -121,7 +122,7 @@ class Flags:
                 found.options.append(Option(name, word.after(end)))
                 return
             self._take(name, takes, pending, found)
-        if not word.literal:
+        if not word.literal or len(word.text) > _LONGEST_CLUSTER:
             found.unsure.append(word)
 
     @staticmethod

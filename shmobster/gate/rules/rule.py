@@ -16,7 +16,18 @@ from shmobster.gate.rules.flags import Flags, parse_entries
 Spec = dict[str, Any]
 
 TAGS = frozenset(
-    {"network", "inventory", "sandbox", "secret", "ordered", "whole-words", "abbreviates", "helps", "ignores-case"}
+    {
+        "network",
+        "inventory",
+        "sandbox",
+        "secret",
+        "ordered",
+        "whole-words",
+        "abbreviates",
+        "helps",
+        "cobra",
+        "ignores-case",
+    }
 )
 _TEXTS = frozenset(
     {"flags", "leading", "writes", "runs", "reveals", "needs", "operands", "operand", "matches", "effect", "does", "is"}
@@ -25,7 +36,7 @@ _TEXTS = frozenset(
 )
 _CONTAINERS = {"values": dict, "prints": dict, "commands": dict, "forms": list}
 _CHOICES = {"effect": {"read", "change", "run"}, "is": TAGS, "check": set(CHECKS)}
-_PRINTS = ("numbers", "names", "paths", "lines")
+_PRINTS = ("numbers", "names", "paths", "lines", "first-words")
 _TARGET_KINDS = ("operands", "first", "urls")
 
 

@@ -23,9 +23,10 @@ class Value(NamedTuple):
     shape: Shape = Shape.ANY
     text: str | None = None  # all of it, if that is known
     prefix: str = ""
+    one_word: bool = False  # not empty, and with nothing in it to split or to glob
 
 
-NO_INPUT = Value(Shape.NUMBERS, "")
+NO_INPUT = Value(text="")
 
 
 class Started(NamedTuple):
@@ -70,7 +71,7 @@ class Use:
             self.effect, self.reason = error.effect, str(error)
 
     def input_text(self, what: str) -> str:
-        if self.stdin.text is None:
+        if not self.stdin.text:
             raise NotProvenError(f"takes {what} from input that the gate cannot see")
         return self.stdin.text
 

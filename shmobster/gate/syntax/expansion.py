@@ -13,7 +13,7 @@ _SPECIAL = re.compile(r"[*?[{]")
 _PLAIN_VALUE = re.compile(r"[^\s*?[\\]+")
 _NUMBERS = re.compile(r"\d*|\{\d+\.\.\d+(\.\.\d+)?\}")
 _LETTER_RANGE = re.compile(r"\{([A-Z]\.\.[a-z]|[a-z]\.\.[A-Z])")
-_MOST_COPIED = 4096  # a longer value is not copied into words, so that `b=$a$a; c=$b$b` cannot grow without bound
+_MOST_COPIED = 1024  # a longer value is not copied into words, so that `b=$a$a; c=$b$b` cannot grow without bound
 
 
 def expand(parts: Parts, resolve: Resolve, *, splits: bool = True) -> tuple[Word, Shape]:
@@ -52,7 +52,9 @@ def expand(parts: Parts, resolve: Resolve, *, splits: bool = True) -> tuple[Word
         shape = Shape.NAMES if dashless else Shape.ANY
     else:
         shape = Shape.PATHS if dashless else Shape.ANY
-    return Word(text, False, prefix, single, dashless), shape
+    counted = single and all(value.shape is Shape.NUMBERS for _, value in values)
+    sample = "".join("1" if value else piece.text for piece, value in pieces) if counted else ""
+    return Word(text, False, prefix, single, dashless, sample), shape
 
 
 def _piece(part: Part, resolve: Resolve, splits: bool) -> tuple[Text, Value | None]:
@@ -60,7 +62,7 @@ def _piece(part: Part, resolve: Resolve, splits: bool) -> tuple[Text, Value | No
     if isinstance(part, Text):
         return part, None
     value = resolve(part)
-    whole = not splits or (part.quoted and not (isinstance(part, Parameter) and part.form == "@"))
+    whole = not splits or (part.quoted and not (isinstance(part, Parameter) and part.many)) or value.one_word
     if value.text is not None and len(value.text) <= _MOST_COPIED and (whole or _PLAIN_VALUE.fullmatch(value.text)):
         return Text(value.text, True), None
     return Text(part.source, whole), value
@@ -69,7 +71,7 @@ def _piece(part: Part, resolve: Resolve, splits: bool) -> tuple[Text, Value | No
 def _shape_of(text: str) -> Shape:
     if text.isdecimal():
         return Shape.NUMBERS
-    if text.startswith("-") or "\n" in text:
+    if text.lstrip().startswith("-") or "\n" in text or "\\" in text:
         return Shape.ANY
     return Shape.NAMES if _PLAIN_VALUE.fullmatch(text) else Shape.PATHS
 
@@ -89,7 +91,7 @@ def _known_start(pieces: list[tuple[Text, Value | None]], end: int) -> str:
     start = ""
     for piece, value in pieces:
         if value:
-            return start[:end] if end <= len(start) else start + value.prefix
+            return start[:end] if end <= len(start) else start + value.prefix[:_MOST_COPIED]
         start += piece.text
     return start[:end]
 

@@ -15,7 +15,9 @@ from shmobster.gate.syntax.tree import Compound, NotUnderstoodError, OverLimitEr
 from shmobster.gate.syntax.words import WORD_ENDS
 
 MAX_BYTES = 256 * 1024
-MAX_NODES = 20_000
+MAX_NODES = 50_000
+_PIECE = 1024
+_MOST_PIECES = 20_000
 
 _SIMPLE = frozenset({"command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments"})
 _REDIRECTS = frozenset({"file_redirect", "herestring_redirect"})
@@ -42,10 +44,26 @@ class ShellParser:
             raise OverLimitError(f"the command is longer than {MAX_BYTES // 1024} KiB")
         if b"\0" in source or b"\x01" in source or b"\x7f" in source:  # bash uses these bytes internally
             raise NotUnderstoodError("the command holds a control character")
-        root = self._parser.parse(source).root_node
+        root = self._tree(source).root_node
         if root.descendant_count > MAX_NODES:
             raise OverLimitError(f"the command has more than {MAX_NODES:,} words and operators")
         return _Follower(self, root, source, depth, posix).read_program()
+
+    def _tree(self, source: bytes) -> tree_sitter.Tree:
+        """On some input tree-sitter goes over the text again and again. Served in pieces, it can be cut off."""
+        if len(source) <= _PIECE:
+            return self._parser.parse(source)
+        allowance = _MOST_PIECES
+
+        def serve(offset: int, _: object) -> bytes:
+            nonlocal allowance
+            allowance -= 1
+            return source[offset : offset + _PIECE] if allowance > 0 else b""
+
+        tree = self._parser.parse(serve)
+        if allowance <= 0:
+            raise NotUnderstoodError("the shell syntax is too tangled to be understood")
+        return tree
 
 
 class _Follower(CommandReader):

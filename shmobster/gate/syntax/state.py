@@ -35,7 +35,7 @@ class ShellState:
         self._functions: set[str] = set()
         self.arrays: set[str] = set()
         self._declared: set[str] = set()
-        self._allowance = 2 * MAX_BYTES
+        self._allowance = MAX_BYTES
         self.variables = Variables(environment.holds_a_name, distrusted)
         self.effect = Effect.READ
         self.reason = ""
@@ -51,7 +51,7 @@ class ShellState:
         """Counts text that is parsed a second time, so that nesting cannot multiply the work."""
         self._allowance -= characters
         if self._allowance < 0:
-            raise OverLimitError(f"the scripts inside the command are longer than {2 * MAX_BYTES // 1024} KiB")
+            raise OverLimitError(f"the scripts inside the command add up to more than {MAX_BYTES // 1024} KiB")
 
     def finish(self) -> None:
         for name in self.variables.unsafe_in_arithmetic():
@@ -116,14 +116,13 @@ class ShellState:
         stdin = None
         for redirect in redirects:
             operator, descriptor = redirect.operator, redirect.descriptor
-            target, shape = self.expand(redirect.target, splits=not operator.startswith("<<"))
+            target, _ = self.expand(redirect.target, splits=not operator.startswith("<<"))
             is_input = operator.startswith("<")
             if is_input and descriptor in ("1", "2"):  # /dev/stdout would then name the file
                 self.doubt("an output stream is opened on a file")
             if descriptor == "0" or (is_input and not descriptor):
-                is_text = operator.startswith("<<")
-                stdin = Value(shape, target.text if target.literal else None) if is_text else Value()
-                stdin = NO_INPUT if not is_text and target == Word("/dev/null") else stdin
+                is_text = operator.startswith("<<") and target.literal
+                stdin = Value(text=target.text) if is_text else NO_INPUT if target == Word("/dev/null") else Value()
             if operator.startswith("<<") or (target.literal and target.text in _STREAMS):
                 continue
             if operator in (">&", "<&") and target.literal and re.fullmatch(r"\d+|-", target.text):
@@ -140,17 +139,17 @@ class ShellState:
     def _resolve(self, part: Parameter | Substitution | Arithmetic) -> Value:
         if isinstance(part, Arithmetic):
             self._calculate(part)
-            return Value(Shape.NUMBERS)
+            return Value(Shape.NUMBERS, one_word=True)
         if isinstance(part, Substitution):
             with self.variables.branch():
                 printed = self._walk_script(part.script)
             return Value(Shape.NAMES, None, "/dev/fd/") if part.as_path else printed
         self.expanded.add(part.name)
         _, inner_shape = self.expand(part.inner, splits=False) if part.inner else (None, Shape.NUMBERS)
-        if part.form == "#":
+        if part.form == "length":
             return Value(Shape.NUMBERS)
         value = self.variables.get(part.name)
-        if part.form in ("@", "[]", ":-", "-"):
+        if part.form in ("[]", ":-", "-"):
             return Value(max(value.shape, inner_shape))
         if part.form in ("%", "%%"):  # what is left is the start of the value
             return Value(value.shape)

@@ -21,8 +21,9 @@ class Parameter(NamedTuple):
     source: str
     quoted: bool
     name: str
-    form: str = ""  # "" for its plain value, "#" for its length, "@" for all its elements, else the operator
+    form: str = ""  # "" for its plain value, "length", "[]" for an element, else the operator
     inner: "tuple[Part, ...]" = ()  # what else is expanded inside the braces
+    many: bool = False  # `$@` and `${a[@]}`: a word for each element, even in quotes
 
 
 class Substitution(NamedTuple):

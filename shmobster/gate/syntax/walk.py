@@ -1,13 +1,14 @@
 """Walks a parsed command as the shell would run it, and finds every program that it starts."""
 
 import re
+from collections.abc import Iterable
 from os.path import commonprefix
 from typing import NamedTuple
 
 from shmobster.gate.reading import Call, Effect, Word
 from shmobster.gate.rules.apply import apply_rule
 from shmobster.gate.rules.book import RuleBook
-from shmobster.gate.rules.use import NotProvenError, Shape, ShellScript, Started, Use, Value, shown
+from shmobster.gate.rules.use import NO_INPUT, NotProvenError, Shape, ShellScript, Started, Use, Value, shown
 from shmobster.gate.syntax.parser import ShellParser
 from shmobster.gate.syntax.state import ShellState
 from shmobster.gate.syntax.tree import Compound, NotUnderstoodError, OverLimitError, Script, Simple
@@ -28,6 +29,7 @@ class Walk:
         self._parser = parser
         self._book = book
         self._context = _Context()
+        self._input = NO_INPUT  # what a command reads if nothing is piped or redirected to it
         self.state = ShellState(book.environment, self.script, distrusted)
         self.calls: list[Call] = []
         self.understood = True
@@ -44,9 +46,9 @@ class Walk:
                 chain_is_open = True
             if "|" in (before, step.then) or before == "||" or step.then == "&":
                 with variables.branch():
-                    piped = self._command(step.command, piped if before == "|" else Value())
+                    piped = self._command(step.command, piped if before == "|" else None)
             else:
-                piped = self._command(step.command, Value())
+                piped = self._command(step.command, None)
             if step.then != "|":
                 printed = max(printed, piped.shape)
             if chain_is_open and step.then not in ("&&", "|"):
@@ -57,10 +59,19 @@ class Walk:
             before = ";" if step.then == "&" else step.then
         return Value(printed)
 
-    def _command(self, command: Simple | Compound, stdin: Value) -> Value:
-        if isinstance(command, Compound):
+    def _command(self, command: Simple | Compound, piped: Value | None) -> Value:
+        outer, printed = self._input, Value()
+        if piped or any(redirect.operator.startswith("<") for redirect in command.redirects):
+            self._input = Value()  # whatever runs inside shares that input, and may get any part of it
+        if isinstance(command, Simple):
+            printed = self._simple(command, piped or outer)
+        else:
+            self._input = Value() if command.function else self._input
             self._compound(command)
-            return Value()
+        self._input = outer
+        return printed
+
+    def _simple(self, command: Simple, stdin: Value) -> Value:
         state, known_calls = self.state, len(self.calls)
         words = tuple([state.word(word) for word in command.words])
         env = tuple([state.assign(item, for_one_call=bool(words)) for item in command.assignments])
@@ -71,8 +82,10 @@ class Walk:
             return Value()
         if words[0].literal and state.is_function(words[0].text) and not env:
             return Value()
-        if given or len(self.calls) > known_calls:  # a substitution could have taken part of the input
+        if given or (stdin.text and len(self.calls) > known_calls):  # a substitution could have taken part of it
             stdin = given or Value()
+        if given and words[-1].text == "exec":
+            state.doubt("`exec` changes the input of every later command")
         printed = self._start(Started(words, env, stdin))
         return Value() if any(redirect.operator in (">&", "<&") for redirect in command.redirects) else printed
 
@@ -86,7 +99,9 @@ class Walk:
                 if any(word.may_be_flag for word, _ in words):
                     shape = Shape.ANY
                 prefix = commonprefix([word.start for word, _ in words])  # noqa: RUF071  (text, not paths)
-                state.set(compound.loop_variable, Value(shape, None, prefix))
+                state.set(
+                    compound.loop_variable, Value(shape, None, prefix, one_word=_all_plain(word for word, _ in words))
+                )
             for body in compound.bodies:
                 with state.variables.branch():
                     self.script(body)
@@ -159,6 +174,10 @@ class Walk:
             return
         with self.state.variables.branch(new_shell=True):
             self.script(script)
+
+
+def _all_plain(words: Iterable[Word]) -> bool:
+    return {word.literal and bool(re.fullmatch(r"[\w./:=@,+-]+", word.text)) for word in words} == {True}
 
 
 def worst_of(walk: Walk) -> tuple[Effect, str]:

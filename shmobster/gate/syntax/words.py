@@ -193,7 +193,7 @@ class WordReader(ABC):
         name = self.take(_NAME)
         if not name:
             return Text("$", True)
-        return Parameter(self._since(start), quoted, name[0], "@" if name[0] == "@" else "")
+        return Parameter(self._since(start), quoted, name[0], many=name[0] == "@")
 
     def _read_braced(self, quoted: bool) -> Parameter:
         start = self.at
@@ -215,8 +215,8 @@ class WordReader(ABC):
             else:
                 raise self.not_understood("an expansion")
         self.at += 1
-        form = "#" if length else "@" if "@" in (name, index) else "[]" if index else operator[0].replace("#", "/")
-        return Parameter(self._since(start), quoted, name, form, tuple(inner))
+        form = "length" if length else operator[0] or ("[]" if index else "")
+        return Parameter(self._since(start), quoted, name, form, tuple(inner), not length and "@" in (name, index))
 
 
 def _decoded(text: str) -> str:

@@ -6,7 +6,7 @@ A rule names one with `check:`. It returns if the use is a read, and raises NotP
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 
-from shmobster.gate.rules.checks import awk, builtins, clients, databases, find, sed, wrappers
+from shmobster.gate.rules.checks import awk, builtins, clients, databases, find, perl, sed, wrappers
 from shmobster.gate.rules.use import Use
 
 # These run before the flags are read, and rewrite the words.
@@ -33,6 +33,7 @@ CHECKS: Mapping[str, Callable[[Use], None]] = MappingProxyType(
         "mysql": databases.mysql,
         "nc": clients.netcat,
         "prints-nothing": builtins.nothing,
+        "perl": perl.check,
         "printf": builtins.printf,
         "psql": databases.psql,
         "python": wrappers.python,

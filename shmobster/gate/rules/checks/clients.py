@@ -9,7 +9,7 @@ _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _CURL_DATA = ("-d", "--data", "--data-ascii", "--data-binary", "--data-raw", "--data-urlencode")
 _SCHEME = re.compile(r"([^/:]*):/")
 _OVERRIDE = re.compile(r"x-(http-)?method|[?&]_method=", re.IGNORECASE)
-_GRAPHQL_NOISE = re.compile(r'"(?:[^"\\\n]|\\.)*"|#[^\n\r]*')
+_GRAPHQL_NOISE = re.compile(r'"(?:[^"\\\n\r]|\\.)*+"?|#[^\n\r]*')
 
 
 def curl(use: Use) -> None:
@@ -114,5 +114,5 @@ def netcat(use: Use) -> None:
 
 def silent(use: Use) -> None:
     """A raw connection is a read only while nothing is sent down it."""
-    if use.input_text("data to send").strip() not in ("", "Q", "QUIT"):
+    if use.stdin.text is None or use.stdin.text.strip() not in ("", "Q"):
         raise NotProvenError("sends its input to the server")

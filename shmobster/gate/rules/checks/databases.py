@@ -56,6 +56,7 @@ def psql(use: Use) -> None:
     if use.arguments.has("-l", "--list") and not commands:
         return
     for text in _texts(use, commands):
+        text = re.sub(r"\A\\(?=copy .*\Z)", "", text)  # alone on its line, `\copy` reads as COPY does
         _check_script(text, "postgres", _PSQL_COMMAND, "\\")
 
 

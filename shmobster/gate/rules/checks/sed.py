@@ -2,7 +2,7 @@
 
 import re
 
-from shmobster.gate.reading import Effect
+from shmobster.gate.reading import Effect, Word
 from shmobster.gate.rules.use import NotProvenError, Use, literal, shown
 
 _BETWEEN = re.compile(r"[\s;]*")
@@ -17,7 +17,12 @@ _BRACKETS = re.compile(r"\[\^?\]?(?:\[:\w+:\]|\[(?![:.=])|[^][\n])*\]")
 
 def check(use: Use) -> None:
     scripts = use.arguments.values("-e", "--expression") or use.arguments.operands[:1]
-    _Script("\n".join(literal(word, "a script") for word in scripts)).read()
+    _Script("\n".join(map(_text, scripts))).read()
+
+
+def _text(script: Word) -> str:
+    """Line numbers that the shell works out cannot change what a script of addresses, `p`, `q` and `d` does."""
+    return script.sample if re.fullmatch(r"[\d,+~$;!{} pqd]+", script.sample) else literal(script, "a script")
 
 
 class _Script:

@@ -33,6 +33,7 @@ _DESCRIBES = re.compile(
     r"|cache_size|auto_vacuum|application_id|busy_timeout|wal_autocheckpoint|database_size|show_tables)",
     re.IGNORECASE,
 )
+_COPY_OUT = re.compile(r"copy\s+(?:\((.*)\)|[\w.]+(?: ?\([\w, ]+\))?)\s+to\s+stdout\b[\w\s(),]*", re.I | re.S)
 _CHANGES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.TruncateTable, exp.Into)
 _NOT_READS = (exp.Lock, exp.Command, exp.NextValueFor, exp.PropertyEQ)
 _TEXT = frozenset({TokenType.STRING, TokenType.IDENTIFIER})
@@ -65,6 +66,8 @@ def _statements(text: str, dialect: str) -> list[str]:
 def _check_statement(statement: str, dialect: str) -> None:
     if dialect == "mysql" and re.search(r"^\s*(system|source|tee|pager|edit|delimiter)\b", statement, re.I | re.M):
         raise NotProvenError("is given one of its own commands in the middle of SQL")
+    if copied := _COPY_OUT.fullmatch(statement):
+        statement = copied[1] or "select 1"
     explained = _EXPLAIN.match(statement)
     query = statement[explained.end() :] if explained else statement
     if re.fullmatch(r"[\w.`\"]+", query) if explained else _DESCRIBES.fullmatch(statement):

@@ -18,6 +18,8 @@ def fill_in(words: Iterable[Word], placeholder: str, *, dashless: bool, single: 
     for word in words:
         if placeholder in word.text or not word.literal:
             before, found, _ = word.start.partition(placeholder)
+            if not word.literal and placeholder.startswith(before):  # the rest of the placeholder may follow
+                before = ""
             safe = (dashless and not before) if found else word.dashless and dashless
             word = Word(word.text, False, before, word.is_one_word and (single or not found), safe)
         filled.append(word)

@@ -4,7 +4,7 @@ tar gtar bsdtar:
   needs: -t --list -d --diff --compare
   flags: -[vzjJaZ] -[CTX]= --verbose --gzip --gunzip --bzip2 --xz --zstd --lzma --auto-compress --wildcards --exclude=
     --full-time --numeric-owner --utc --totals --directory= --strip-components= --no-anchored --ignore-zeros --force-local
-  values: {-f= --file=: '[^:\0]*|[./~][^\0]*\0|\w[\w.-]*/.*'}
+  values: {-f= --file=: '[^:]*|[^:]*/.*'}
   writes: -[cruA] --create --append --update --delete --index-file=
   runs: -[IF]= --use-compress-program= --to-command= --checkpoint-action= --rsh-command=
   forms:

@@ -113,19 +113,21 @@ az:
   commands:
     credential|credentials|keys|appsettings|secret|connection-string: {is: secret, reads: 'list, show'}
     build|run|helm: {effect: change}
+    get|exists|version|tail|query: {matches: '(-.*)?'}  # before another word, each could be a group
+    config: {reads: get}
     pipelines: {groups: build runs release variable variable-group, reads: 'list, show'}
   changes: >-
     create, delete, update, set, unset, add, remove, start, stop, restart, deallocate, scale, upgrade, up, deploy, import, invoke,
     upload, download, copy, login, logout, get-credentials, install-cli, ssh, rest, find, interactive, purge, push, pack,
     configure, exec, connect, open, browse
   secrets: get-access-token, list-keys, list-*credential*, list-publishing-profiles, show-connection-string, list-connection-strings
-  reads: list, list-*, show, show-*, get, exists, version, get-instance-view, get-upgrades, get-versions, check-name, tail, query
+  reads: list, list-*, show, show-*, get-instance-view, get-upgrades, get-versions, check-name
   examples: az network vnet subnet list -g a --vnet-name b
   counterexamples: |
     az vm delete -n list
     az config set list
     az acr build list
-doctl hcloud scw linode-cli civo vultr-cli exo ibmcloud openstack oci:
+doctl hcloud scw linode-cli civo vultr-cli exo openstack oci:
   is: network helps
   flags: any -o= --output= --format= --context= --profile=
   writes: --file= --output-file=
@@ -216,7 +218,7 @@ restic borg:
   examples: restic -r backups snapshots
   counterexamples: restic forget --prune
 temporal:
-  is: network helps
+  is: network helps cobra
   flags: -[nwrqo]= --namespace= --workflow-id= --run-id= --query= --output= --limit= --task-queue=
   targets: --address=
   reads: workflow list|describe|show|count, schedule list|describe, task-queue describe, operator namespace list|describe

@@ -1,12 +1,12 @@
 # Containers, images and virtual machines.
-docker podman nerdctl:
+docker:
   is: helps network
   version: -v
   leading: -c= --context= -D --debug --log-level= --namespace= -n=
-  changes: >-
+  changes: &changes >-
     start, stop, restart, kill, rm, rmi, pull, push, tag, commit, cp, create, load, import, save, export, login, logout, pause,
     unpause, rename, update, * prune|rm|create|use
-  commands:
+  commands: &commands
     ps|images, container|image|volume|network ls|list|ps:
       flags: any
       prints: {names: '(-a )?(-a?qa?|--quiet)( -a| (-f|--filter) \S+| --filter=\S+| [^-]\S*)*|(-f|--filter) \S+ -a?q'}
@@ -33,6 +33,17 @@ docker podman nerdctl:
     docker run alpine --help
     docker --config ./x ps
     docker compose -f ps up
+podman nerdctl:
+  is: helps network
+  version: -v
+  leading: --namespace= -n=
+  # Unlike docker's, their global flags also work after the subcommand.
+  runs: --runtime= --conmon= --hooks-dir= --module= --network-cmd-path= --storage-opt= --cni-path= --ssh= --config=
+  writes: --root= --runroot= --tmpdir= --imagestore= --volumepath= --data-root= --out= --cpu-profile= --memory-profile=
+  changes: *changes
+  commands: *commands
+  examples: podman ps -a
+  counterexamples: podman ps --runtime ./x
 docker-compose podman-compose:
   is: helps network
   version: -v
@@ -55,9 +66,9 @@ ctr:
 skopeo crane regctl oras:
   is: network
   flags: --raw --config --format= --no-tags --platform= --override-os= --override-arch= --tls-verify --pretty
-  reads: inspect, list-tags, ls, digest, config, catalog, version, tag ls, repo ls|tags, image inspect|digest, discover
+  reads: inspect, list-tags, ls, digest, catalog, version, tag ls, repo ls|tags, image inspect|digest, discover
   commands:
-    manifest: {operands: 1}
+    manifest|config: {operands: 1, operand: '.*[/:].*'}
   examples: skopeo inspect docker://example.com/a:1
   counterexamples: crane copy a b
 virsh lxc incus multipass limactl colima:

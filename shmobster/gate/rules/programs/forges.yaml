@@ -13,13 +13,14 @@ gh:
   commands:
     ? pr list|ls|view|status|checks|diff, issue list|ls|view|status, repo list|ls|view, run list|ls|view|watch,
       release list|ls|view, workflow list|ls|view, search code|commits|issues|prs|repos, label list|ls, gist list|ls|view,
-      secret|variable|cache|ssh-key|gpg-key|org|codespace|alias|extension|config list|ls, variable|config get, status,
+      secret|variable|cache|ssh-key|gpg-key|org|codespace|alias|extension|config list|ls, variable get, status,
       ruleset list|ls|view|check, project list|ls|view|item-list|field-list, repo deploy-key|autolink list,
       repo gitignore|license list|view, attestation verify
     : flags: any
       prints:
         names: .*--json (number|databaseId|headRefOid|tagName) .*(-q|--jq) \.(\[\d*\]\.)?(number|databaseId|headRefOid|tagName)
     auth status: {flags: -a -h= --hostname= --active --json= --jq=, reveals: -t --show-token}
+    config get: {flags: -h= --host=, operand: '(?!.*token)\w+', forms: [is: secret]}
     repo set-default: {needs: -v --view}
     browse: {needs: -n --no-browser, flags: '-[bR]= --branch= --repo='}
     version|help: {flags: any}

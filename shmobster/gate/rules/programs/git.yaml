@@ -37,7 +37,7 @@ git:
     shortlog:
       flags: -NUM -[snec] -w[=] --summary --numbered --email --committer --group= --format --all --branches --since= --after=
         --until= --before= --author= --grep= --no-merges --merges --first-parent --max-count=
-    ? status|ls-files|ls-tree|show-ref|show-branch|for-each-ref|name-rev|count-objects|check-ignore|check-attr,
+    ? status|ls-files|ls-tree|show-ref|show-branch|name-rev|count-objects|check-ignore|check-attr,
       check-mailmap|check-ref-format|var|version|patch-id|verify-pack|show-index|stripspace|get-tar-commit-id
     : flags: any
     merge-base:
@@ -46,7 +46,7 @@ git:
     rev-parse:
       flags: any
       prints:
-        names: ((--(short(=\d+)?|abbrev-ref|verify|show-toplevel|git-dir|symbolic-full-name)|[^-\s\0]\S*)( |$))+
+        names: ((--(short(=\d+)?|abbrev-ref|verify|show-toplevel|git-dir|symbolic-full-name)|[^-\s\0][^\s\0]*)( |$))+
     describe:
       flags: any
       prints: {names: '((--(tags|always|long|dirty|abbrev=\d+|exact-match|match)|[^-\s]\S*)( |$))*'}
@@ -72,9 +72,12 @@ git:
       writes: -[dDmMcCft] -u= --delete --move --copy --force --set-upstream-to= --unset-upstream --edit-description
       operands: 0
       does: creates a branch
-      prints: {names: --show-current}
+      prints: &ref-names
+        names: --show-current|(-[ar] |--sort=\S+ )*--format=%\(refname(:short)?\)( refs/\S+| --sort=\S+)*
       forms:
         - needs: -l --list --contains --no-contains --merged --no-merged --points-at=
+    for-each-ref: {flags: any, prints: *ref-names}
+    merge-tree: {matches: '[^-]\S* [^-]\S* [^-]\S*', flags: any}
     tag:
       flags: -i --sort= --format= --color --column --no-column --ignore-case
       writes: -[adfs] -[mFu]= --delete --force --annotate --sign
@@ -97,9 +100,11 @@ git:
         get|list: {flags: --all --regexp}
       forms:
         - needs: -l --list --get --get-all --get-regexp --get-urlmatch --get-color --get-colorbool
+          operand: (?!-).*
     remote:
       effect: read
       flags: -v --verbose
+      prints: {names: ''}
       changes: add, rename, remove, rm, set-head, set-branches, set-url
       commands:
         get-url: {flags: --push --all}

@@ -7,8 +7,8 @@ terraform tofu:
   online: init plan apply destroy refresh import state output show
   changes: init, apply, destroy, refresh, import, taint, untaint, get, force-unlock, state mv|rm|push, workspace new|select|delete
   commands:
-    output: {flags: -raw -state=}
-    state list|show|pull: {flags: -state= -id=}
+    output|show: {flags: -state=, reveals: -json -raw}  # these print sensitive values in full
+    state list|show: {flags: -state= -id=}
     fmt:
       needs: -check
       flags: -recursive -diff -list
@@ -18,7 +18,8 @@ terraform tofu:
     providers: {effect: read, reads: schema}
     graph: {flags: -type= -draw-cycles}
     plan|test|console: {effect: run, does: 'runs providers and can lock the state'}
-  reads: version, show, validate, workspace list|show, modules
+  secrets: state pull
+  reads: version, validate, workspace list|show, modules
   examples: terraform -chdir=infra state show aws_vpc.main; terraform fmt -write=false -diff
   counterexamples: |
     terraform fmt
@@ -29,7 +30,7 @@ terragrunt cdk cdktf serverless sls vagrant molecule ansible ansible-playbook sa
   is: network
   counterexamples: ansible-playbook site.yml
 pulumi:
-  is: network helps
+  is: network helps cobra
   flags: -[jaiu] -[sC]= --json --stack= --cwd= --all --show-urns --show-ids --show-name --non-interactive
   reveals: --show-secrets
   reads: version, whoami, about, logs, plugin ls

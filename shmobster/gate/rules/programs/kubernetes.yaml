@@ -1,6 +1,6 @@
 # Kubernetes and its tools.
 kubectl oc k:
-  is: network helps
+  is: network helps cobra
   flags: -[nlocLv]= -[Aw] --namespace= --context= --cluster= --user= --as= --as-group= --request-timeout= --selector=
     --insecure-skip-tls-verify --output= --all-namespaces --field-selector= --no-headers --sort-by= --template= --chunk-size=
     --container= --timeout= --v=
@@ -15,7 +15,9 @@ kubectl oc k:
         --show-managed-fields --ignore-not-found --subresource= --output-watch-events --server-print
       values: {--raw=: '(?!.*/(proxy|exec|attach|portforward))[^\0%]*'}
       check: kubectl-get
-      prints: {names: '.*(-o ?|--output[= ])(name|jsonpath=\{\.items\[[\d*]\]\.metadata\.name\})( .*)?'}
+      prints:
+        names: ((-[nl] )?\w\S* |-A |--field-selector=\S+ )*(-o ?|--output[= ])(name|jsonpath=\{\.items\[[\d*]\]\.metadata\.name\})( (-[nl] )?\w\S*)*
+        paths: ((-[nl] )?\w\S*( |$)|(-A|--no-headers|--field-selector=\S+)( |$))*
     describe: {flags: -f= --filename= --show-events}
     logs:
       flags: -[fp] --follow --previous --tail= --since= --since-time= --timestamps --all-containers --all-pods --prefix
@@ -52,7 +54,7 @@ kubectl oc k:
     kubectl -n $where get pods
     kubectl run a --image=b -- --dry-run=client
 helm:
-  is: network helps
+  is: network helps cobra
   flags: -[no]= --namespace= --kube-context= --output= --debug
   changes: rollback, pull, push, package, create, test, repo add|update|remove, dependency|dep update|build, plugin install
   commands:
@@ -60,7 +62,7 @@ helm:
       flags: -[Aaqdrl] -f= --all --all-namespaces --short --deployed --failed --pending --superseded --uninstalled --date
         --reverse --filter= --max= --revision= --show-* --version= --versions --devel --regexp --repo= --template= --client
         --no-headers --selector= --max-col-width=
-    get: {flags: -a --all --revision= --template=}
+    get: {flags: -a --all --revision= --template=, reads: 'values, notes, metadata', secrets: 'all, manifest, hooks'}
     template|lint:
       flags: &chart -[fsa]= --values= --set= --set-string= --set-json= --set-file= --show-only= --version= --repo= --strict
         --include-crds --skip-crds --skip-tests --no-hooks --kube-version= --api-versions= --validate --with-subcharts --quiet
@@ -83,7 +85,7 @@ kustomize:
   examples: kustomize build overlays/prod
   counterexamples: kustomize edit set image a
 argocd:
-  is: network helps
+  is: network helps cobra
   flags: -[oplNc]= --output= --project= --selector= --app-namespace= --grpc-web --insecure --plaintext --core --show-params
     --show-operation --revision= --tail= --follow --container= --short --client --source= --kind= --name= --namespace=
   targets: --server=
@@ -91,14 +93,14 @@ argocd:
   examples: argocd app get shop -o json
   counterexamples: argocd app sync shop
 flux:
-  is: network helps
+  is: network helps cobra
   flags: -[Awf] -[no]= --all-namespaces --namespace= --context= --watch --status-selector= --no-header --level= --kind= --name=
     --since= --tail= --follow --for= --all --pre --client --output=
   reads: get, logs, events, check, stats, tree, trace, export, version
   examples: flux get kustomizations -A
   counterexamples: flux reconcile kustomization apps
 argo tkn velero istioctl linkerd cilium calicoctl cmctl kn hubble:
-  is: network helps
+  is: network helps cobra
   flags: -[Aaf] -[nol]= --namespace= --all-namespaces --output= --selector= --context= --details --follow --last --limit=
     --status= --short --remote --proxy --verbose --since= --running
   reads: >-
@@ -124,7 +126,7 @@ kubectx kubens:
   examples: kubectx -c
   counterexamples: kubens shop
 eksctl kops kind k3d minikube kubeadm talosctl:
-  is: network helps
+  is: network helps cobra
   flags: -[onprc]= --name= --cluster= --region= --profile= --output= --short --state=
   reads: >-
     version, status, info, ip, get, validate cluster, cluster|node|profile|addons|image list|ls, certs check-expiration,

@@ -35,9 +35,7 @@ ruby:
 perl:
   version: -v -V
   flags: any
-  is: ordered
-  matches: >-
-    (-[lnpa0]+\d*\x20)*-[lnpa]*[eE]\x20(print(\0\$(\d|_|F\[-?\d+\]))?(\0(if|unless)\0(/(?:\\.|[^/\\@$({]|\((?!\?\??\{|\*)|\$(?=/)|\{\d)*/i?(\0?\.\.\0?(?=/))?){1,2})?|s/(?:\\.|[^/\\@$({]|\((?!\?\??\{|\*)|\$(?=/)|\{\d)*/(?:\\.|\$\d|[^/\\@$])*/[gimsx]*);?(\x20\w[\w./-]*)*
+  check: perl
   examples: perl -ne 'print $1 if /id=(\d+)/' a.log; perl -pe 's/a+/b/g' a.txt
   counterexamples: |
     perl -pi -e 's/a/b/' a
@@ -108,7 +106,7 @@ jps:
   is: sandbox inventory
   flags: -[lmvq]
   examples: jps -l
-gcc gcc* g++ cc c++ clang clang* clang++ ld as:
+gcc gcc* g++ cc c++ clang clang* clang++ ld:
   version: -v -dumpversion -dumpmachine -print-search-dirs
   effect: change
   does: writes what it builds
@@ -117,12 +115,12 @@ gcc gcc* g++ cc c++ clang clang* clang++ ld as:
 pkg-config pkgconf:
   flags: --modversion --cflags --libs --list-all --exists --variable= --static --print-*
   examples: pkg-config --modversion openssl
-mvn gradle make gmake lua luajit tsx ts-node jest vitest mocha rspec rails mix elixir julia ghc:
+mvn gradle make gmake lua luajit tsx ts-node jest vitest rspec rails mix elixir julia ghc:
   version: -v
   effect: run
   examples: mvn -v
   counterexamples: make -n
-? cmake ninja meson bazel sbt ant rake task pytest tox nox R Rscript zig dart flutter protoc gunicorn uvicorn celery alembic
+? cmake ninja meson bazel sbt ant rake task mocha as pytest tox nox R Rscript zig dart flutter protoc gunicorn uvicorn celery alembic
   django-admin jupyter ipython eslint prettier mypy pylint webpack vite turbo nx rubocop golangci-lint corepack
 : effect: run
   counterexamples: pytest --collect-only

@@ -49,12 +49,18 @@ http https xh xhs:
   counterexamples: |
     http example.com/a name=b
     http DELETE example.com/a
-dig kdig drill delv:
+dig delv:
   is: network
-  flags: -[46mruTD] -[bcpqtx]=
+  flags: any
   check: dns
   version: -v
   examples: dig @192.0.2.1 +short example.com MX
+kdig drill:
+  is: network
+  flags: -[46TDSQ] -[px]=
+  check: dns
+  examples: drill -T example.com
+  counterexamples: drill -w answer example.com
 host nslookup dog doggo whois:
   is: network
   flags: any

@@ -55,6 +55,7 @@ unset:
   counterexamples: unset PATH
 export local readonly declare typeset:
   flags: -[prfF]
+  check: sets-variables
   operand: '[a-z][a-z0-9]*'
   examples: export LC_ALL=C; declare -p
   counterexamples: |
@@ -114,8 +115,15 @@ exec:
   counterexamples: exec -a rm busybox ls
 nohup:
   wraps: 0
-  examples: nohup ls
-  counterexamples: nohup rm x
+  effect: change
+  does: can write nohup.out
+  counterexamples: nohup ls
+flock:
+  flags: -[nsx] -w=
+  wraps: 1
+  effect: change
+  does: creates its lock file
+  counterexamples: flock a.lock ls
 time:
   flags: -[pvq] -f= --format= --verbose --portability --quiet
   writes: -o= --output=
@@ -148,6 +156,7 @@ taskset:
   examples: taskset -c 0 ls
   counterexamples: taskset -p 1 100
 sudo doas:
+  version: -l -V
   flags: -[nHE] -[ug]= --user= --non-interactive
   wraps: 0
   examples: sudo -u postgres cat /etc/hosts

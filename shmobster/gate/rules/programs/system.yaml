@@ -8,10 +8,16 @@ id whoami logname nproc:
   flags: any
   prints: {numbers: '-[ug]', names: '(-[ug]n)?'}
   examples: ps -u $(whoami)
-? ps pstree lsof lslocks lsns ipcs pmap pwdx pidstat vmstat iostat mpstat numastat findmnt systemd-cgls netstat
+? ps pstree lsof lslocks lsns ipcs pmap pwdx vmstat iostat mpstat numastat findmnt systemd-cgls netstat
 : is: inventory sandbox
   flags: any
   examples: ps -eo pid,rss,cmd --sort=-rss
+pidstat:
+  is: inventory sandbox
+  flags: -[dhHIlRrstuvwU] -[CGpT]= --human
+  runs: -e
+  examples: pidstat -u 1 3
+  counterexamples: pidstat -e touch x
 df:
   is: sandbox
   flags: any
@@ -325,6 +331,6 @@ kill:
   examples: kill -0 1234
   counterexamples: kill -0 -9 1234
 ? pkill killall renice reboot shutdown halt poweroff umount swapoff modprobe rmmod insmod useradd userdel usermod groupadd
-  groupdel adduser chpasswd chsh mkfs fsck wipefs logger logrotate wall setenforce hwclock systemd-run flock
+  groupdel adduser chpasswd chsh mkfs fsck wipefs logger logrotate wall setenforce hwclock systemd-run
 : effect: change
   counterexamples: pkill nginx

@@ -8,10 +8,18 @@ wc:
   prints: {numbers: '-[lcwm]'}
   examples: echo $(( $(wc -l < a) + 1 ))
 ? nl cut paste join tr rev fold fmt pr expand unexpand column col colrm numfmt od hexdump hd strings tsort ptx factor
-  expr yes cal ncal printenv base32 base64 basenc envsubst ts uuidgen mcookie getconf locale tput cowsay figlet hexyl
-  choose jo gron units
+  expr yes cal ncal printenv envsubst ts uuidgen mcookie getconf locale tput figlet hexyl
+  choose gron
 : flags: any
   examples: cut -d, -f1 a.csv | tr a-z A-Z | column -t
+base64 base32 basenc:
+  flags: -[dDi] -w= --decode --ignore-garbage --wrap= --base*
+  examples: base64 -d <<< aGk=
+  counterexamples: base64 -i a -o b
+datamash:
+  flags: -[HWsfi] -[tgR]= --headers --header-in --header-out --sort --group= --whitespace --field-separator= --narm
+  examples: datamash -s -g 1 sum 2
+  counterexamples: datamash --sort-cmd ./x -s -g 1 sum 2
 seq:
   flags: any
   prints: {numbers: '(-w )?\d+( \d+){0,2}'}
@@ -94,6 +102,7 @@ awk gawk mawk nawk:
   runs: -[filE]= --file= --include= --load= --exec=
   check: awk
   operand: (?!-\w).*
+  prints: {first-words: '(NR\0?>\0?\d\0?|/[\w|-]+/\0?|\$\d\0?([=!]=|>)\0?"?\w+"?\0?)?\{\0?print\0\$1\0?\}'}
   examples: |
     awk -F'|' '$3 > 1 || /a|b>/ {print ($1 > 2), $2 / 4, "a > b"}' a
     awk '{print $1 | "sort -rn"}' a
@@ -148,7 +157,7 @@ htmlq pup:
   flags: -[tpw] -[af]= --text --pretty --attribute= --filename= --color
   examples: htmlq -a href a < a.html
   counterexamples: htmlq -o out a
-csvcut csvlook csvstat csvgrep csvsort csvjson csvjoin csvformat csvstack datamash:
+csvcut csvlook csvstat csvgrep csvsort csvjson csvjoin csvformat csvstack:
   flags: any
   examples: csvcut -c 1,3 a.csv | csvlook
 xsv qsv:
@@ -158,9 +167,12 @@ xsv qsv:
   examples: xsv select name a.csv
   counterexamples: xsv select -o b.csv name a.csv
 mlr:
-  flags: any
-  matches: >-
-    (--(i|o)?(csv|tsv|json|jsonl|pprint|xtab|nidx|md)\x20|--[ctj]2[ctjpmx]\x20|--barred\x20|--(from|[io]?fs)\x20\S+\x20)*(cat|head|tail|cut|sort|count|count-distinct|uniq|stats1|top|summary|rename|reorder|filter|put|tac)(?!.*(\b(tee|split|case|system|exec|os_\w+)\b|>(?![=\0]*[\d$])|\|(?!\|)(?<!\|\|)|(print|dump|emit).*>|\x20-I|\x20--|(put|filter).*\x20-[fs]\x20|\x20\0(\x20|$)))(\x20.*)?
+  leading: --csv --tsv --json --icsv --itsv --ijson --ijsonl --ocsv --otsv --ojson --ojsonl --opprint --oxtab --omd --c2* --j2*
+    --t2* --barred --from= --ifs= --ofs= --headerless-csv-output
+  commands:
+    cat|head|tail|cut|sort|count|count-distinct|uniq|stats1|top|summary|rename|reorder|tac:
+      flags: -[acdnorux] -[fg]= -nr= -nf=
+      matches: (?!.*\bthen (?!(cat|head|tail|cut|sort|count|uniq|stats1|top|tac)( |$)))[^\0]*
   examples: mlr --icsv --opprint sort -nr n then head -n 3 a.csv
   counterexamples: |
     mlr -I --csv sort -f a a.csv
