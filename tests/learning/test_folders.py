@@ -128,6 +128,7 @@ async def test_bundled_files_are_readable_with_no_card_even_in_a_linked_skill(te
     assert str(team.root) not in job.seen
     said = team.slack.said(await team.say("$ cat /skills/1/tidy/steps.txt /skills/1-sort/order.txt"))
     assert "tangerine" in said and "damson" in said
+    assert "tangerine" in team.slack.said(await team.say(f"$ cat {team.root}/skills/tidy/steps.txt"))
 
 
 @pytest.mark.parametrize(
