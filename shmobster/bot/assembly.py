@@ -1,9 +1,7 @@
 """Builds a running bot behind a door."""
 
-import fcntl
-import time
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, closing, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 import anyio
 
@@ -12,7 +10,7 @@ from shmobster.actions.vetted import VettedShell
 from shmobster.bot.bot import Bot
 from shmobster.bot.upkeep import Upkeep
 from shmobster.conversation.door import Door
-from shmobster.errors import SettingsError, StoreError
+from shmobster.errors import SettingsError
 from shmobster.learning import kinds as learning_kinds
 from shmobster.outbox import Outbox
 from shmobster.receipts import kinds as receipt_kinds
@@ -21,9 +19,8 @@ from shmobster.requests.context import Services
 from shmobster.requests.desk import Desk
 from shmobster.requests.request import Requests
 from shmobster.sandbox.sandbox import Sandbox
-from shmobster.settings.home import Home
 from shmobster.settings.live import LiveSettings
-from shmobster.store.database import Clock, Store
+from shmobster.store.database import Store
 from shmobster.store.ledger import Ledger
 from shmobster.waterfall.waterfall import Waterfall
 
@@ -31,45 +28,26 @@ KINDS: tuple[type[Action], ...] = (VettedShell, *action_kinds.KINDS, *receipt_ki
 
 
 @asynccontextmanager
-async def open_bot(settings: LiveSettings, door: Door, clock: Clock = time.time) -> AsyncIterator[Bot]:
-    with _alone(settings.home, door.name), closing(Store(settings.home.store_file, settings.redactor, clock)) as store:
-        outbox = Outbox(door, store, settings)
-        async with (
-            Sandbox(settings.home, settings.redactor, settings).open() as sandbox,
-            Waterfall(settings, store, outbox.tell_operator).open() as waterfall,
-            anyio.create_task_group() as tasks,
-        ):
-            desk = Desk(Requests(store, door.name, KINDS))
-            bot = Bot(Services(settings, store, Ledger(store), outbox, sandbox, waterfall, desk), tasks)
-            if settings.config.rules:
-                _ = bot.services.gate  # a broken rule file stops the start, like any broken setting
-            tasks.start_soon(_probe, bot.services)
-            tasks.start_soon(Upkeep(bot).run)
-            tasks.start_soon(_follow_metrics_port, bot)
-            bot.resume()
-            try:
-                yield bot
-            finally:
-                bot.turns.paused = True
-                tasks.cancel_scope.cancel()
-
-
-@contextmanager
-def _alone(home: Home, door: str) -> Iterator[None]:
-    """A second process behind the same door would take the first one's unfinished work for a crash's."""
-    try:
-        home.state.mkdir(mode=0o700, exist_ok=True)
-        lock = (home.state / f"{door}.lock").open("a")
-    except OSError as error:
-        raise StoreError(f"{home.state} cannot be written: {error.strerror}.") from error
-    with lock:
+async def open_bot(settings: LiveSettings, store: Store, door: Door) -> AsyncIterator[Bot]:
+    outbox = Outbox(door, store, settings)
+    async with (
+        Sandbox(settings.home, settings.redactor, settings).open() as sandbox,
+        Waterfall(settings, store, outbox.tell_operator).open() as waterfall,
+        anyio.create_task_group() as tasks,
+    ):
+        desk = Desk(Requests(store, door.name, KINDS))
+        bot = Bot(Services(settings, store, Ledger(store), outbox, sandbox, waterfall, desk), tasks)
+        if settings.config.rules:
+            _ = bot.services.gate  # a broken rule file stops the start, like any broken setting
+        tasks.start_soon(_probe, bot.services)
+        tasks.start_soon(Upkeep(bot).run)
+        tasks.start_soon(_follow_metrics_port, bot)
+        bot.resume()
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise StoreError(
-                f"Another shmobster is already running on the home {home.root}. Stop it, or use another home."
-            ) from None
-        yield
+            yield bot
+        finally:
+            bot.turns.paused = True
+            tasks.cancel_scope.cancel()
 
 
 async def _probe(services: Services) -> None:

@@ -1,6 +1,8 @@
 """The `shmobster` command. Each subcommand imports what it needs when it runs, so that all of them start fast."""
 
+import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 import typer
@@ -17,5 +19,19 @@ def main() -> None:
         app.command(name)(getattr(import_module(f"shmobster.cli.{name}"), name))
     try:
         app(prog_name="shmobster")
-    except* ShmobsterError as errors:
-        sys.exit(f"shmobster: {first_cause(errors)}")
+    except SystemExit as ended:
+        _leave(ended.code)
+    except (ShmobsterError, ExceptionGroup) as raised:
+        if not isinstance(error := first_cause(raised), ShmobsterError):
+            raise
+        _leave(f"shmobster: {error}")
+
+
+def _leave(code: int | str | None) -> None:
+    """Skip the interpreter's teardown, which aborts if a thread is still loading LiteLLM."""
+    if isinstance(code, str):
+        print(code, file=sys.stderr)
+    with suppress(BrokenPipeError):
+        sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(1 if isinstance(code, str) else code or 0)

@@ -77,10 +77,10 @@ def _store(settings: LiveSettings) -> list[str]:
 
 def _gate(settings: LiveSettings) -> list[str]:
     try:
-        Gate(settings.config)
+        yolt = Gate(settings.config).yolt
     except ShmobsterError as error:
         return [str(error)]
-    return []
+    return [problem] if yolt and (problem := yolt.problem()) else []
 
 
 async def _slack(settings: LiveSettings) -> list[str]:

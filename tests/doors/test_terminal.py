@@ -107,8 +107,9 @@ async def test_at_a_keyboard_lines_are_edited_and_ctrl_c_stops_only_the_work(tea
     try:
         await press("", "\x1b[?2004h")
         await press(f"{SLOW[1:]}\x01$\r", "Approval needed")
-        await press("app\t", "Approval needed")
-        await until("the completion", lambda: screen.count(b"rove ") > 3)
+        await until("the whole card", lambda: b"UTC" in screen)
+        screen.clear()
+        await press("app\t", "rove ")
         await press("\r", "Approved")
         await until("the command", (team.red / "began").exists)
         await press("\x03", "Stopped")

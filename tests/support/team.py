@@ -78,7 +78,9 @@ class Team:
                 await serve(self.settings, self.stopping, lambda: time.time() + self.skew)
 
         self._task = asyncio.create_task(run())
-        await until("the socket", lambda: self.slack.sockets or (self._task.done() and (self._task.result(), 1)))
+        await until("the socket", lambda: self.slack.sockets or self._task.done())
+        if self._task.done():
+            self._task.result()
 
     async def spawn(self):
         """Run the bot as `shmobster serve`, for a test that kills it."""

@@ -13,6 +13,7 @@ from shmobster.conversation.message import Footnote, Heading, Part, Text
 from shmobster.doors.terminal.door import TerminalDoor
 from shmobster.doors.terminal.session import Session
 from shmobster.settings.live import LiveSettings
+from shmobster.store.claim import claim_store
 
 _INTERRUPTED = 128 + signal.SIGINT
 
@@ -21,19 +22,20 @@ async def chat(settings: LiveSettings, channel: str) -> int:
     """Talk until the input ends. Returns the exit status."""
     door = TerminalDoor(Console(), settings.home.state / "chat-files" / uuid.uuid4().hex[:8])
     typed = sys.stdin.isatty() and sys.stdout.isatty()
-    async with open_bot(settings, door) as bot, anyio.create_task_group() as tasks:
-        if greeting := _greeting(settings, channel, typed=typed):
-            door.show(greeting)
-        session, status = Session(bot, door, channel), 0
-        if typed:
-            from shmobster.doors.terminal.keyboard import read_typed  # a pipe needs no line editor
+    with claim_store(settings, door.name) as store:
+        async with open_bot(settings, store, door) as bot, anyio.create_task_group() as tasks:
+            if greeting := _greeting(settings, channel, typed=typed):
+                door.show(greeting)
+            session, status = Session(bot, door, channel), 0
+            if typed:
+                from shmobster.doors.terminal.keyboard import read_typed  # a pipe needs no line editor
 
-            if settings.config.waterfall:
-                tasks.start_soon(bot.services.waterfall.warm)
-            await read_typed(session)
-        else:
-            status = await _read_piped(session, settings)
-        tasks.cancel_scope.cancel()
+                if settings.config.waterfall:
+                    tasks.start_soon(bot.services.waterfall.warm)
+                await read_typed(session)
+            else:
+                status = await _read_piped(session, settings)
+            tasks.cancel_scope.cancel()
     return status
 
 

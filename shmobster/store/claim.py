@@ -1,0 +1,30 @@
+"""Opens a home's store for one process at a time."""
+
+import fcntl
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from shmobster.errors import StoreError
+from shmobster.settings.live import LiveSettings
+from shmobster.store.database import Clock, Store
+
+
+@contextmanager
+def claim_store(settings: LiveSettings, door: str, clock: Clock = time.time) -> Iterator[Store]:
+    """A second process behind the same door would take the first one's unfinished work for a crash's."""
+    home = settings.home
+    try:
+        home.state.mkdir(mode=0o700, exist_ok=True)
+        lock = (home.state / f"{door}.lock").open("a")
+    except OSError as error:
+        raise StoreError(f"{home.state} cannot be written: {error.strerror}.") from error
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StoreError(
+                f"Another shmobster is already running on the home {home.root}. Stop it, or use another home."
+            ) from None
+        with closing(Store(home.store_file, settings.redactor, clock)) as store:
+            yield store
