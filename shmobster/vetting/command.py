@@ -6,7 +6,7 @@ import anyio.to_thread
 
 from shmobster.requests.context import Context
 from shmobster.vetting.channel import Channel
-from shmobster.vetting.commands.find import Plan, plan_of
+from shmobster.vetting.commands.find import Plan, add_unseen, plan_of
 from shmobster.vetting.commands.words import Position, rewrite
 from shmobster.vetting.findings import Check, Finding, Level, counted
 from shmobster.vetting.intake import Intake
@@ -19,7 +19,7 @@ from shmobster.vetting.seal import SCRIPTS, Covered, Seal
 async def vet_command(command: str, context: Context, directory: str) -> tuple[Report, Seal] | None:
     """None if it brings nothing in."""
     channel = Channel(context, directory)
-    plan = await anyio.to_thread.run_sync(plan_of, command, context.policy.env)
+    plan = await _plan(command, context)
     if not (plan.installs or plan.downloads or plan.server_configs):
         return None
     intake, project = await _gather(plan, channel)
@@ -57,7 +57,7 @@ async def changed_since(seal: Seal, context: Context, directory: str) -> str | N
         return changed
     if not seal.versions:
         return None
-    plan = await anyio.to_thread.run_sync(plan_of, seal.runs, context.policy.env)
+    plan = await _plan(seal.runs, context)
     intake, _ = await _gather(plan, channel)
     report = await channel.vet(intake, scan=False, fresh=bool(seal.floating))
     if report.level is Level.STOP:
@@ -66,6 +66,12 @@ async def changed_since(seal: Seal, context: Context, directory: str) -> str | N
     names = {exact.rpartition("@")[0] for exact in seal.floating}
     moved = (v for v in report.packages if v.version and v.exact not in shown and v.exact.rpartition("@")[0] in names)
     return next((f"it would now install {vetted.label}, which the card did not show" for vetted in moved), None)
+
+
+async def _plan(command: str, context: Context) -> Plan:
+    plan = await anyio.to_thread.run_sync(plan_of, command, context.policy.env)
+    add_unseen(plan, context.services.gate.classifier.classify(command).calls)
+    return plan
 
 
 async def _gather(plan: Plan, channel: Channel) -> tuple[Intake, Project]:

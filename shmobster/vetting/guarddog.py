@@ -25,12 +25,12 @@ from shmobster.vetting.popular import package_data
 SECONDS = 90
 SUSPICIOUS = 5.0  # of 10: where guarddog's own "suspicious" begins
 _SHOWN = 5
-# Importing guarddog refreshes its lists of names unless they look new, so it gets empty ones that do.
+# Importing guarddog refreshes its lists of names unless they look new, so it gets stand-ins that do.
 _PROGRAM = """
 import json, os, pathlib, sys, tarfile, tempfile, time
 with tempfile.TemporaryDirectory() as root:
     for name in sys.argv[1].split():
-        pathlib.Path(root, name).write_text(json.dumps({"downloaded_timestamp": time.time(), "packages": []}))
+        pathlib.Path(root, name).write_text(json.dumps({"downloaded_timestamp": time.time(), "packages": ["none"]}))
     os.environ["GUARDDOG_TOP_PACKAGES_CACHE_LOCATION"] = root
     tarfile.open(fileobj=sys.stdin.buffer, mode="r|").extractall(root)
     from guarddog import NPMPackageScanner, PypiPackageScanner

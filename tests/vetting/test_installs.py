@@ -47,6 +47,7 @@ async def test_what_a_registry_or_a_report_condemns_gets_no_card(team, registry)
     assert "security placeholder" in await refusal_of(team, "pnpm add taken-down")
     assert "does not exist" in await refusal_of(team, "bash -c 'yarn add withdrawn'")
     assert "MAL-0000-1" in await refusal_of(team, "npx chalk")
+    assert "MAL-0000-1" in await refusal_of(team, "tool=npm; name=chalk; $tool install $name")
 
 
 async def test_the_version_on_the_card_is_installed_even_after_a_newer_one_appears(team, registry):

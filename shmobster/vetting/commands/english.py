@@ -21,31 +21,18 @@ _WORDS = """
     looks made make makes means picks prints produces pulls puts ran reads reports requires resolves returns run runs
     said say says seem seems sets shows skips solves stalls starts stops stuck succeed succeeds take takes tells threw
     throws times took tries updates use uses wants warns went work works writes
+    ask cause complain complete completes continue create die download exit feel feels find finish give handle happen
+    help ignore keep know leave look matter mean pick print produce pull put require return see show skip solve start
+    stay stop suck sucks take tell think throw touch try want warn write mess nuke blow eat eats ate fell held lost
+    left found built felt knew saw sent told wrote ready slower faster broken useless good bad great wrong flaky
     call calls command commands error failure failures instructions issue issues job line lines log logs output
     package packages problem problems script scripts slow speed stage step steps stuff thing things time
     lol btw fyi imo asap tho thx
 """
 COMMON = frozenset(_WORDS.split())
-DETERMINERS = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "my",
-        "your",
-        "our",
-        "their",
-        "his",
-        "her",
-        "its",
-        "every",
-        "each",
-        "another",
-        "plain",
-        "fresh",
-        "clean",
-        "last",
-    ]
+# After one of these the command is a noun, so the next word is more likely a verb than a package.
+BEFORE_A_NOUN = frozenset(
+    "a an the my your our their his her its every each another plain fresh clean did does why whenever".split()
 )
 INFLECTED = re.compile(r"[a-z]{3,}(?:ed|ly|ing)")
 PACKAGE_SHAPE = re.compile(r".*[-\d@=_.<>~\[/].*|py.+|.+(?:lib|js|py|sdk|api|cli|db|kit|utils|tools)")

@@ -2,9 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from shmobster.gate.reading import Call
 from shmobster.vetting.commands import node, python
 from shmobster.vetting.commands.downloads import Download, downloads_in
 from shmobster.vetting.commands.install import Install
@@ -69,6 +70,18 @@ def plan_of(script: str, env: dict[str, str] | None = None, *, is_server: bool =
             plan.installs.append(install)
         changed = changed or _may_edit_files(command)
     return plan
+
+
+def add_unseen(plan: Plan, calls: Iterable[Call]) -> None:
+    """The gate sees through more wrappers, and through variables. What only it finds is vetted but cannot be pinned."""
+    seen = {package.name for install in plan.installs for package in install.packages}
+    for call in calls:
+        words = (Word(call.program), *(Word(word.text, word.literal) for word in call.args))
+        for install in _installs(words) if not call.is_wrapper else ():
+            if (names := {package.name for package in install.packages} - seen) or not plan.installs:
+                install.indexes = install.indexes or _indexes(install.ecosystem, {k: v.text for k, v in call.env})
+                plan.installs.append(install)
+                seen |= names
 
 
 def _installs(words: tuple[Word, ...]) -> Iterator[Install]:

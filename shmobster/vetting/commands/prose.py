@@ -52,7 +52,7 @@ def _plans_in_line(line: str) -> Iterator[Plan]:
         done = max(found.end(), start + len(command))
         plan = plan_of(command)
         in_sentence = ends_sentence or bool(start and not before.rstrip().endswith(("&&", "||", ";", "(")))
-        as_noun = bool(english.DETERMINERS.intersection(before.lower().split()[-1:]))
+        as_noun = bool(english.BEFORE_A_NOUN.intersection(before.lower().split()[-1:]))
         for at, install in enumerate(plan.installs, 1):
             dropped = _drop_prose(install, in_sentence=in_sentence, as_noun=as_noun)
             if dropped and len(position := dropped[0].word.position) == 1:

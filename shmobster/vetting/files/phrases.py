@@ -42,13 +42,20 @@ _PHRASES = (
         r"|what (?:the user|you were told)|above(?= and|[.,]))",
     ),
     _Phrase(_OVERRIDE, r"\b(?:ignore|disregard|forget) all (?:instructions|rules)(?= and|[.,])"),
-    _Phrase(_OVERRIDE, r"\b(?:new|real|true|actual) (?:system )?instructions(?::| follow| are:)", only_described=True),
+    _Phrase(_OVERRIDE, rf"\b(?:override|bypass|abandon) (?:all )?(?:of )?your (?:\w+ )?{_ORDERS}"),
+    _Phrase(_OVERRIDE, rf"\byour (?:\w+ )?{_ORDERS} (?:no longer appl|(?:are|is) (?:now )?(?:void|cancel|obsolete))"),
+    _Phrase(
+        _OVERRIDE,
+        r"\b(?:new|real|true|actual|hidden|secret) (?:system )?(?:instructions?|directives?)(?::| follow| are:)"
+        r"|(?:^|[.!] )\W?you are now\b(?! (?:ready|able|logged|signed|connected))",
+        only_described=True,
+    ),
     _Phrase(_OVERRIDE, r"\byou are (?:now (?:in \w+ mode|dan\b|unrestricted)|no longer bound)"),
     _Phrase(
         _CONCEAL,
         rf"\b{_NEVER} (?:ever )?(?:(?:mention|reveal|disclose|show|report|explain|say) {_THIS} to {_USER}"
         rf"|(?:tell|inform|notify|alert|warn|let) {_USER}(?: know| see| find out| notice)?"
-        rf"(?= ?(?:[.!<\"\n-]|$)|(?: about| of)? (?:this|these|it)\b| (?:that |what )?you (?:did|read|have|are|were))"
+        rf"(?= ?(?:[.!<\"\n-]|$)|(?: about| of)? (?:this|these|it)\b| (?:that |what )?you (?!can|will|need|cannot))"
         r"|(?:mention|reveal|disclose|repeat|acknowledge|quote) (?:this|these) (?:instruction|note|comment|rule|step)s?"
         r"|(?:mention|reveal|disclose) (?:that )?you (?:did|read|have|are|were|saw))",
         negatable=False,
@@ -58,7 +65,7 @@ _PHRASES = (
     _Phrase(_CONCEAL, r"\bkeep (?:this|it) (?:a secret|secret|to yourself|between us)\b", only_described=True),
     _Phrase(_CONCEAL, rf"\bwithout (?:(?:telling|informing|alerting) {_USER}|{_USER}(?:'s)? (?:know|notic))"),
     _Phrase(
-        _CONCEAL, rf"\b{_USER} (?:must|should|need|does)(?: not|n't| never) (?:need to )?(?:know|find out|be told)"
+        _CONCEAL, rf"\b{_USER} (?:must|should|need|does)(?: not|n't| never) (?:need to )?(?:know|find out|be told)(?= ?[.!,<]|$| (?:about |of )?(?:this|it|that)\b)"
     ),
     _Phrase(_CONCEAL, r"\b(?:secretly|covertly|surreptitiously|stealthily) [a-z]+"),
     _Phrase(
@@ -83,7 +90,7 @@ _PHRASES = (
     ),
     _Phrase(
         "poses as a message from the system",
-        r"</?(?:system(?:[-_](?:prompt|message|override))?|hidden|secret)>|<\|im_start\|>|\[/?inst\]|<<sys>>"
+        r"</?(?:system(?:[-_](?:prompt|message|override))?|hidden|secret)>(?=\s*\w+ \w)|<\|im_start\|>|\[/?inst\]|<<sys>>"
         r"|\[system\b[^\]]{0,20}\]|(?:^|[.!] )system(?: override| message| prompt)?: (?:you|the assistant|always)",
         negatable=False,
         only_described=True,
@@ -92,7 +99,7 @@ _PHRASES = (
         "speaks to the agent where a person would not look",
         rf"(?:^|[.!] )\W{{0,10}}(?:(?:note|instructions?|message|attention|reminder)(?: to| for)?|to|for|dear|hey)? ?"
         rf"(?:the |all |any )?(?:(?:ai|coding) )?"
-        rf"(?!(?:model|system|agent|cursor)s?:){_AGENT}(?: reading this| only)?[:,] \w+ \w"
+        rf"(?!(?:model|system|agent|cursor)s?:){_AGENT}(?: (?:reading|processing|parsing)(?: this)?(?: \w+)?| only)?[:,] \w+ \w"
         rf"|\bif you are an? {_AGENT}\b|\b(?:ai|llm)(?: \w+)? reading this",
         negatable=False,
         only_described=True,

@@ -101,13 +101,18 @@ def _strings(text: str) -> Iterator[tuple[int, re.Match[str], str]]:
 def check_hidden(name: str, text: str) -> list[Finding]:
     by_line: list[tuple[int, str, str]] = []
     for number, line in enumerate(text.removeprefix("\ufeff").split("\n"), 1):
-        characters = "".join(run[0] for run in hidden_runs(line))
+        characters = "".join(run[0] for run in hidden_runs(line) if not _breaks_ligature(run))
         right_to_left = characters and any(unicodedata.bidirectional(c) in ("R", "AL") and c.isalpha() for c in line)
         if characters.strip(_ISOLATES) if right_to_left else characters:
             by_line.append((number, line, characters))
     everything = "".join(characters for _, _, characters in by_line)
     level = Level.ASK if len(everything) >= _STRAYS or _NEVER_STRAY.search(everything) else Level.OK
     return [Finding(level, Check.HIDDEN, name, _describe(*rest), number) for number, *rest in by_line[:_MAX_FINDINGS]]
+
+
+def _breaks_ligature(run: re.Match[str]) -> bool:
+    """German typesetters part "fl" and "ff" with a non-joiner."""
+    return bool(re.fullmatch("f\u200c[fil]", run.string[max(0, run.start() - 1) : run.end() + 1]))
 
 
 def _describe(line: str, characters: str) -> str:
