@@ -46,9 +46,10 @@ class Channel:
             unpinned = any(package.ecosystem is Ecosystem.PYPI and not package.version for package in packages)
             python = await self._python() if unpinned else ""
             guarddog = Guarddog(services.sandbox, config) if scan else None
+            has_npm_login = any(re.search("NPM|NODE_AUTH", name.upper()) for name in self.context.policy.credentials)
             hosts = Hosts.of(config, self.context.policy)
             async with open_client(config, hosts, Cache(None if fresh else services.store), python) as client:
-                checks = Checks(client, guarddog, services.store.clock(), self.memory)
+                checks = Checks(client, guarddog, services.store.clock(), self.memory, has_npm_login)
                 report.packages, general = await checks.vet(packages)
             report.others += general
         return report

@@ -44,6 +44,7 @@ class Checks:
     guarddog: Guarddog | None  # None: no archive is read
     now: float
     memory: Memory | None = None
+    has_npm_login: bool = False  # the install would see private packages, which look absent from here
 
     async def vet(self, packages: Sequence[Package]) -> tuple[list[Vetted], list[Finding]]:
         """Each package with its findings, and the findings that are about many at once."""
@@ -100,6 +101,9 @@ class Checks:
 
     def _note_missing(self, vetted: Vetted) -> None:
         package = vetted.package
+        if self.has_npm_login and package.name.startswith("@"):
+            vetted.findings.append(unchecked(package.name, "it is private, or does not exist"))
+            return
         where = " or ".join(map(address, self.client.registries(package)))
         vetted.invented, vetted.meant = True, correction(package.ecosystem, package.name)
         hint = f". Did you mean {vetted.meant}?" if vetted.meant else ""

@@ -20,7 +20,7 @@ async def vet_command(command: str, context: Context, directory: str) -> tuple[R
     """None if it brings nothing in."""
     channel = Channel(context, directory)
     plan = await _plan(command, context)
-    if not (plan.installs or plan.downloads or plan.server_configs):
+    if not (plan.installs or plan.downloads or plan.server_configs or plan.findings):
         return None
     intake, project = await _gather(plan, channel)
     report = await channel.vet(intake)
@@ -69,7 +69,9 @@ async def changed_since(seal: Seal, context: Context, directory: str) -> str | N
 
 
 async def _plan(command: str, context: Context) -> Plan:
-    plan = await anyio.to_thread.run_sync(plan_of, command, context.policy.env)
+    # A registry whose address is itself a credential is known only by that name.
+    env = context.policy.env | {name: f"${name}" for name in context.policy.credentials}
+    plan = await anyio.to_thread.run_sync(plan_of, command, env)
     add_unseen(plan, context.services.gate.classifier.classify(command).calls)
     return plan
 

@@ -1,7 +1,9 @@
 """All that can be learned from a text alone, with nothing asked of anyone."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 from shmobster.redactor.hidden import strip_hidden
 from shmobster.vetting.commands.downloads import Download
@@ -46,7 +48,7 @@ class Intake:
 
     def add_plan(self, plan: Plan) -> None:
         self.plans.append(plan)
-        self.findings += [finding for install in plan.installs for finding in install.findings]
+        self.findings += [*plan.findings, *(finding for install in plan.installs for finding in install.findings)]
         for config in plan.server_configs:
             self.add_text(config, "the server's config.json")
 
@@ -71,6 +73,7 @@ class Intake:
             self.findings.append(unchecked(name, error))
 
     def _add_commands(self, text: str, name: str) -> None:
+        plans: Iterable[Plan]
         if name.endswith((".sh", ".bash", ".zsh")) or text.startswith("#!"):
             self.findings += behaviours(name, text)
             plans = [plan_of(text.replace("\r\n", "\n"))]
@@ -83,7 +86,7 @@ class Intake:
                 self.listed += [found] if isinstance(found, Package) else []
                 self.findings += [] if isinstance(found, Package) else [foreign(spec, found)]
         else:
-            plans = [*plans_in(text), *self._pasted_servers(text)]
+            plans = chain(self._pasted_servers(text), plans_in(text))
         for plan in plans:
             self.add_plan(plan)
 

@@ -88,7 +88,9 @@ def _resembling(ecosystem: Ecosystem, name: str) -> list[tuple[str, bool]]:
     same = _by_outline(ecosystem).get(_outline(name))
     found = [(same, True)] if same else []
     for other, edits, rank in near:
-        shortest = {True: (4, 10), False: (6, 1000)}[rank < _HEAD][edits > 1]
-        found.append((other, len(other) >= shortest))
+        # Two edits can turn one short word into another, as in cidr-regex and char-regex.
+        differing = "-".join(word for word in other.split("-") if word not in lower.split("-"))
+        is_close = len(other) >= (4 if rank < _HEAD else 6) if edits < 2 else rank < _HEAD and len(differing) >= 9
+        found.append((other, is_close))
     variants = (_AFFIX.sub("", lower, count=1), "-".join(reversed(lower.split("-"))))
     return found + [(other, ranked[other] < _HEAD and len(other) > 3) for other in variants if other in ranked]

@@ -47,7 +47,7 @@ class Project:
             raise CheckError("the shell decides which requirements are installed when it runs")
         wanted = await self._requirements(install, [word.text for word in install.requirements])
         limits = await self._requirements(install, [*install.constraints, *wanted.constraints])
-        install.indexes = install.indexes or wanted.indexes
+        install.indexes = install.indexes or wanted.indexes or await self._project_indexes(install)
         bounds = {p.name: f"=={p.version}" if p.version else p.wanted for p in limits.packages}
         scopes = await self._scopes(install)
 
@@ -69,6 +69,14 @@ class Project:
                 places = (f"{modules}/.bin/{package.name}", f"{modules}/{package.name}/package.json")
                 if any([await self.read_file(place) is not None for place in places]):
                     install.named.remove(named)
+
+    async def _project_indexes(self, install: Install) -> tuple[str, ...]:
+        """`uv add` and `poetry add` also look in the indexes that the project names."""
+        if install.ecosystem is not Ecosystem.PYPI or not install.lock_files or install.projects:
+            return ()
+        path = posixpath.join(install.directory, _MANIFESTS[install.ecosystem])
+        content = await self.read_file(path)
+        return read_manifest(path, as_text(content)).indexes if content else ()
 
     async def _scopes(self, install: Install) -> dict[str, str]:
         if install.ecosystem is not Ecosystem.NPM:

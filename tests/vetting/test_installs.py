@@ -218,3 +218,13 @@ async def test_the_channel_hears_once_when_an_invented_name_is_registered(team, 
     assert [write.channel for write in news()] == [RED]
     await until("the note of it", lambda: team.rows("SELECT 1 FROM watched_names WHERE registered"))
     assert "did not exist when" in (await card_for(team, "npm install jam-of-dreams")).shown
+
+
+async def test_a_package_that_may_be_private_is_an_ask_and_not_a_stop(team, registry):
+    team.policies[RED]["credentials"] = {"NPM_TOKEN": "quince-token-0001"}
+    team.policies[BLUE]["credentials"] = {"PIP_INDEX_URL": "https://me:quince-0002@example.com/simple"}
+    (team.red / "pyproject.toml").write_text('[[tool.uv.index]]\nurl = "https://example.com/simple"\n')
+    await team.start()
+    assert "private, or does not exist" in (await card_for(team, "npm i @acme/inside")).shown
+    assert "may come from https://example.com/simple" in (await card_for(team, "uv add inside")).shown
+    assert "may come from $PIP_INDEX_URL" in (await card_for(team, "pip install inside", channel=BLUE)).shown

@@ -11,7 +11,7 @@ from shmobster.vetting.commands.downloads import Download, downloads_in
 from shmobster.vetting.commands.install import Install
 from shmobster.vetting.commands.options import read_arguments
 from shmobster.vetting.commands.words import Command, Word, commands_in, starts
-from shmobster.vetting.findings import unchecked
+from shmobster.vetting.findings import CheckError, Finding, unchecked
 from shmobster.vetting.package import Ecosystem
 
 _MANAGERS: dict[str, Callable[[tuple[Word, ...]], Install | None]] = {
@@ -47,10 +47,14 @@ class Plan:
     installs: list[Install] = field(default_factory=list)
     downloads: list[Download] = field(default_factory=list)
     server_configs: list[str] = field(default_factory=list)  # JSON, handed to a coding agent
+    findings: list[Finding] = field(default_factory=list)
 
 
 def plan_of(script: str, env: dict[str, str] | None = None, *, is_server: bool = False) -> Plan:
-    commands = list(commands_in(script))
+    try:
+        commands = list(commands_in(script))
+    except CheckError as error:
+        return Plan(script, findings=[unchecked("", error)])
     plan = Plan(script, downloads=list(downloads_in(commands)))
     exported, directory, changed = dict(env or {}), ".", False
     for command in commands:
@@ -61,12 +65,11 @@ def plan_of(script: str, env: dict[str, str] | None = None, *, is_server: bool =
         elif program in ("cd", "pushd"):
             directory = posixpath.join(directory, words[-1].text)
         server = _server_command(words, plan)
+        words += (Word("what xargs reads", literal=False),) if program == "xargs" else ()
         for install in _installs(server or words):
             install.directory = posixpath.normpath(posixpath.join(directory, install.directory))
             install.indexes = install.indexes or _indexes(install.ecosystem, exported | own)
             install.is_server, install.after_changes = is_server or bool(server), changed
-            if program == "xargs":
-                install.findings.append(unchecked("xargs", "the packages come from its input, when it runs"))
             plan.installs.append(install)
         changed = changed or _may_edit_files(command)
     return plan

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from shmobster.vetting.commands import english
 from shmobster.vetting.commands.find import MANAGER, Plan, plan_of
 from shmobster.vetting.commands.install import Install, Named
+from shmobster.vetting.findings import Check, CheckError
 from shmobster.vetting.popular import is_popular, lookalike
 
 _PROGRAM = re.compile(
@@ -20,9 +21,19 @@ _TOKEN = re.compile(r"""(?:"[^"]{0,500}"|(?<![A-Za-z])'[^']{0,500}'|[$<]\([^()]{
 _BREAK = re.compile(r"""["'(]|and|or|then|but|:\w+:|[^\w -~].*""")  # an aside, a conjunction, an emoji or a dash
 _TYPOGRAPHY = str.maketrans("“”‘’\xa0", "\"\"'' ")
 _LONGEST = 4000
+MAX_COMMAND_TEXT = 100_000
 
 
 def plans_in(text: str) -> Iterator[Plan]:
+    room = MAX_COMMAND_TEXT
+    for plan, length in _plans(text):
+        yield plan
+        if (room := room - length) < 0:
+            raise CheckError(f"only its first {MAX_COMMAND_TEXT:,} characters of commands were read")
+
+
+def _plans(text: str) -> Iterator[tuple[Plan, int]]:
+    """Each with how much text was parsed to find it."""
     text = text.translate(_TYPOGRAPHY).replace("\r\n", "\n")
     for at, piece in enumerate(_FENCE.split(text)):
         for line in _LINE.finditer(piece):
@@ -35,14 +46,14 @@ def plans_in(text: str) -> Iterator[Plan]:
                 yield from _plans_in_line(part)
 
 
-def _plans_in_line(line: str) -> Iterator[Plan]:
+def _plans_in_line(line: str) -> Iterator[tuple[Plan, int]]:
     lead_in = _LEAD_IN.match(line)
     line = line[lead_in.end() if lead_in else 0 :]
     if not re.search(f"{MANAGER.pattern}|curl|wget|iwr|irm|mcp", line) or re.match("#+ *(?![A-Z ])", line):
         return
     first = line.split()[0].lstrip("({")
     if (first in english.SHELL_PROGRAMS or re.match(r"[A-Za-z_]+=|\./", first)) and not _PROGRAM.match(line):
-        yield plan_of(line)
+        yield plan_of(line), len(line)
         return
     done = 0
     while found := _PROGRAM.search(line, done):
@@ -60,7 +71,7 @@ def _plans_in_line(line: str) -> Iterator[Plan]:
                 plan.script = command.encode(errors="replace")[: position[0][0]].decode().rstrip()
                 plan.installs, done = plan.installs[:at], start + len(plan.script)
                 break
-        yield plan
+        yield plan, len(command)
 
 
 def _command_at(text: str) -> tuple[str, bool]:
@@ -86,7 +97,7 @@ def _drop_prose(install: Install, *, in_sentence: bool, as_noun: bool) -> list[N
         return []
     kept = next((at for at, one in enumerate(named) if not _is_name(one, at == 0 and not as_noun)), len(named))
     install.named = named[:kept]
-    install.findings = [finding for finding in install.findings if re.search(r"://|^git", finding.subject)]
+    install.findings = [f for f in install.findings if f.check is not Check.SOURCE or re.search("://|^git", f.subject)]
     return named[kept:]
 
 

@@ -77,7 +77,7 @@ def uv(words: tuple[Word, ...]) -> Install | None:
             return _uv_tool(inner.then(_UV, to_operand=True))
         case "add", _:
             arguments = command.then(_UV)
-            return _begin(arguments).add(arguments.operands)
+            return replace(_begin(arguments), lock_files=("uv.lock",)).add(arguments.operands)
         case "sync", _:
             return replace(_begin(command.then(_UV)), projects=["."], lock_files=("uv.lock",))
         case "run", _:

@@ -13,6 +13,8 @@ import tree_sitter
 import tree_sitter_bash
 from tree_sitter import Node
 
+from shmobster.vetting.findings import CheckError
+
 Span = tuple[int, int]  # in bytes
 Position = tuple[Span, ...]  # the quoted scripts that hold it, outermost first, and then its own span
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"})
@@ -51,7 +53,7 @@ _WRAPPERS = frozenset(
     ]
 )
 _EXPANDS = re.compile(r"""'[^']*'|\\.|"(?:\\.|[^"\\$`])*"|([$`]|^[<>]\()""", re.DOTALL)
-_MAX_NESTING = 4
+_MAX_NESTING, _MAX_PIPES = 4, 2000
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,9 @@ def starts(words: tuple[Word, ...], programs: re.Pattern[str]) -> tuple[Word, ..
 def commands_in(script: str, within: Position | None = (), depth: int = 0) -> Iterator[Command]:
     """In the order written, including those inside `sh -c`, `eval` and a here-document that a shell reads."""
     source = script.encode(errors="replace")
+    if source.count(b"|") > _MAX_PIPES:
+        # On a broken pipeline, the parser's time grows with the square of its length.
+        raise CheckError(f"it holds more than {_MAX_PIPES:,} pipes, so its commands were not read")
     reader = _Reader(source, within)
     root = tree_sitter.Parser(_bash()).parse(source).root_node
     pending: list[tuple[Node, _Setting]] = [(root, _Setting())]

@@ -101,7 +101,7 @@ def _pyproject(text: str, listing: Listing) -> None:
         *data.get("dependency-groups", {}).values(),
     ]
     urls = [index["url"] for index in (*uv.get("index", []), *poetry.get("source", [])) if "url" in index]
-    indexes = ("", *urls) if urls else ()
+    indexes = listing.indexes = ("", *urls) if urls else ()
     for requirement in (entry for group in groups for entry in group if isinstance(entry, str)):
         listing.add(PYPI, requirement, indexes=indexes)
     tables = [poetry.get("dependencies", {}), poetry.get("dev-dependencies", {})]
