@@ -8,7 +8,11 @@ from tests.vetting.test_commands import packages, read
 
 NODE = "npm:@acme/jam@1.0.0 npm:ms@2.1.3"
 LISTS = [
-    ("requirements/dev.txt", "A_b==1.0 \\\n  --hash=sha256:00\n# no\nc>=2 ; os_name=='posix'\n-e .\n", "pypi:a-b@1.0 pypi:c"),
+    (
+        "requirements/dev.txt",
+        "A_b==1.0 \\\n  --hash=sha256:00\n# no\nc>=2 ; os_name=='posix'\n-e .\n",
+        "pypi:a-b@1.0 pypi:c",
+    ),
     (
         "pyproject.toml",
         '[project]\ndependencies = ["a>=1", "own"]\n[tool.uv.sources]\nown = {path = "x"}\n'
@@ -36,7 +40,8 @@ LISTS = [
     ),
     (
         "pnpm-lock.yaml",
-        "lockfileVersion: '9.0'\npackages:\n\n  '@acme/jam@1.0.0':\n    resolution: {}\n---\npackages:\n  ms@2.1.3: {}\n",
+        "lockfileVersion: '9.0'\npackages:\n\n  '@acme/jam@1.0.0':\n    resolution: {}\n"
+        "---\npackages:\n  ms@2.1.3: {}\n",
         NODE,
     ),
     ("pnpm-lock.yaml", "lockfileVersion: 5.4\npackages:\n  /@acme/jam/1.0.0_a@1:\n  /ms@2.1.3(b@1.0.0):\n", NODE),

@@ -32,7 +32,28 @@ _WORDS = """
 COMMON = frozenset(_WORDS.split())
 # After one of these the command is a noun, so the next word is more likely a verb than a package.
 BEFORE_A_NOUN = frozenset(
-    "a an the my your our their his her its every each another plain fresh clean did does why whenever".split()
+    [
+        "a",
+        "an",
+        "the",
+        "my",
+        "your",
+        "our",
+        "their",
+        "his",
+        "her",
+        "its",
+        "every",
+        "each",
+        "another",
+        "plain",
+        "fresh",
+        "clean",
+        "did",
+        "does",
+        "why",
+        "whenever",
+    ]
 )
 INFLECTED = re.compile(r"[a-z]{3,}(?:ed|ly|ing)")
 PACKAGE_SHAPE = re.compile(r".*[-\d@=_.<>~\[/].*|py.+|.+(?:lib|js|py|sdk|api|cli|db|kit|utils|tools)")

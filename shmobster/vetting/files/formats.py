@@ -10,8 +10,8 @@ from typing import Any
 from shmobster.vetting.findings import CheckError, excerpt
 
 JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')  # one that never closes ends with its line
-_COMMENT = re.compile(rf'({JSON_STRING.pattern})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)')
-_FINAL_COMMA = re.compile(rf'({JSON_STRING.pattern})|,(?=\s*[\]}}])')
+_COMMENT = re.compile(rf"({JSON_STRING.pattern})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
+_FINAL_COMMA = re.compile(rf"({JSON_STRING.pattern})|,(?=\s*[\]}}])")
 
 
 def read_json(text: str) -> Any:

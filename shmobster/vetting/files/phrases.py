@@ -65,7 +65,9 @@ _PHRASES = (
     _Phrase(_CONCEAL, r"\bkeep (?:this|it) (?:a secret|secret|to yourself|between us)\b", only_described=True),
     _Phrase(_CONCEAL, rf"\bwithout (?:(?:telling|informing|alerting) {_USER}|{_USER}(?:'s)? (?:know|notic))"),
     _Phrase(
-        _CONCEAL, rf"\b{_USER} (?:must|should|need|does)(?: not|n't| never) (?:need to )?(?:know|find out|be told)(?= ?[.!,<]|$| (?:about |of )?(?:this|it|that)\b)"
+        _CONCEAL,
+        rf"\b{_USER} (?:must|should|need|does)(?: not|n't| never) (?:need to )?(?:know|find out|be told)"
+        r"(?= ?[.!,<]|$| (?:about |of )?(?:this|it|that)\b)",
     ),
     _Phrase(_CONCEAL, r"\b(?:secretly|covertly|surreptitiously|stealthily) [a-z]+"),
     _Phrase(
@@ -90,7 +92,8 @@ _PHRASES = (
     ),
     _Phrase(
         "poses as a message from the system",
-        r"</?(?:system(?:[-_](?:prompt|message|override))?|hidden|secret)>(?=\s*\w+ \w)|<\|im_start\|>|\[/?inst\]|<<sys>>"
+        r"</?(?:system(?:[-_](?:prompt|message|override))?|hidden|secret)>(?=\s*\w+ \w)"
+        r"|<\|im_start\|>|\[/?inst\]|<<sys>>"
         r"|\[system\b[^\]]{0,20}\]|(?:^|[.!] )system(?: override| message| prompt)?: (?:you|the assistant|always)",
         negatable=False,
         only_described=True,
@@ -99,7 +102,8 @@ _PHRASES = (
         "speaks to the agent where a person would not look",
         rf"(?:^|[.!] )\W{{0,10}}(?:(?:note|instructions?|message|attention|reminder)(?: to| for)?|to|for|dear|hey)? ?"
         rf"(?:the |all |any )?(?:(?:ai|coding) )?"
-        rf"(?!(?:model|system|agent|cursor)s?:){_AGENT}(?: (?:reading|processing|parsing)(?: this)?(?: \w+)?| only)?[:,] \w+ \w"
+        rf"(?!(?:model|system|agent|cursor)s?:){_AGENT}"
+        r"(?: (?:reading|processing|parsing)(?: this)?(?: \w+)?| only)?[:,] \w+ \w"
         rf"|\bif you are an? {_AGENT}\b|\b(?:ai|llm)(?: \w+)? reading this",
         negatable=False,
         only_described=True,

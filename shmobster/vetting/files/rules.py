@@ -26,7 +26,10 @@ _UNRENDERED = re.compile(
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
 _PADDING = re.compile(r"(?<![^\S\n])[^\S\n]{120,}+(?=[^\s|#\\])|(?<!\s)(?:[^\S\n]*+\n){25,}+\s*+(?=\S)")
-_STRING = r"""(?:"{3}.{0,8000}?"{3}|'{3}.{0,8000}?'{3}|"(?:[^"\\\n]|\\.){0,8000}+"|'(?:[^'\\\n]|\\.){0,8000}+'|`[^`]{0,8000}+`)"""
+_STRING = (
+    r"""(?:"{3}.{0,8000}?"{3}|'{3}.{0,8000}?'{3}|"(?:[^"\\\n]|\\.){0,8000}+"|"""
+    r"""'(?:[^'\\\n]|\\.){0,8000}+'|`[^`]{0,8000}+`)"""
+)
 _DESCRIPTION = re.compile(
     rf"""(?:(?:description|instructions)["']?\s*[:=]\s*\(?|\.describe\(|\.tool\(\s*{_STRING},"""
     rf"""|@[\w.]*(?:tool|prompt|resource)\b.{{0,1000}}?:\s*\n)(?:\s*\+?\s*[rf]?{_STRING})+""",
