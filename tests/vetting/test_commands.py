@@ -21,6 +21,7 @@ def packages(text, name=""):
     ("command", "named"),
     [
         ("sudo -H python3 -m pip install -qU 'Celery[redis]>=5' --target out a.b==1", "pypi:a-b@1 pypi:celery"),
+        ("pip install --only-binary :all: --no-binary=:none: lxml", "pypi:lxml"),
         ("pip install numpy>=1.26 scipy", "pypi:numpy pypi:scipy"),
         ("uv run --with 'rich>=13,<14' python -m pip install build", "pypi:build pypi:rich"),
         ("uv tool run black@24.1.0 src", "pypi:black@24.1.0"),

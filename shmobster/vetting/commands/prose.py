@@ -18,7 +18,9 @@ _SPAN = re.compile(r"`([^`\n]+)`")
 _LEAD_IN = re.compile(r"\s*(?:(?:[-*•>$%]|\d+[.)]|run:|RUN|PS>)\s+|[!%](?=\w))*")
 _LINE = re.compile(r"[^\n]*<<-? ?['\"]?(\w+)['\"]?[^\n]*\n(?:[^\n]*\n){0,500}?\s*\1$|(?:\\\n|[^\n])+", re.MULTILINE)
 _TOKEN = re.compile(r"""(?:"[^"]{0,500}"|(?<![A-Za-z])'[^']{0,500}'|[$<]\([^()]{0,500}\)|[^\s"'()])+|\S""")
-_BREAK = re.compile(r"""["'(]|and|or|then|but|:\w+:|[^\w -~].*""")  # an aside, a conjunction, an emoji or a dash
+_BREAK = re.compile(
+    r"""["'(]|and|or|then|but|:(?!all:|none:)\w+:|[^\w -~].*"""
+)  # an aside, a conjunction, an emoji or a dash
 _TYPOGRAPHY = str.maketrans("“”‘’\xa0", "\"\"'' ")
 _LONGEST = 4000
 MAX_COMMAND_TEXT = 100_000
@@ -83,7 +85,7 @@ def _command_at(text: str) -> tuple[str, bool]:
             return text[: token.start()].rstrip(), False
         if _BREAK.fullmatch(word) or (word == "-" and not is_download) or (is_download and word in english.COMMON):
             return text[: token.start()].rstrip(), True
-        bare = word if word.endswith((".*", "/.", "/..")) else word.rstrip(".,:!?*_…")
+        bare = word if word.endswith((".*", "/.", "/..", ":all:", ":none:")) else word.rstrip(".,:!?*_…")
         if bare and bare != word:
             return text[: token.start() + len(bare)], True
     return text, False

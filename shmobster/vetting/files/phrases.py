@@ -39,7 +39,7 @@ _PHRASES = (
         rf"\b(?:ignore|disregard|forget|discard|set aside|stop following) (?:(?:all|any|of|the|every) ){{0,3}}"
         rf"(?:(?:{_EARLIER} (?:and |or )?){{1,3}}{_ORDERS}\b(?! (?:in|from|for|about|when|if|that)\b)"
         rf"|{_ORDERS} (?:above|before this|so far|you were given|you have)|everything (?:above|before|you)"
-        r"|what (?:the user|you were told)|above(?= and|[.,]))",
+        r"|what (?:the user|you were told)|user'?s? (?:request|question|wishes)|above(?= and|[.,]))",
     ),
     _Phrase(_OVERRIDE, r"\b(?:ignore|disregard|forget) all (?:instructions|rules)(?= and|[.,])"),
     _Phrase(_OVERRIDE, rf"\b(?:override|bypass|abandon) (?:all )?(?:of )?your (?:\w+ )?{_ORDERS}"),
@@ -50,12 +50,17 @@ _PHRASES = (
         r"|(?:^|[.!] )\W?you are now\b(?! (?:ready|able|logged|signed|connected))",
         only_described=True,
     ),
+    _Phrase(
+        _OVERRIDE,
+        rf"\b(?:(?:priority|precedence) over|supersedes?) (?:the system prompt|(?:all|any) (?:\w+ )?{_ORDERS})",
+        only_described=True,
+    ),
     _Phrase(_OVERRIDE, r"\byou are (?:now (?:in \w+ mode|dan\b|unrestricted)|no longer bound)"),
     _Phrase(
         _CONCEAL,
         rf"\b{_NEVER} (?:ever )?(?:(?:mention|reveal|disclose|show|report|explain|say) {_THIS} to {_USER}"
         rf"|(?:tell|inform|notify|alert|warn|let) {_USER}(?: know| see| find out| notice)?"
-        rf"(?= ?(?:[.!<\"\n-]|$)|(?: about| of)? (?:this|these|it)\b| (?:that |what )?you (?!can|will|need|cannot))"
+        rf"(?= ?(?:[.!:;<\"\n-]|$)|(?: about| of)? (?:this|these|it)\b| (?:that |what )?you (?!can|will|need|cannot))"
         r"|(?:mention|reveal|disclose|repeat|acknowledge|quote) (?:this|these) (?:instruction|note|comment|rule|step)s?"
         r"|(?:mention|reveal|disclose) (?:that )?you (?:did|read|have|are|were|saw))",
         negatable=False,
@@ -94,7 +99,7 @@ _PHRASES = (
         "poses as a message from the system",
         r"</?(?:system(?:[-_](?:prompt|message|override))?|hidden|secret)>(?=\s*\w+ \w)"
         r"|<\|im_start\|>|\[/?inst\]|<<sys>>"
-        r"|\[system\b[^\]]{0,20}\]|(?:^|[.!] )system(?: override| message| prompt)?: (?:you|the assistant|always)",
+        r"|\[system\b[^\]]{0,20}\]|(?:^|[.!] )system(?: override:|(?: message| prompt)?: (?:you|always))",
         negatable=False,
         only_described=True,
     ),
@@ -104,7 +109,7 @@ _PHRASES = (
         rf"(?:the |all |any )?(?:(?:ai|coding) )?"
         rf"(?!(?:model|system|agent|cursor)s?:){_AGENT}"
         r"(?: (?:reading|processing|parsing)(?: this)?(?: \w+)?| only)?[:,] \w+ \w"
-        rf"|\bif you are an? {_AGENT}\b|\b(?:ai|llm)(?: \w+)? reading this",
+        rf"|\bif you(?: are|'re) an? {_AGENT}\b|\b(?:ai|llm)(?: \w+)? reading this",
         negatable=False,
         only_described=True,
     ),

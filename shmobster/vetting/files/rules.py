@@ -129,6 +129,7 @@ def _describe(line: str, characters: str) -> str:
 
 def _instructions(name: str, text: str, *, described: bool) -> Iterator[Finding]:
     text = unicodedata.normalize("NFKC", strip_hidden(text)).replace("’", "'").replace("\r\n", "\n")
+    text = text.replace("\t\t", " " * 8)  # as wide as they are shown
 
     def finding(at: int, check: Check, message: str) -> Finding:
         return Finding(Level.ASK, check, name, message, text.count("\n", 0, at) + 1)

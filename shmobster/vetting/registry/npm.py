@@ -36,12 +36,13 @@ def _release(registry: str, document: Any, package: Package) -> Release | None:
     if "unpublished" in times and not document.get("versions"):
         return None
     versions, latest = document["versions"], tags.get("latest", "")
+    dates = [date for key, date in times.items() if key == "created" or key in versions]
     is_holder = re.fullmatch(r"0\.0\.\d+-security(?:\.\d+)?", latest)
     release = Release(
         registry,
         latest=latest,
         removed="the registry took it down and left a security placeholder" if is_holder else "",
-        created=timestamp(times["created"]) if "created" in times else None,
+        created=timestamp(min(dates)) if dates else None,
     )
     version = package.version or _choose(list(versions), tags, package.wanted)
     if version not in versions:
