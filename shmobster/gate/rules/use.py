@@ -7,6 +7,8 @@ from typing import NamedTuple
 from shmobster.gate.reading import Effect, Word
 from shmobster.gate.rules.flags import Arguments
 
+XARGS_INPUT = "{input}"  # stands for the words that xargs adds
+
 
 class Shape(IntEnum):
     """What is known of text that exists only at run time. Ordered from most known to least."""
@@ -90,4 +92,5 @@ def literal(word: Word, what: str) -> str:
 
 def could_be_flag(word: Word) -> NotProvenError:
     hint = " (start the pattern with ./)" if word.text[:1] in "*?[" else ""
+    hint = " (end the command with --)" if word.text == XARGS_INPUT else hint
     return NotProvenError(f"is given {shown(word.text)}, which could turn out to be a flag{hint}")

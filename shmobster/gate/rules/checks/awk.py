@@ -8,9 +8,9 @@ from shmobster.gate.rules.use import NotProvenError, Use, literal, shown
 
 _MAX_CHARACTERS = 10_000
 _TOKEN = re.compile(r'[ \t\r]+|\\\n|#[^\n]*|"(?:[^"\\\n]|\\.)*"|[A-Za-z_]\w*|[\d.]+|\|\||&&|\+\+|--|[^"\\]', re.ASCII)
-# awks disagree on whether a slash inside brackets ends the regex, so such a regex must be harmless both ways.
 _REGEX = re.compile(r"/(?:\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^]\\\n])*+\]|[^/\\[\n])*+/")
-_SLASH_IN_BRACKETS = re.compile(r"\[[^]]*(?<!\\)/|\[\^?\]|\\\]|:\][^]]*/")
+# awks disagree on where these brackets close, and so on where the regex ends.
+_ODD_BRACKETS = re.compile(r"\[\^?\]|(?<!\\)\[[^]]*?(?:\\\]|(?<!\\)\[(?!:))")
 _BEFORE_REGEX = frozenset({"print", "printf", "return", "case", "in", "else", "do", "exit"})
 _STREAMS = ('"/dev/stderr"', '"/dev/stdout"', '"/dev/null"')
 _CONTINUES_LINE = frozenset({",", "&&", "||", "?", ":"})
@@ -59,7 +59,7 @@ def _tokens(text: str) -> Iterator[str]:
             raise NotProvenError("has a `/` that could divide or start a regex")
         is_regex = text[at] == "/" and not ends_value
         found = (_REGEX if is_regex else _TOKEN).match(text, at)
-        if not found or (is_regex and _reads_two_ways(found[0][1:-1], text, found.end())):
+        if not found or (is_regex and _ODD_BRACKETS.search(found[0])):
             raise NotProvenError(f"has a program that is not understood at {shown(text[at:])}")
         at, token = found.end(), "/…/" if is_regex else found[0]
         if token[0] in " \t\r\\#" or (token == "\n" and last in _CONTINUES_LINE):
@@ -69,7 +69,3 @@ def _tokens(text: str) -> Iterator[str]:
         unclear = token == ")" and bool(conditions) and conditions.pop()
         last = token
         yield token
-
-
-def _reads_two_ways(regex: str, text: str, end: int) -> bool:
-    return bool(_SLASH_IN_BRACKETS.search(regex) and re.search(r'system|[|>@"#]', regex + text[end:].replace('"', "")))

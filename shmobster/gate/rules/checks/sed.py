@@ -48,7 +48,7 @@ class _Script:
         if self._take(_PLAIN):
             return
         if text := self._take(_TEXT):
-            if text[0].endswith("\\"):
+            if text[0].endswith("\\") and self._next():
                 raise self._unclear()
             return
         name = self._next()

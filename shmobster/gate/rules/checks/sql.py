@@ -24,7 +24,7 @@ _EXPLAIN = re.compile(
     re.IGNORECASE,
 )
 _DESCRIBES = re.compile(
-    r"(?:show|table|summarize)\b(?![\s\S]*\binto\b)[\w\s.,*%'\"`=<>@-]+|show\s+count\(\*\)\s+\w+|use\s+[\w`\"]+"
+    r"show\s[\w\s]+\swhere\s+\w+\s+in\s*\([\w\s,']+\)|(?:show|table|summarize)\b(?![\s\S]*\binto\b)[\w\s.,*%'\"`=<>@-]+|show\s+count\(\*\)\s+\w+|use\s+[\w`\"]+"
     r"|(?:begin|start\s+transaction)(?:\s+transaction)?(?:\s+read\s+only)?|commit|rollback"
     r"|set\s+(?:local\s+)?(?:search_path|statement_timeout|lock_timeout|time\s*zone)\b[\w\s=,'\"/]+"
     r"|pragma\s+(?:\w+\.)?(?:(?:table_x?info|table_list|index_list|index_x?info|foreign_key_list|foreign_key_check"

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from shmobster.gate.reading import Effect, Word
-from shmobster.gate.rules.use import NotProvenError, Shape, ShellScript, Started, Use, literal, shown
+from shmobster.gate.rules.use import XARGS_INPUT, NotProvenError, Shape, ShellScript, Started, Use, literal, shown
 
 _ASSIGNMENT = re.compile(r"([^=]+)=")
 _MODULES = {"pip": "pip", "json.tool": "json.tool", "platform": "platform.py", "site": "site.py"}
+_PRINTS_SYS = re.compile(r"import sys; ?print\(sys\.\w+(, ?sys\.\w+)*\)")
 _TAR_LISTING = re.compile(r"[tvzjJa]*f?[tvzjJa]*")
 
 
@@ -59,7 +60,7 @@ def xargs(use: Use) -> None:
         placeholder = literal(replaces[-1].value or Word("{}"), "a placeholder")
         words = fill_in(words, placeholder or "{}", dashless=dashless)
     if not replaces or arguments.has("-n", "-L", "-l", "--max-args", "--max-lines"):  # these can switch -I off
-        words += (Word("{input}", literal=False, dashless=dashless),)
+        words += (Word(XARGS_INPUT, literal=False, dashless=dashless),)
     use.starts.append(Started(words))
 
 
@@ -98,7 +99,7 @@ def python(use: Use) -> None:
         words = words[1:]
     if len(words) > 1 and words[0] == Word("-m") and words[1].literal and words[1].text in _MODULES:
         use.starts.append(Started((Word(_MODULES[words[1].text]), *words[2:])))
-    else:
+    elif not (len(words) == 2 and words[0] == Word("-c") and words[1].literal and _PRINTS_SYS.fullmatch(words[1].text)):
         raise NotProvenError("runs code that the gate cannot read")
 
 

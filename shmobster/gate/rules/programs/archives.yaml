@@ -145,7 +145,7 @@ pandoc:
   writes: -o= --output=
   examples: pandoc -t plain a.docx
   counterexamples: pandoc --filter ./x a.md
-ffmpeg convert mogrify sox qpdf gs strip objcopy patchelf:
+ffmpeg convert mogrify sox gs strip objcopy:
   effect: change
   does: writes files
   version: -version
@@ -203,3 +203,47 @@ keytool:
   flags: -v -rfc -keystore= -storepass= -storetype= -alias= -file= -cacerts -jarfile=
   examples: keytool -list -keystore a.jks
   counterexamples: keytool -delete -alias a
+pdfimages pdfdetach:
+  is: whole-words
+  needs: -list
+  does: extracts files
+  examples: pdfimages -list a.pdf
+  counterexamples: pdfimages a.pdf out
+qpdf:
+  needs: --check --show-npages --show-encryption --show-pages --is-encrypted
+  operands: 1
+  operand: (?!@).*
+  examples: qpdf --check a.pdf
+  counterexamples: qpdf a.pdf b.pdf
+pngcheck jpeginfo webpinfo tiffinfo h5ls ncdump:
+  flags: -[vchr]
+  examples: pngcheck -v a.png
+  counterexamples: pngcheck -x a.mng
+patchelf:
+  flags: --print-*
+  matches: (--print-\S+ )+[^-@]\S*
+  examples: patchelf --print-rpath a.so
+  counterexamples: patchelf --set-rpath a b.so
+unsquashfs isoinfo cabextract:
+  is: whole-words
+  needs: -l
+  flags: -i=
+  examples: cabextract -l a.cab
+  counterexamples: cabextract a.cab
+qemu-img:
+  flags: --output= --backing-chain -U
+  reads: info, map, measure
+  examples: qemu-img info a.qcow2
+  counterexamples: qemu-img resize a.qcow2 +1G
+cosign:
+  is: network
+  flags: --key= --certificate-identity* --certificate-oidc-issuer= --type= --signature= -o=
+  reads: verify, verify-attestation, verify-blob, tree, triangulate, version
+  examples: cosign verify --key a.pub example.com/a
+  counterexamples: cosign sign example.com/a
+step cfssl:
+  flags: --short --format= --bundle --roots= -cert= -domain=
+  targets: urls
+  reads: certificate inspect|verify|fingerprint|lint, certinfo, version
+  examples: step certificate inspect --short a.pem
+  counterexamples: step certificate create a a.crt a.key

@@ -121,7 +121,7 @@ az:
     upload, download, copy, login, logout, get-credentials, install-cli, ssh, rest, find, interactive, purge, push, pack,
     configure, exec, connect, open, browse
   secrets: get-access-token, list-keys, list-*credential*, list-publishing-profiles, show-connection-string, list-connection-strings
-  reads: list, list-*, show, show-*, get-instance-view, get-upgrades, get-versions, check-name
+  reads: list, list-*, show, show-*, get-instance-view, get-upgrades, get-versions, check-name, what-if
   examples: az network vnet subnet list -g a --vnet-name b
   counterexamples: |
     az vm delete -n list
@@ -224,3 +224,15 @@ temporal:
   reads: workflow list|describe|show|count, schedule list|describe, task-queue describe, operator namespace list|describe
   examples: temporal workflow list --limit 5
   counterexamples: temporal workflow terminate -w a
+stripe:
+  is: network
+  flags: --limit= --live --customer= --status=
+  reads: version, status, balance retrieve, charges|customers|events|invoices|payment_intents|prices|products|refunds|subscriptions list|retrieve
+  examples: stripe customers list --limit 3
+  counterexamples: stripe customers delete a
+databricks sentry-cli pscale neonctl turso:
+  is: network
+  flags: -o= --output= --format= --org= --project=
+  reads: version, info, branch|branches|clusters|database|databases|db|issues|jobs|projects|releases|workspace list|get|show
+  examples: databricks jobs list
+  counterexamples: databricks jobs run-now 1

@@ -189,3 +189,29 @@ vi vim nvim nano emacs ed ex code:
   effect: change
   does: edits files
   counterexamples: vim -c wq a
+sha3sum sha3-256sum xxh32sum xxh128sum pdfgrep lsdiff filterdiff interdiff grepdiff zipdetails lsinitramfs fc-list fc-match:
+  flags: -[acHhilnrRsvEFoqw] -[ABCpx]= --check --list --page-number --ignore-case --recursive
+  examples: pdfgrep -in total a.pdf
+ugrep ug:
+  flags: -[abcEFGHhIiLlnoPqRrsvwxz] -[ABCefgmOt]= --include= --exclude= --exclude-dir= --color --hidden --json --bool
+  examples: ugrep -rn -t py a
+  counterexamples: ugrep --filter='*:touch x' a
+ncdu:
+  flags: -[xq01] --exclude=
+  needs: -o=
+  values: {-o=: '-'}
+  does: can delete files
+  examples: ncdu -o- .
+  counterexamples: ncdu -o a .
+pv:
+  flags: -[pterabnlqW] -[sLN]=
+  examples: pv a | wc -c
+  counterexamples: pv -o b a
+hashdeep md5deep sha256deep:
+  flags: -[rlbeavsz] -[ck]=
+  examples: hashdeep -r .
+  counterexamples: hashdeep -W out .
+inotifywait:
+  flags: -[mrq] -[et]= --format= --timefmt= --exclude=
+  examples: inotifywait -m -e modify .
+  counterexamples: inotifywait -o log .

@@ -12,7 +12,7 @@ git:
     pack-refs, read-tree, rebase, repack, reset, restore, revert, switch, update-index, update-ref, write-tree
   commands:
     clone|pull: {effect: change, targets: urls}
-    log|show|diff|whatchanged|rev-list|diff-tree|diff-index|diff-files|range-diff|cherry:
+    log|show|diff|whatchanged|diff-tree|diff-index|diff-files|range-diff|cherry:
       flags: &history >-
         -NUM -[puswbzcmrtRWaEFPigevqD] -[nSGLOI]= -[UMCBlX][=] --oneline --graph --decorate --all --branches --tags --remotes
         --glob= --exclude= --stat --stat-* --numstat --shortstat --dirstat --summary --compact-summary --patch --raw
@@ -27,13 +27,19 @@ git:
         --histogram --minimal --find-renames --find-copies --find-copies-harder --find-object= --break-rewrites --pickaxe-*
         --relative --binary --full-index --text --submodule --src-prefix= --dst-prefix= --inter-hunk-context= --cc --root
         --notes --show-notes --show-signature --mailmap --use-mailmap --stdin --disk-usage
-        --remerge-diff --ours --theirs --base --encoding= --expand-tabs --decorate-refs= --include-untracked --missing
+        --show-pulls --show-linear-break --since-as-filter= --grep-reflog= --full-name --anchored= --line-prefix=
+        --indent-heuristic --default-prefix --remerge-diff --ours --theirs --base --encoding= --expand-tabs --decorate-refs= --include-untracked --missing
         --creation-factor= --output-indicator-* --ws-error-highlight= --timestamp --header --filter
       writes: --output=
       runs: --ext-diff --textconv
       prints:
-        numbers: --count( [^-]\S*)+
-        names: (-\d+ |-n ?\d+ |--max-parents=0 )+(--(format|pretty)=(format:)?%[hH]|HEAD)( [^-]\S*)*( -- .*)?
+        names: ((-\d+|-n ?\d+|--(since|before|author|grep)=\S+) )*--(format|pretty)=(format:)?%[hH]( [^-]\S*)*( -- .*)?
+    rev-list:
+      flags: *history
+      writes: --output=
+      prints:
+        numbers: --count( [^-]\S*)+|[^-]\S* --count
+        names: ((-\d+|-n ?\d+|--(max-count|max-parents|before|since)=\S+|--(all|tags|reverse)|[^-\s]\S*)( |$))+
     shortlog:
       flags: -NUM -[snec] -w[=] --summary --numbered --email --committer --group= --format --all --branches --since= --after=
         --until= --before= --author= --grep= --no-merges --merges --first-parent --max-count=
@@ -206,3 +212,8 @@ svn:
   reads: status, st, log, diff, info, list, ls, cat, blame, proplist, propget
   examples: svn log -l 5
   counterexamples: svn diff --diff-cmd ./x
+dvc:
+  flags: --json
+  reads: status, diff, dag, version, remote list, metrics|params show|diff
+  examples: dvc remote list
+  counterexamples: dvc repro

@@ -143,7 +143,7 @@ kube-linter kube-score pluto:
   flags: -[do]= --format= --output-format=
   reads: lint, score, version, detect, detect-files
   examples: kube-score score a.yaml
-helmfile skaffold tilt k9s telepresence:
+helmfile skaffold tilt k9s telepresence kubeseal dive:
   is: network
   reads: version
   examples: skaffold version

@@ -73,12 +73,13 @@ cargo:
   version: -V --list
   flags: -q --quiet --offline --locked --frozen --manifest-path= --color=
   online: install update add fetch search publish build test run check
-  changes: install, update, add, remove, clean, fix, new, init, publish
+  changes: update, add, remove, clean, fix, new, init, publish
   reads: version, locate-project, pkgid, verify-project, read-manifest, help
   commands:
     tree|metadata|search|info:
       flags: -d -[ipe]= --duplicates --invert= --package= --edges= --depth= --prefix= --format-version= --no-deps --workspace
         --all-features --features= --target= --limit=
+    install: {needs: --list, operands: 0}
     fmt: {flags: any, matches: '(--all )?(-- )?--check( --all)?', does: rewrites files}
     build|check|test|run|bench|clippy|doc: {effect: run}
   examples: cargo tree -d; cargo fmt --all -- --check

@@ -126,3 +126,18 @@ tailscale:
   reads: status, ip, version, netcheck, whois, ping
   examples: tailscale status
   counterexamples: tailscale up
+ldapsearch ldapwhoami:
+  is: network
+  flags: -[xLZv] -[bDwszl]=
+  targets: -H= -h=
+  examples: ldapsearch -xLLL -b dc=example uid=a
+  counterexamples: ldapsearch -t -b dc=example
+showmount rpcinfo fping snmpget snmpwalk:
+  is: network
+  flags: -[eapq] -[cv]=
+  examples: showmount -e example.com
+sslscan:
+  targets: operands
+  flags: --no-colour --show-certificate --tls* --sni-name=
+  examples: sslscan example.com:443
+  counterexamples: sslscan --xml=a example.com

@@ -245,3 +245,22 @@ update-alternatives alternatives:
   needs: --list --display= --query= --get-selections
   examples: update-alternatives --display java
   counterexamples: update-alternatives --set java a
+nix-env:
+  needs: -q --query --list-generations
+  flags: -[aP] --installed
+  examples: nix-env -q
+  counterexamples: nix-env -i jq
+cabal stack opam luarocks port conan vcpkg:
+  flags: --installed
+  reads: list, installed
+  examples: opam list
+  counterexamples: opam install a
+pip-licenses:
+  flags: --format= --order= --summary --with-urls
+  examples: pip-licenses --summary
+  counterexamples: pip-licenses --output-file a
+debsums:
+  is: inventory
+  flags: -[acsel]
+  examples: debsums -c
+  counterexamples: debsums -g

@@ -221,7 +221,7 @@ ip bridge:
     a|addr|address: {effect: read, reads: 's, sh, show, l, list, ls'}
     l|link|r|ro|route|n|neigh|neighbor|neighbour|rule|maddr|netns|tunnel|fdb|vlan:
       effect: read
-      reads: show, sh, list, ls, lst, get
+      reads: show, sh, list, ls, lst, get, g
   examples: ip -br addr; ip route get 192.0.2.1
   counterexamples: |
     ip l s eth0 down
@@ -334,3 +334,114 @@ kill:
   groupdel adduser chpasswd chsh mkfs fsck wipefs logger logrotate wall setenforce hwclock systemd-run
 : effect: change
   counterexamples: pkill nginx
+procs smem slabtop lsfd lsirq lsdev:
+  is: inventory sandbox
+  flags: -[torkp] -s= --tree --once --sortd= --sorta=
+  examples: slabtop -o
+numactl:
+  is: inventory
+  needs: -[Hs] --hardware --show
+  operands: 0
+  examples: numactl --hardware
+  counterexamples: numactl -N 0 touch x
+tune2fs:
+  is: inventory
+  needs: -l
+  examples: tune2fs -l /dev/sda1
+  counterexamples: tune2fs -m 1 /dev/sda1
+dumpe2fs xfs_info quota repquota:
+  is: inventory
+  flags: -[ahsug]
+  examples: dumpe2fs -h /dev/sda1
+mdadm:
+  is: inventory
+  needs: -[DEQ] --detail --examine --query
+  flags: --scan --brief
+  examples: mdadm --detail /dev/md0
+  counterexamples: mdadm --stop /dev/md0
+cryptsetup dmsetup udevadm dkms:
+  is: inventory
+  flags: -a --query= --name= --tree
+  reads: status, ls, info, luksDump
+  examples: dkms status
+  counterexamples: dkms remove a
+getsebool:
+  is: inventory
+  flags: -a
+  examples: getsebool -a
+auditctl:
+  is: inventory
+  needs: -[ls]
+  examples: auditctl -l
+  counterexamples: auditctl -D
+prlimit chrt:
+  is: sandbox
+  flags: any
+  matches: (-p|--pid) \d+
+  examples: prlimit --pid 1
+  counterexamples: prlimit --pid 1 --nofile=10
+conntrack:
+  is: sandbox inventory
+  needs: -[LSC] --dump --stats --count
+  flags: -[psd]= --dport= --sport= --state=
+  examples: conntrack -L -p tcp
+  counterexamples: conntrack -F
+ipvsadm:
+  is: sandbox inventory
+  needs: -[Ll] --list
+  flags: -[nc] --stats --rate
+  examples: ipvsadm -Ln
+  counterexamples: ipvsadm -C
+wg ipset brctl:
+  is: sandbox inventory
+  reads: list
+  commands:
+    show: {operand: '(?!private-key|preshared-keys|dump)\w[\w-]*', forms: [is: secret]}
+  examples: wg show
+  counterexamples: wg set wg0 listen-port 1
+ntpq:
+  is: network
+  needs: -p
+  flags: -[nw]
+  examples: ntpq -pn
+  counterexamples: ntpq -c saveconfig
+haproxy:
+  is: whole-words
+  version: -v -vv
+  needs: -c
+  flags: -f= -V -q
+  examples: haproxy -c -f a.cfg
+  counterexamples: haproxy -f a.cfg
+caddy:
+  flags: --config= --adapter= --pretty
+  reads: version, adapt, list-modules
+  examples: caddy adapt --config Caddyfile
+  counterexamples: caddy reload
+varnishstat named-checkconf named-checkzone unbound-checkconf mailq:
+  flags: -[1jzq]
+  examples: varnishstat -1
+  counterexamples: named-checkzone -o out a a.zone
+postqueue:
+  needs: -[pj]
+  examples: postqueue -p
+  counterexamples: postqueue -f
+postconf:
+  flags: -[ndhM]
+  operand: \w+
+  examples: postconf -n
+  counterexamples: postconf a=b
+visudo:
+  needs: -c --check
+  flags: -f=
+  examples: visudo -c
+  counterexamples: visudo
+ceph:
+  is: network
+  flags: -f= --format=
+  version: -s -v
+  reads: status, health, df, versions, osd tree|df|stat, osd pool ls, mon|pg stat
+  examples: ceph osd tree
+  counterexamples: ceph osd out 1
+squeue sinfo sacct lpstat klist:
+  flags: -[alt] -[ujpo]=
+  examples: squeue -u app

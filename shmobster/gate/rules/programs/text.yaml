@@ -197,3 +197,35 @@ glow mdcat:
   operand: .*\.(md|markdown)
   examples: glow README.md
   counterexamples: glow config
+jc:
+  flags: any
+  operands: 0  # it would run an operand as a command
+  examples: df | jc --df -p
+  counterexamples: jc ls
+jp jless:
+  flags: -[uc] -f= --unquoted --filename=
+  examples: jp -f a.json a.b
+in2csv:
+  flags: -[nH] -[fde]= --sheet= --names --format=
+  examples: in2csv --sheet a b.xlsx
+  counterexamples: in2csv --write-sheets - a.xlsx
+aspell:
+  flags: -l= --lang= --mode=
+  reads: list, dicts, dump dicts
+  examples: aspell list < a.txt
+  counterexamples: aspell check a.txt
+uchardet chardetect isutf8 spell diction style:
+  examples: uchardet a.csv
+wdiff dwdiff:
+  flags: -[123isnc]
+  examples: wdiff -s a b
+  counterexamples: wdiff -a a b
+tldr:
+  flags: -l -p= --list
+  examples: tldr tar
+  counterexamples: tldr --update
+parquet-tools pqrs avro-tools:
+  flags: -n= --head= --json --detailed
+  reads: schema, meta, head, cat, show, inspect, rowcount, getschema, getmeta
+  examples: parquet-tools schema a.parquet
+  counterexamples: parquet-tools merge a b
