@@ -13,6 +13,8 @@ from shmobster.errors import ActionError
 from shmobster.gate.facts import NO_FACTS, Checkout, Facts, Questions, Spot
 from shmobster.grant import Grant
 from shmobster.requests.context import Context
+from shmobster.sandbox.job import Job
+from shmobster.sandbox.sandbox import Sandbox
 
 MAX_SCRIPTS = 2000
 _SECONDS = 60
@@ -50,11 +52,12 @@ class Pin:
     digest: str  # empty if there is no such file
 
 
-async def find_facts(questions: Questions, context: Context) -> Facts:
+async def find_facts(questions: Questions, sandbox: Sandbox, place: Job) -> Facts:
+    """`place` is any read's job in the channel; its command is not run."""
     if not questions:
         return NO_FACTS
     lines = [f"checkout {shlex.join([spot.directory, *spot.options])} </dev/null" for spot in questions.spots]
-    *answers, paths = await _ask("\n".join([_CHECKOUT, *lines, _REAL_PATHS]), questions.paths, context)
+    *answers, paths = await _ask("\n".join([_CHECKOUT, *lines, _REAL_PATHS]), questions.paths, sandbox, place)
     if len(answers) != 4 * len(questions.spots):
         raise ActionError("the repository's remotes could not be read")
     checkouts: dict[Spot, Checkout] = {}
@@ -71,16 +74,16 @@ async def pin(paths: Sequence[str], context: Context) -> tuple[Pin, ...]:
     """The state of each file now."""
     if len(paths) > MAX_SCRIPTS:
         raise ActionError(f"the command names more than {MAX_SCRIPTS:,} possible scripts. Split it up")
-    answers = (await _ask(_FINGERPRINTS, paths, context))[:-1] if paths else []
+    sandbox, place = context.services.sandbox, job_for("", context, Grant())
+    answers = (await _ask(_FINGERPRINTS, paths, sandbox, place))[:-1] if paths else []
     digests = [hashlib.sha256(answer.encode()).hexdigest()[:40] if answer else "" for answer in answers]
     return tuple(Pin(path, digest) for path, digest in zip(paths, digests, strict=True))
 
 
-async def _ask(script: str, names: Sequence[str], context: Context) -> list[str]:
-    job = job_for(script, context, Grant())
+async def _ask(script: str, names: Sequence[str], sandbox: Sandbox, place: Job) -> list[str]:
     stdin = "".join(f"{name}\0" for name in names).encode(errors="replace")
     with anyio.move_on_after(_SECONDS):
-        printed = await run_script(context.services.sandbox, replace(job, stdin=stdin))
+        printed = await run_script(sandbox, replace(place, command=script, stdin=stdin))
         return printed.decode(errors="backslashreplace").split(_END)
     raise ActionError(f"the files and remotes that the command names could not be read in {_SECONDS} s")
 

@@ -93,7 +93,8 @@ class Shell(Action):
 
     async def _judge(self, context: Context) -> Verdict:
         gate, policy = context.services.gate, context.policy
-        facts = await find_facts(gate.questions(self.command, policy), context)
+        questions = gate.questions(self.command, policy)
+        facts = await find_facts(questions, context.services.sandbox, job_for("", context, Grant()))
         return gate.judge(self.command, policy, context.asker, facts, self.needs)
 
 

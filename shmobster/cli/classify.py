@@ -71,18 +71,32 @@ def _explain(reading: "Reading") -> None:
 
 
 def _decide(command: str, channel: str, user: str, home: Path | None) -> None:
+    import anyio
+
+    from shmobster.actions.probes import find_facts
     from shmobster.conversation.incoming import Person
+    from shmobster.gate.facts import NO_FACTS, Facts
     from shmobster.gate.judge import Gate
+    from shmobster.sandbox.job import Job
+    from shmobster.sandbox.sandbox import Sandbox
 
     settings = load_settings(home)
-    gate = Gate(settings.config)
-    verdict = gate.judge(command, settings.policy(channel), Person(user))
+    gate, policy = Gate(settings.config), settings.policy(channel)
+    questions = gate.questions(command, policy)
+
+    async def look() -> Facts:
+        async with Sandbox(settings.home, settings.redactor).open() as sandbox:
+            return await find_facts(questions, sandbox, Job("", settings.config, policy))
+
+    verdict = gate.judge(command, policy, Person(user), anyio.run(look) if questions else NO_FACTS)
     _say(verdict.decision.name, verdict.reason)
     if verdict.decision.name != "REFUSE":
         grant = verdict.grant
         typer.echo(f"  directory:   {'writable' if grant.writable else 'read-only'}")
         typer.echo(f"  network:     {'the hosts that the policy admits' if grant.network else 'none'}")
         typer.echo(f"  credentials: {', '.join([*grant.credentials, *['the AWS profile'] * grant.aws]) or 'none'}")
+    if not settings.policy_file(channel):
+        typer.echo(f"  note:        no policy file has the id {channel}, so the defaults apply")
     for note in verdict.notes:
         typer.echo(f"  note:        {note}")
     typer.echo("\nFrom the text alone:")

@@ -1,6 +1,9 @@
 import json
+import re
 import subprocess
 import sys
+
+import pytest
 
 SHMOBSTER = [sys.executable, "-m", "shmobster", "classify"]
 
@@ -31,12 +34,25 @@ def test_a_verdict_is_explained_call_by_call():
     ]
 
 
-def test_a_channels_decision_depends_on_who_asks(tmp_path):
+@pytest.fixture
+def where(tmp_path):
     for folder in ("home/config", "home/channels", "project"):
         (tmp_path / folder).mkdir(parents=True)
     (tmp_path / "home/config/shmobster.yaml").write_text("trusted_users: [U1]")
-    (tmp_path / "home/channels/a.yaml").write_text(f"id: C1\ncwd: {tmp_path / 'project'}")
-    where = ("--home", tmp_path / "home", "--channel", "C1")
+    (tmp_path / "home/channels/a.yaml").write_text(f"id: C1\ncwd: {tmp_path / 'project'}\ngithub_repos: [acme/a]")
+    return ("--home", tmp_path / "home", "--channel", "C1")
+
+
+def test_a_channels_decision_follows_the_checkouts_real_remote(where, tmp_path):
+    subprocess.run(
+        "git init -q && git remote add origin https://github.com/acme/a", shell=True, cwd=tmp_path / "project"
+    )
+    assert classify("git push origin", *where).stdout.startswith(b"park: ")
+    subprocess.run("git remote set-url origin https://github.com/other/b", shell=True, cwd=tmp_path / "project")
+    assert re.match(rb"refuse: .*other/b", classify("git push origin", *where).stdout)
+
+
+def test_a_channels_decision_depends_on_who_asks(where):
     assert classify("lscpu", *where, "--user", "U1").stdout.startswith(b"run: ")
     assert classify("lscpu", *where, "--user", "U2").stdout.startswith(b"park: ")
 

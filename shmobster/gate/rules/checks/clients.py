@@ -14,7 +14,9 @@ _GRAPHQL_NOISE = re.compile(r'"(?:[^"\\\n\r]|\\.)*+"?|#[^\n\r]*')
 
 def curl(use: Use) -> None:
     arguments = use.arguments
-    if arguments.has(*_CURL_DATA) and not arguments.has("-G", "--get"):
+    # Elasticsearch takes a query as the body of a GET. The rule's flags see to it that the method is a safe one.
+    searches = arguments.has("-X", "--request") and {"/_search" in url.start for url in use.targets} == {True}
+    if arguments.has(*_CURL_DATA) and not (arguments.has("-G", "--get") or searches):
         raise NotProvenError("sends data", Effect.MUTATE)
     for url in [*arguments.operands, *arguments.values("--url")]:
         _check_url(url)
@@ -85,7 +87,11 @@ def _check_graphql(query: str) -> None:
 def s3_copy(use: Use) -> None:
     """`aws s3 cp` is a read when it copies from a bucket to standard output."""
     operands = use.arguments.operands
-    if len(operands) != 2 or not operands[0].is_one_word or operands[1] != Word("-"):
+    if (
+        len(operands) != 2
+        or not (operands[0].is_one_word and operands[0].start.startswith("s3://"))
+        or operands[1] != Word("-")
+    ):
         raise NotProvenError("copies files", Effect.MUTATE)
 
 

@@ -3,7 +3,8 @@ tar gtar bsdtar:
   check: tar
   needs: -t --list -d --diff --compare
   flags: -[vzjJaZ] -[CTX]= --verbose --gzip --gunzip --bzip2 --xz --zstd --lzma --auto-compress --wildcards --exclude=
-    --full-time --numeric-owner --utc --totals --directory= --strip-components= --no-anchored --ignore-zeros --force-local
+    --full-time --numeric-owner --utc --totals --directory= --strip-components= --no-anchored --ignore-zeros
+    --force-local
   values: {-f= --file=: '[^:]*|[^:]*/.*'}
   writes: -[cruA] --create --append --update --delete --index-file=
   runs: -[IF]= --use-compress-program= --to-command= --checkpoint-action= --rsh-command=
@@ -83,9 +84,9 @@ readelf size c++filt addr2line otool rpm2cpio lsar:
   flags: any
   examples: readelf -d a.so
 nm objdump:
-  flags: -[aACdDfgGhlnpPrRsStTuUvwxz] -[jMmb]= --demangle --dynamic --defined-only --undefined-only --extern-only --size-sort
-    --print-size --disassemble --syms --headers --section-headers --private-headers --section= --source --no-* --dwarf
-    --start-address= --stop-address= --file-headers --full-contents
+  flags: -[aACdDfgGhlnpPrRsStTuUvwxz] -[jMmb]= --demangle --dynamic --defined-only --undefined-only --extern-only
+    --size-sort --print-size --disassemble --syms --headers --section-headers --private-headers --section= --source
+    --no-* --dwarf --start-address= --stop-address= --file-headers --full-contents
   operand: (?!@).*
   examples: nm -DC a.so; objdump -d -M intel a.out
   counterexamples: nm --plugin ./a.so a.o
@@ -173,8 +174,8 @@ openssl:
       flags: -hex -base64 -d -e -A
     s_client:
       targets: -connect=
-      flags: -servername= -showcerts -brief -status -tls1* -alpn= -CAfile= -verify= -verify_return_error -starttls= -cipher=
-        -verify_hostname= -quiet -4 -6 -tlsextdebug -no_ign_eof
+      flags: -servername= -showcerts -brief -status -tls1* -alpn= -CAfile= -verify= -verify_return_error -starttls=
+        -cipher= -verify_hostname= -quiet -4 -6 -tlsextdebug -no_ign_eof
       operands: 0
       check: silent
   examples: |
@@ -193,7 +194,8 @@ ssh-add:
   examples: ssh-add -l
   counterexamples: ssh-add -D
 gpg gpg2:
-  needs: -[kK] --list-keys --list-secret-keys --list-public-keys --list-sigs --fingerprint --verify --show-keys --list-packets
+  needs: -[kK] --list-keys --list-secret-keys --list-public-keys --list-sigs --fingerprint --verify --show-keys
+    --list-packets
   flags: --keyid-format= --with-colons --with-fingerprint --with-keygrip --batch
   examples: gpg --verify a.sig a
   counterexamples: gpg --import a.asc

@@ -3,19 +3,22 @@ aws:
   is: network
   flags: any --profile= --region= --output= --query= --color= --cli-read-timeout= --cli-connect-timeout= --no-cli-pager
     --no-paginate --no-sign-request --no-verify-ssl --*-id= --*-ids= --*-name= --*-names= --*-arn= --*-arns= --*-time=
-    --*-identifier= --*-url= --name= --names= --filter= --filters= --filter-pattern= --bucket= --key= --prefix= --cluster=
-    --service= --services= --tasks= --task-definition= --dimensions= --time-period= --since= --path= --id= --max-items=
+    --*-identifier= --*-url= --name= --names= --filter= --filters= --filter-pattern= --bucket= --key= --prefix=
+    --cluster= --service= --services= --tasks= --task-definition= --dimensions= --time-period= --since= --path= --id=
+    --max-items=
   targets: --endpoint-url=
   reveals: --debug --with-decryption --include-value --include-values
   commands:
     # These write their answer to a file that an operand names.
-    ? s3api get-object|get-object-torrent, glacier get-job-output, apigateway get-export|get-sdk, apigatewayv2 export-api,
-      appconfig get-configuration|get-hosted-configuration-version, appconfigdata get-latest-configuration, ebs get-snapshot-block,
-      appsync get-introspection-schema, codeartifact get-package-version-asset, iot-data get-thing-shadow,
-      mediastore-data get-object, medialive describe-input-device-thumbnail, schemas get-code-binding-source,
-      codeguruprofiler get-profile, lakeformation get-work-unit-results, workmailmessageflow get-raw-message-content,
-      kinesis-video-* get-*, location get-map-*, geo-maps get-*, omics get-read-set|get-reference, medical-imaging get-*,
-      iotwireless get-position-estimate, tnb get-*-content|get-*-descriptor, sagemaker-geospatial get-tile,
+    ? s3api get-object|get-object-torrent|get-object-annotation|get-part, athena get-query-result-stream,
+      gamelift get-game-session-log, glacier get-job-output, apigateway get-export|get-sdk, apigatewayv2 export-api,
+      appconfig get-configuration|get-hosted-configuration-version, appconfigdata get-latest-configuration,
+      ebs get-snapshot-block, appsync get-introspection-schema, codeartifact get-package-version-asset,
+      iot-data get-thing-shadow, mediastore-data get-object, medialive describe-input-device-thumbnail,
+      schemas get-code-binding-source, codeguruprofiler get-profile, lakeformation get-work-unit-results,
+      workmailmessageflow get-raw-message-content, kinesis-video-* get-*, location get-map-*, geo-maps get-*,
+      omics get-read-set|get-reference, medical-imaging get-*, iotwireless get-position-estimate|get-resource-position,
+      tnb get-*-content|get-*-descriptor, sagemaker-geospatial get-tile,
       cloudfront get-function|get-connection-function, datazone get-lineage-event
     : effect: change
       does: writes a file
@@ -26,16 +29,19 @@ aws:
           flags: --recursive --delete --exclude= --include= --acl= --size-only --exact-timestamps --storage-class=
     s3 sync|mv|rm: {effect: change, forms: *dry-run}
   changes: >-
-    * create-*|delete-*|put-*|update-*|modify-*|start-*|stop-*|reboot-*|terminate-*|run-*|attach-*|detach-*|send-*|set-*,
-    * invoke|publish|deploy|tag-*|untag-*|register-*|deregister-*|enable-*|disable-*, s3 mb|rb, configure set|import|sso,
-    sqs receive-message|purge-queue, sso login|logout, cognito-identity get-id|get-open-id-token*,
+    * create-*|delete-*|put-*|update-*|modify-*|start-*|stop-*|reboot-*|terminate-*|run-*,
+    * attach-*|detach-*|send-*|set-*,
+    * invoke|publish|deploy|tag-*|untag-*|register-*|deregister-*|enable-*|disable-*, s3 mb|rb,
+    configure set|import|sso, sqs receive-message|purge-queue, sso login|logout,
+    cognito-identity get-id|get-open-id-token*,
     cognito-idp get-user-attribute-verification-code|get-tokens-from-refresh-token, stepfunctions get-activity-task
   secrets: >-
     secretsmanager get-secret-value|batch-get-secret-value, configure get|export-credentials, s3 presign,
     * get-*token|get-*credentials|get-*credentials-*|get-*password*|get-login|get-*secret*|get-*-access-details,
     lambda get-function|get-function-configuration, cognito-idp describe-user-pool-client, lightsail get-*key*
   reads: >-
-    * describe-*|list-*|get-*|batch-get-*|batch-describe-*|lookup-*|search-*|head-*|admin-get-*|admin-list-*|help|search,
+    * describe-*|list-*|get-*|batch-get-*|batch-describe-*|lookup-*|search-*|head-*,
+    * admin-get-*|admin-list-*|help|search,
     * wait *, help, s3 ls, logs tail|filter-log-events|test-metric-filter, dynamodb scan|query|transact-get-items,
     configure list|list-profiles, cloudformation validate-template|estimate-template-cost, route53 test-dns-answer,
     iam simulate-principal-policy|simulate-custom-policy, sts decode-authorization-message, events test-event-pattern,
@@ -52,13 +58,15 @@ aws:
     aws --region list-users iam delete-user
 gcloud:
   is: network helps
-  flags: any --project= --account= --configuration= --format= --filter= --region= --zone= --location= --verbosity= -q --quiet
+  flags: any --project= --account= --configuration= --format= --filter= --region= --zone= --location= --verbosity= -q
+    --quiet
   runs: --flags-file=
   writes: --out-file= --output-file= --destination= --*-output-file=
   reveals: --log-http
   groups: alpha beta
   reads: version, info, help, topic *
-  secrets: auth print-access-token|print-identity-token, auth application-default print-access-token, secrets versions access
+  secrets: auth print-access-token|print-identity-token, auth application-default print-access-token,
+    secrets versions access
   commands:
     ? access-context-manager|ai|api-gateway|app|artifacts|asset|auth|batch|bigtable|billing|builds|certificate-manager,
       components|composer|compute|config|container|dataflow|dataproc|datastore|deploy|deployment-manager|dns|domains,
@@ -66,22 +74,24 @@ gcloud:
       org-policies|organizations|projects|pubsub|recommender|redis|resource-manager|run|scc|scheduler|secrets|services,
       source|spanner|sql|storage|tasks|workflows|alloydb
     : groups: >-
-        accelerator-types accounts addresses api-keys backend-buckets backend-services backups buckets budgets certificates
-        channels cloud-bindings clusters configs configurations connectors dashboards databases delivery-pipelines deployments
-        disk-types disks docker domain-mappings endpoints environments executions firewall-policies firewall-rules fleet folders
-        forwarding-rules health-checks images indexes instance-groups instance-templates instances interconnects jobs keyrings
-        keys locations logs machine-images machine-types managed managed-zones memberships metrics models nats
-        network-endpoint-groups networks node-pools objects operations os-login packages peerings policies project-info providers
-        queues recommendations record-sets regions releases repos repositories reservations resource-policies revisions roles
-        rollouts routers routes rules schemas security-policies service-accounts services sinks snapshots ssl-certificates
-        ssl-policies subnets subscriptions tags target-http-proxies target-https-proxies target-pools targets tiers topics
-        triggers unmanaged uptime url-maps users versions vpc-access vpn-gateways vpn-tunnels workload-identity-pools zones
-      changes: create, delete, update, deploy, start, stop, reset, resize, set, unset, enable, disable, get-credentials, cp, rm
+        accelerator-types accounts addresses api-keys backend-buckets backend-services backups buckets budgets
+        certificates channels cloud-bindings clusters configs configurations connectors dashboards databases
+        delivery-pipelines deployments disk-types disks docker domain-mappings endpoints environments executions
+        firewall-policies firewall-rules fleet folders forwarding-rules health-checks images indexes instance-groups
+        instance-templates instances interconnects jobs keyrings keys locations logs machine-images machine-types
+        managed managed-zones memberships metrics models nats network-endpoint-groups networks node-pools objects
+        operations os-login packages peerings policies project-info providers queues recommendations record-sets regions
+        releases repos repositories reservations resource-policies revisions roles rollouts routers routes rules schemas
+        security-policies service-accounts services sinks snapshots ssl-certificates ssl-policies subnets subscriptions
+        tags target-http-proxies target-https-proxies target-pools targets tiers topics triggers unmanaged uptime
+        url-maps users versions vpc-access vpn-gateways vpn-tunnels workload-identity-pools zones
+      changes: create, delete, update, deploy, start, stop, reset, resize, set, unset, enable, disable, get-credentials,
+        cp, rm
       secrets: print-access-token, print-identity-token, access, get-key-string, get-auth-string
       reads: >-
-        list, list-*, describe, get, get-value, get-iam-policy, get-ancestors, get-ancestors-iam-policy, get-health, get-status,
-        get-serial-port-output, get-server-config, get-named-ports, get-effective-firewalls, read, tail, log, show, ls, cat, du,
-        search-all-resources, search-all-iam-policies
+        list, list-*, describe, get, get-value, get-iam-policy, get-ancestors, get-ancestors-iam-policy, get-health,
+        get-status, get-serial-port-output, get-server-config, get-named-ports, get-effective-firewalls, read, tail,
+        log, show, ls, cat, du, search-all-resources, search-all-iam-policies
   examples: gcloud --project a beta compute instances list; gcloud logging read 'severity>=ERROR' --limit 5
   counterexamples: |
     gcloud compute instances delete list
@@ -117,10 +127,11 @@ az:
     config: {reads: get}
     pipelines: {groups: build runs release variable variable-group, reads: 'list, show'}
   changes: >-
-    create, delete, update, set, unset, add, remove, start, stop, restart, deallocate, scale, upgrade, up, deploy, import, invoke,
-    upload, download, copy, login, logout, get-credentials, install-cli, ssh, rest, find, interactive, purge, push, pack,
-    configure, exec, connect, open, browse
-  secrets: get-access-token, list-keys, list-*credential*, list-publishing-profiles, show-connection-string, list-connection-strings
+    create, delete, update, set, unset, add, remove, start, stop, restart, deallocate, scale, upgrade, up, deploy,
+    import, invoke, upload, download, copy, login, logout, get-credentials, install-cli, ssh, rest, find, interactive,
+    purge, push, pack, configure, exec, connect, open, browse
+  secrets: get-access-token, list-keys, list-*credential*, list-publishing-profiles, show-connection-string,
+    list-connection-strings
   reads: list, list-*, show, show-*, get-instance-view, get-upgrades, get-versions, check-name, what-if
   examples: az network vnet subnet list -g a --vnet-name b
   counterexamples: |
@@ -134,10 +145,10 @@ doctl hcloud scw linode-cli civo vultr-cli exo openstack oci:
   runs: --config= --config-file= --cli-rc-file=
   groups: >-
     account app apps balance block-storage bucket bv catalog ce certificate cluster clusters compartment compute context
-    database databases datacenter db dns domain domains droplet endpoint firewall firewalls flavor floating-ip group iam image
-    images instance invoice k8s keypair kubernetes lb linodes lke load-balancer location network node-pool object os port
-    primary-ip project projects quota rdb record records region regions registry repository router security server server-type
-    size snapshot ssh-key stack subnet user vcn volume volumes vpc vpcs zone
+    database databases datacenter db dns domain domains droplet endpoint firewall firewalls flavor floating-ip group iam
+    image images instance invoice k8s keypair kubernetes lb linodes lke load-balancer location network node-pool object
+    os port primary-ip project projects quota rdb record records region regions registry repository router security
+    server server-type size snapshot ssh-key stack subnet user vcn volume volumes vpc vpcs zone
   reads: list, ls, list-*, get, describe, show, view, version, logs
   examples: doctl compute droplet list; hcloud server describe a
   counterexamples: doctl compute droplet delete list
@@ -191,7 +202,8 @@ vault bao:
   is: network whole-words
   flags: -format= -field= -mount= -namespace= -detailed -version=
   targets: -address=
-  reads: status, version, list, kv list, kv metadata get, secrets|auth|audit|policy list, policy read, operator raft list-peers
+  reads: status, version, list, kv list, kv metadata get, secrets|auth|audit|policy list, policy read,
+    operator raft list-peers
   secrets: kv get, token lookup, print token
   examples: vault kv list secret/
   counterexamples: |
@@ -199,10 +211,12 @@ vault bao:
     vault read database/creds/app
 consul nomad:
   is: network whole-words
-  flags: -detailed -verbose -json -short -recurse -keys -tags -stderr -f -tail -n= -namespace= -datacenter= -service= -job -self
+  flags: -detailed -verbose -json -short -recurse -keys -tags -stderr -f -tail -n= -namespace= -datacenter= -service=
+    -job -self
   reads: >-
-    members, info, version, status, catalog services|nodes|datacenters, kv get, operator raft list-peers, server members,
-    job status|history|inspect|allocs|deployments, node|alloc|deployment|eval status, alloc logs, namespace|deployment list
+    members, info, version, status, catalog services|nodes|datacenters, kv get, operator raft list-peers,
+    server members, job status|history|inspect|allocs|deployments, node|alloc|deployment|eval status, alloc logs,
+    namespace|deployment list
   examples: nomad job status api
   counterexamples: consul kv put a b
 op doppler sops pass:
@@ -221,18 +235,21 @@ temporal:
   is: network helps cobra
   flags: -[nwrqo]= --namespace= --workflow-id= --run-id= --query= --output= --limit= --task-queue=
   targets: --address=
-  reads: workflow list|describe|show|count, schedule list|describe, task-queue describe, operator namespace list|describe
+  reads: workflow list|describe|show|count, schedule list|describe, task-queue describe,
+    operator namespace list|describe
   examples: temporal workflow list --limit 5
   counterexamples: temporal workflow terminate -w a
 stripe:
   is: network
   flags: --limit= --live --customer= --status=
-  reads: version, status, balance retrieve, charges|customers|events|invoices|payment_intents|prices|products|refunds|subscriptions list|retrieve
+  reads: version, status, balance retrieve,
+    charges|customers|events|invoices|payment_intents|prices|products|refunds|subscriptions list|retrieve
   examples: stripe customers list --limit 3
   counterexamples: stripe customers delete a
 databricks sentry-cli pscale neonctl turso:
   is: network
   flags: -o= --output= --format= --org= --project=
-  reads: version, info, branch|branches|clusters|database|databases|db|issues|jobs|projects|releases|workspace list|get|show
+  reads: version, info,
+    branch|branches|clusters|database|databases|db|issues|jobs|projects|releases|workspace list|get|show
   examples: databricks jobs list
   counterexamples: databricks jobs run-now 1

@@ -4,16 +4,17 @@ docker:
   version: -v
   leading: -c= --context= -D --debug --log-level= --namespace= -n=
   changes: &changes >-
-    start, stop, restart, kill, rm, rmi, pull, push, tag, commit, cp, create, load, import, save, export, login, logout, pause,
-    unpause, rename, update, * prune|rm|create|use
+    start, stop, restart, kill, rm, rmi, pull, push, tag, commit, cp, create, load, import, save, export, login, logout,
+    pause, unpause, rename, update, * prune|rm|create|use
   commands: &commands
     ps|images, container|image|volume|network ls|list|ps:
       flags: any
       prints: {names: '(-a )?(-a?qa?|--quiet)( -a| (-f|--filter) \S+| --filter=\S+| [^-]\S*)*|(-f|--filter) \S+ -a?q'}
-    ? inspect|logs|history|info|version|top|stats|port|diff|events|search|help, container inspect|logs|top|stats|port|diff,
-      image inspect|history|tree, volume|network|manifest inspect, system df|info|events, context ls|list|show|inspect,
-      service ls|list|ps|logs|inspect, node ls|list|ps|inspect, stack ls|list|ps|services, secret|config|plugin ls|list|inspect,
-      pod ps|ls|list|inspect|top|logs|stats, machine ls|list|info|inspect, buildx ls|du|version, buildx imagetools inspect
+    ? inspect|logs|history|info|version|top|stats|port|diff|events|search|help,
+      container inspect|logs|top|stats|port|diff, image inspect|history|tree, volume|network|manifest inspect,
+      system df|info|events, context ls|list|show|inspect, service ls|list|ps|logs|inspect, node ls|list|ps|inspect,
+      stack ls|list|ps|services, secret|config|plugin ls|list|inspect, pod ps|ls|list|inspect|top|logs|stats,
+      machine ls|list|info|inspect, buildx ls|du|version, buildx imagetools inspect
     : flags: any
       reveals: --showsecret
     buildx|builder inspect: {}
@@ -24,7 +25,8 @@ docker:
       commands: &compose-commands
         ps|logs|ls|images|top|port|version|events|stats: {flags: any}
         config|convert:
-          flags: -q --quiet --services --volumes --images --profiles --networks --format= --no-* --hash= --variables --environment
+          flags: -q --quiet --services --volumes --images --profiles --networks --format= --no-* --hash= --variables
+            --environment
           writes: -o= --output=
         run|exec: {effect: run}
   examples: docker compose -f a.yml logs -f api; docker ps -q | xargs docker inspect
@@ -73,6 +75,7 @@ skopeo crane regctl oras:
   counterexamples: crane copy a b
 virsh lxc incus multipass limactl colima:
   flags: --all --format= --json
-  reads: list, ls, info, status, version, dominfo, domstate, dumpxml, domblklist, domifaddr, net-list, pool-list, nodeinfo
+  reads: list, ls, info, status, version, dominfo, domstate, dumpxml, domblklist, domifaddr, net-list, pool-list,
+    nodeinfo
   examples: virsh list --all
   counterexamples: virsh destroy a

@@ -2,8 +2,8 @@
 psql:
   is: network
   version: -V
-  flags: -[AtxXqlwHebEnz01a] -[cdUFPR]= --command= --dbname= --username= --list --no-align --tuples-only --expanded --csv --html
-    --quiet --no-psqlrc --no-password --field-separator= --pset= --echo-* --single-transaction
+  flags: -[AtxXqlwHebEnz01a] -[cdUFPR]= --command= --dbname= --username= --list --no-align --tuples-only --expanded
+    --csv --html --quiet --no-psqlrc --no-password --field-separator= --pset= --echo-* --single-transaction
   targets: -h= --host= urls
   port: -p= --port=
   values: {-v= --set= --variable=: 'ON_ERROR_STOP=\w+'}
@@ -30,8 +30,8 @@ pg_isready:
   examples: pg_isready -h db.example.com
 pg_dump:
   is: network
-  flags: -[sacCOxwv] -[dUtTnN]= --schema-only --data-only --dbname= --username= --table= --schema= --exclude-* --no-* --inserts
-    --column-inserts --clean --if-exists
+  flags: -[sacCOxwv] -[dUtTnN]= --schema-only --data-only --dbname= --username= --table= --schema= --exclude-* --no-*
+    --inserts --column-inserts --clean --if-exists
   targets: -h= --host= urls
   port: -p= --port=
   writes: -f= --file=
@@ -47,8 +47,9 @@ pg_config pg_lsclusters pg_controldata mysql_config:
 mysql mariadb:
   is: network
   version: -V
-  flags: -[BNstEvrHXA] -[euD]= -p[=] --execute= --user= --database= --password --batch --skip-column-names --silent --table
-    --vertical --raw --ssl-mode= --ssl --protocol= --connect-timeout= --default-character-set= --login-path= --safe-updates
+  flags: -[BNstEvrHXA] -[euD]= -p[=] --execute= --user= --database= --password --batch --skip-column-names --silent
+    --table --vertical --raw --ssl-mode= --ssl --protocol= --connect-timeout= --default-character-set= --login-path=
+    --safe-updates
   targets: -h= --host=
   port: -P= --port=
   writes: --tee=
@@ -70,7 +71,8 @@ mysqladmin mariadb-admin:
   counterexamples: mysqladmin status shutdown
 mysqldump mysqlshow:
   is: network
-  flags: -[dt] -u= -p[=] --user= --password --no-data --no-create-info --single-transaction --databases --where= --compact --routines
+  flags: -[dt] -u= -p[=] --user= --password --no-data --no-create-info --single-transaction --databases --where=
+    --compact --routines
   targets: -h= --host=
   port: -P= --port=
   examples: mysqldump --no-data shop
@@ -78,8 +80,8 @@ mysqldump mysqlshow:
 sqlite3 duckdb:
   is: whole-words
   version: -version
-  flags: -readonly -header -noheader -column -csv -json -line -list -box -table -markdown -html -tabs -quote -batch -bail -echo
-    -safe -separator= -nullvalue= -cmd= -c= -s=
+  flags: -readonly -header -noheader -column -csv -json -line -list -box -table -markdown -html -tabs -quote -batch
+    -bail -echo -safe -separator= -nullvalue= -cmd= -c= -s=
   runs: -init=
   check: sqlite
   examples: sqlite3 -json a.db '.schema jobs' "select date('now'), count(*) from jobs"
@@ -107,22 +109,25 @@ trino presto cqlsh:
 redis-cli valkey-cli keydb-cli:
   is: network ordered ignores-case
   version: -v
-  flags: -[c23] -[anri]= --user= --pass= --tls --insecure --cacert= --cert= --key= --sni= --raw --no-raw --csv --json --no-auth-warning
+  flags: -[c23] -[anri]= --user= --pass= --tls --insecure --cacert= --cert= --key= --sni= --raw --no-raw --csv --json
+    --no-auth-warning
   targets: -h= -u=
   port: -p=
-  changes: set, del, unlink, flushall, flushdb, expire, incr, decr, lpush, rpush, lpop, rpop, hset, sadd, zadd, config set, shutdown
+  changes: set, del, unlink, flushall, flushdb, expire, incr, decr, lpush, rpush, lpop, rpop, hset, sadd, zadd,
+    config set, shutdown
   secrets: acl list|getuser
   commands:
     config get: {operand: '(?i)(?!.*(pass|auth))[a-z][^\0]*', forms: [is: secret]}
     xread: {}
   reads: >-
-    ping, echo, info, dbsize, time, role, lastsave, monitor, keys, scan, randomkey, type, exists, ttl, pttl, expiretime, dump, get,
-    mget, strlen, getrange, getbit, bitcount, bitpos, hget, hmget, hgetall, hkeys, hvals, hlen, hexists, hstrlen, hscan, hrandfield,
-    llen, lrange, lindex, lpos, scard, smembers, sismember, smismember, srandmember, sscan, sinter, sunion, sdiff, sintercard, zcard,
-    zcount, zscore, zmscore, zrank, zrevrank, zrange, zrevrange, zrangebyscore, zrevrangebyscore, zrangebylex, zlexcount, zscan,
-    xlen, xrange, xrevrange, xpending, xinfo, geopos, geodist, geohash, geosearch, pfcount, sort_ro, object, pubsub, command,
-    subscribe, psubscribe, json.get, json.type, ft.info, ft.search, ft._list, ts.range, ts.get, slowlog get|len,
-    client list|info|id|getname, memory usage|stats|doctor, latency latest|history|doctor, acl whoami|users|cat, module list,
+    ping, echo, info, dbsize, time, role, lastsave, monitor, keys, scan, randomkey, type, exists, ttl, pttl, expiretime,
+    dump, get, mget, strlen, getrange, getbit, bitcount, bitpos, hget, hmget, hgetall, hkeys, hvals, hlen, hexists,
+    hstrlen, hscan, hrandfield, llen, lrange, lindex, lpos, scard, smembers, sismember, smismember, srandmember, sscan,
+    sinter, sunion, sdiff, sintercard, zcard, zcount, zscore, zmscore, zrank, zrevrank, zrange, zrevrange,
+    zrangebyscore, zrevrangebyscore, zrangebylex, zlexcount, zscan, xlen, xrange, xrevrange, xpending, xinfo, geopos,
+    geodist, geohash, geosearch, pfcount, sort_ro, object, pubsub, command, subscribe, psubscribe, json.get, json.type,
+    ft.info, ft.search, ft._list, ts.range, ts.get, slowlog get|len, client list|info|id|getname,
+    memory usage|stats|doctor, latency latest|history|doctor, acl whoami|users|cat, module list,
     cluster info|nodes|slots|shards|keyslot|myid, script exists, function list,
     sentinel masters|master|replicas|slaves|sentinels|get-master-addr-by-name
   forms:
@@ -160,8 +165,9 @@ etcdctl:
   kafka-acls.sh kafka-log-dirs kafka-log-dirs.sh
 : is: network
   needs: --list --describe
-  flags: --topic= --group= --all-groups --all-topics --all --members --state --offsets --verbose --entity-type= --entity-name=
-    --under-replicated-partitions --unavailable-partitions --exclude-internal --command-config= --topic-list=
+  flags: --topic= --group= --all-groups --all-topics --all --members --state --offsets --verbose --entity-type=
+    --entity-name= --under-replicated-partitions --unavailable-partitions --exclude-internal --command-config=
+    --topic-list=
   targets: --bootstrap-server= --zookeeper=
   examples: kafka-topics.sh --bootstrap-server example.com:9092 --list
   counterexamples: kafka-consumer-groups --group a --reset-offsets --execute

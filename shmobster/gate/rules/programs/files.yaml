@@ -67,9 +67,10 @@ find gfind bfs:
 fd fdfind:
   check: fd
   flags: -[HIusigFalLp01q] -[dteESocj]= --hidden --no-* --unrestricted --case-sensitive --ignore-case --glob --regex
-    --fixed-strings --absolute-path --list-details --follow --full-path --print0 --max-depth= --min-depth= --exact-depth=
-    --type= --extension= --exclude= --size= --changed-within= --changed-before= --newer= --older= --owner= --color=
-    --threads= --max-results= --prune --quiet --search-path= --base-directory= --strip-cwd-prefix --one-file-system --and=
+    --fixed-strings --absolute-path --list-details --follow --full-path --print0 --max-depth= --min-depth=
+    --exact-depth= --type= --extension= --exclude= --size= --changed-within= --changed-before= --newer= --older=
+    --owner= --color= --threads= --max-results= --prune --quiet --search-path= --base-directory= --strip-cwd-prefix
+    --one-file-system --and=
   examples: fd -e py -x wc -l
   counterexamples: |
     fd -e log -x rm
@@ -89,14 +90,14 @@ zgrep zegrep zfgrep bzgrep xzgrep zstdgrep zipgrep zcmp zdiff bzdiff xzdiff zipi
   examples: zgrep -c ' 500 ' a.log.gz
 rg:
   flags: -[abcFHhIiLlNnoPpqSsUuVvwxz0.] -[ABCdEefgjMmrTt]= --after-context= --before-context= --context= --regexp=
-    --file= --glob= --iglob= --glob-case-insensitive --type= --type-not= --type-add= --type-list --max-count= --max-depth=
-    --max-columns= --max-columns-preview --max-filesize= --replace= --encoding= --engine= --threads= --sort= --sortr=
-    --color= --colors= --context-separator= --field-match-separator= --path-separator= --ignore-file= --no-* --binary
-    --byte-offset --case-sensitive --column --count --count-matches --crlf --debug --files --files-with-matches
-    --files-without-match --fixed-strings --follow --heading --hidden --ignore-case --include-zero --invert-match --json
-    --line-buffered --line-number --line-regexp --multiline --multiline-dotall --null --null-data --one-file-system
-    --only-matching --passthru --pcre2 --pretty --quiet --search-zip --smart-case --stats --text --trim --unrestricted
-    --vimgrep --with-filename --word-regexp --sort-files --mmap --stop-on-nonmatch
+    --file= --glob= --iglob= --glob-case-insensitive --type= --type-not= --type-add= --type-list --max-count=
+    --max-depth= --max-columns= --max-columns-preview --max-filesize= --replace= --encoding= --engine= --threads=
+    --sort= --sortr= --color= --colors= --context-separator= --field-match-separator= --path-separator= --ignore-file=
+    --no-* --binary --byte-offset --case-sensitive --column --count --count-matches --crlf --debug --files
+    --files-with-matches --files-without-match --fixed-strings --follow --heading --hidden --ignore-case --include-zero
+    --invert-match --json --line-buffered --line-number --line-regexp --multiline --multiline-dotall --null --null-data
+    --one-file-system --only-matching --passthru --pcre2 --pretty --quiet --search-zip --smart-case --stats --text
+    --trim --unrestricted --vimgrep --with-filename --word-regexp --sort-files --mmap --stop-on-nonmatch
   runs: --pre= --hostname-bin=
   version: -V
   examples: rg -n -g '*.py' -e --pre src
@@ -106,8 +107,8 @@ rg:
 ag ack:
   flags: -[acfFhHiklLnoQrRsSuUvwxz01] -[ABC][=] -[gGmt]= --after --before --context --count --column --hidden --ignore=
     --ignore-dir= --ignore-case --literal --depth= --type= --no* --color --group --heading --smart-case --stats
-    --files-with-matches --files-without-matches --word-regexp --invert-match --python --js --ts --go --ruby --java --rust
-    --php --cpp --cc --html --css --json --yaml --shell --markdown --perl --sql --vimgrep --list-file-types
+    --files-with-matches --files-without-matches --word-regexp --invert-match --python --js --ts --go --ruby --java
+    --rust --php --cpp --cc --html --css --json --yaml --shell --markdown --perl --sql --vimgrep --list-file-types
   examples: ag --python -l TODO
   counterexamples: ack --pager='touch x' a
 ast-grep:
@@ -119,9 +120,9 @@ ast-grep:
   examples: ast-grep -p 'print($A)' -l py src
   counterexamples: ast-grep -p a -r b -U
 bat batcat:
-  flags: -[ApnPfudLsS] -[lrHm]= --plain --number --show-all --language= --line-range= --highlight-line= --style= --color=
-    --theme= --paging= --wrap= --tabs= --decorations= --diff --list-languages --list-themes --file-name= --no-pager
-    --terminal-width=
+  flags: -[ApnPfudLsS] -[lrHm]= --plain --number --show-all --language= --line-range= --highlight-line= --style=
+    --color= --theme= --paging= --wrap= --tabs= --decorations= --diff --list-languages --list-themes --file-name=
+    --no-pager --terminal-width=
   operand: (?!cache$).*
   examples: bat -p -r 1:20 a.py
   counterexamples: |
@@ -167,8 +168,8 @@ dd:
   counterexamples: dd if=a of=b
 rsync:
   needs: -n --dry-run --list-only
-  flags: -[avrlptgoDzhciuPHAXRq] --archive --verbose --recursive --compress --checksum --itemize-changes --delete --stats
-    --exclude= --include= --exclude-from= --progress --human-readable --update
+  flags: -[avrlptgoDzhciuPHAXRq] --archive --verbose --recursive --compress --checksum --itemize-changes --delete
+    --stats --exclude= --include= --exclude-from= --progress --human-readable --update
   targets: urls
   operand: '[^:\0]+|\w[\w.@-]*:[\w./~-]*'
   examples: rsync -avn --delete a/ b/

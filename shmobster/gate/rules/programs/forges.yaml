@@ -12,10 +12,10 @@ gh:
   secrets: auth token
   commands:
     ? pr list|ls|view|status|checks|diff, issue list|ls|view|status, repo list|ls|view, run list|ls|view|watch,
-      release list|ls|view, workflow list|ls|view, search code|commits|issues|prs|repos, label list|ls, gist list|ls|view,
-      secret|variable|cache|ssh-key|gpg-key|org|codespace|alias|extension|config list|ls, variable get, status,
-      ruleset list|ls|view|check, project list|ls|view|item-list|field-list, repo deploy-key|autolink list,
-      repo gitignore|license list|view, attestation verify
+      release list|ls|view, workflow list|ls|view, search code|commits|issues|prs|repos, label list|ls,
+      gist list|ls|view, secret|variable|cache|ssh-key|gpg-key|org|codespace|alias|extension|config list|ls,
+      variable get, status, ruleset list|ls|view|check, project list|ls|view|item-list|field-list,
+      repo deploy-key|autolink list, repo gitignore|license list|view, attestation verify
     : flags: any
       prints:
         names: .*--json (number|databaseId|headRefOid|tagName) .*(-q|--jq) \.(\[\d*\]\.)?(number|databaseId|headRefOid|tagName)

@@ -14,22 +14,23 @@ git:
     clone|pull: {effect: change, targets: urls}
     log|show|diff|whatchanged|diff-tree|diff-index|diff-files|range-diff|cherry:
       flags: &history >-
-        -NUM -[puswbzcmrtRWaEFPigevqD] -[nSGLOI]= -[UMCBlX][=] --oneline --graph --decorate --all --branches --tags --remotes
-        --glob= --exclude= --stat --stat-* --numstat --shortstat --dirstat --summary --compact-summary --patch --raw
-        --patch-with-* --name-only --name-status --format --pretty --abbrev --abbrev-commit --date= --relative-date --since=
-        --after= --until= --before= --author= --committer= --grep= --invert-grep --all-match --regexp-ignore-case
-        --extended-regexp --fixed-strings --perl-regexp --max-count= --skip= --merges --no-* --first-parent --follow
-        --reverse --topo-order --date-order --author-date-order --left-right --left-only --right-only --cherry --cherry-pick
-        --cherry-mark --boundary --ancestry-path --full-history --full-diff --simplify-* --sparse --dense --parents --children
-        --source --count --objects --not --min-parents --max-parents --walk-reflogs --reflog --merge --merge-base --cached
-        --staged --check --quiet --exit-code --color --color-words --color-moved --color-moved-ws= --word-diff
-        --word-diff-regex= --unified --function-context --ignore-* --diff-filter= --diff-algorithm= --diff-merges= --patience
-        --histogram --minimal --find-renames --find-copies --find-copies-harder --find-object= --break-rewrites --pickaxe-*
-        --relative --binary --full-index --text --submodule --src-prefix= --dst-prefix= --inter-hunk-context= --cc --root
-        --notes --show-notes --show-signature --mailmap --use-mailmap --stdin --disk-usage
-        --show-pulls --show-linear-break --since-as-filter= --grep-reflog= --full-name --anchored= --line-prefix=
-        --indent-heuristic --default-prefix --remerge-diff --ours --theirs --base --encoding= --expand-tabs --decorate-refs= --include-untracked --missing
-        --creation-factor= --output-indicator-* --ws-error-highlight= --timestamp --header --filter
+        -NUM -[puswbzcmrtRWaEFPigevqD] -[nSGLOI]= -[UMCBlX][=] --oneline --graph --decorate --all --branches --tags
+        --remotes --glob= --exclude= --stat --stat-*= --numstat --shortstat --dirstat --summary --compact-summary
+        --patch --raw --patch-with-* --name-only --name-status --format --pretty --abbrev --abbrev-commit --date=
+        --relative-date --since= --after= --until= --before= --author= --committer= --grep= --invert-grep --all-match
+        --regexp-ignore-case --extended-regexp --fixed-strings --perl-regexp --max-count= --skip= --merges --no-*
+        --first-parent --follow --reverse --topo-order --date-order --author-date-order --left-right --left-only
+        --right-only --cherry --cherry-pick --cherry-mark --boundary --ancestry-path --full-history --full-diff
+        --simplify-* --sparse --dense --parents --children --source --count --objects --not --min-parents --max-parents
+        --walk-reflogs --reflog --merge --merge-base --cached --staged --check --quiet --exit-code --color --color-words
+        --color-moved --color-moved-ws= --word-diff --word-diff-regex= --unified --function-context --ignore-*
+        --ignore-matching-lines= --diff-filter= --diff-algorithm= --diff-merges= --patience --histogram --minimal
+        --find-renames --find-copies --find-copies-harder --find-object= --break-rewrites --pickaxe-* --relative
+        --binary --full-index --text --submodule --src-prefix= --dst-prefix= --inter-hunk-context= --cc --root --notes
+        --show-notes --show-signature --mailmap --use-mailmap --stdin --disk-usage --show-pulls --show-linear-break
+        --since-as-filter= --grep-reflog= --full-name --anchored= --line-prefix= --indent-heuristic --default-prefix
+        --remerge-diff --ours --theirs --base --encoding= --expand-tabs --decorate-refs= --include-untracked --missing
+        --creation-factor= --output-indicator-* --ws-error-highlight= --timestamp --header --filter=
       writes: --output=
       runs: --ext-diff --textconv
       prints:
@@ -41,8 +42,8 @@ git:
         numbers: --count( [^-]\S*)+|[^-]\S* --count
         names: ((-\d+|-n ?\d+|--(max-count|max-parents|before|since)=\S+|--(all|tags|reverse)|[^-\s]\S*)( |$))+
     shortlog:
-      flags: -NUM -[snec] -w[=] --summary --numbered --email --committer --group= --format --all --branches --since= --after=
-        --until= --before= --author= --grep= --no-merges --merges --first-parent --max-count=
+      flags: -NUM -[snec] -w[=] --summary --numbered --email --committer --group= --format --all --branches --since=
+        --after= --until= --before= --author= --grep= --no-merges --merges --first-parent --max-count=
     ? status|ls-files|ls-tree|show-ref|show-branch|name-rev|count-objects|check-ignore|check-attr,
       check-mailmap|check-ref-format|var|version|patch-id|verify-pack|show-index|stripspace|get-tar-commit-id
     : flags: any
@@ -73,8 +74,8 @@ git:
       flags: --full --strict --unreachable --dangling --no-* --connectivity-only --name-objects --verbose --progress
       writes: --lost-found
     branch:
-      flags: -[arvi] --all --remotes --verbose --sort= --format= --color --no-color --column --no-column --abbrev --no-abbrev
-        --show-current --ignore-case --omit-empty
+      flags: -[arvi] --all --remotes --verbose --sort= --format= --color --no-color --column --no-column --abbrev
+        --no-abbrev --show-current --ignore-case --omit-empty
       writes: -[dDmMcCft] -u= --delete --move --copy --force --set-upstream-to= --unset-upstream --edit-description
       operands: 0
       does: creates a branch
@@ -203,7 +204,8 @@ tig gitk lazygit pre-commit git-filter-repo:
   counterexamples: pre-commit run -a
 hg:
   flags: -[vqpGamrdun] -[lRT]= --rev= --limit= --template= --stat --graph --patch
-  reads: status, st, log, diff, summary, id, identify, branches, heads, tags, annotate, blame, root, paths, files, parents
+  reads: status, st, log, diff, summary, id, identify, branches, heads, tags, annotate, blame, root, paths, files,
+    parents
   examples: hg log -l 5
   counterexamples: hg log --config 'hooks.pre-log=touch x'
 svn:

@@ -5,7 +5,8 @@ terraform tofu:
   leading: -chdir=
   flags: -no-color -json
   online: init plan apply destroy refresh import state output show
-  changes: init, apply, destroy, refresh, import, taint, untaint, get, force-unlock, state mv|rm|push, workspace new|select|delete
+  changes: init, apply, destroy, refresh, import, taint, untaint, get, force-unlock, state mv|rm|push,
+    workspace new|select|delete
   commands:
     output|show: {flags: -state=, reveals: -json -raw}  # these print sensitive values in full
     state list|show: {flags: -state= -id=}
@@ -67,6 +68,7 @@ ansible-doc:
 promtool amtool logcli:
   flags: --since= --limit= --from= --to= --start= --end= --step= -o= --output= -q --quiet
   targets: --addr= --alertmanager.url= urls
-  reads: check config|rules|metrics, check-config, query, labels, series, instant-query, alert|silence query, config show
+  reads: check config|rules|metrics, check-config, query, labels, series, instant-query, alert|silence query,
+    config show
   examples: promtool check rules a.yml
   counterexamples: amtool silence add a=b

@@ -2,8 +2,8 @@
 kubectl oc k:
   is: network helps cobra
   flags: -[nlocLv]= -[Aw] --namespace= --context= --cluster= --user= --as= --as-group= --request-timeout= --selector=
-    --insecure-skip-tls-verify --output= --all-namespaces --field-selector= --no-headers --sort-by= --template= --chunk-size=
-    --container= --timeout= --v=
+    --insecure-skip-tls-verify --output= --all-namespaces --field-selector= --no-headers --sort-by= --template=
+    --chunk-size= --container= --timeout= --v=
   targets: -s= --server=
   values: {--kubeconfig=: '(~/\.kube|/etc/kubernetes|/etc/rancher/k3s)/\w[\w.-]*'}
   changes: >-
@@ -11,8 +11,8 @@ kubectl oc k:
     config use-context|use|set|set-*|unset|delete-*|rename-context
   commands:
     get:
-      flags: -[fk]= -R --filename= --kustomize= --recursive --watch --watch-only --show-labels --show-kind --label-columns=
-        --show-managed-fields --ignore-not-found --subresource= --output-watch-events --server-print
+      flags: -[fk]= -R --filename= --kustomize= --recursive --watch --watch-only --show-labels --show-kind
+        --label-columns= --show-managed-fields --ignore-not-found --subresource= --output-watch-events --server-print
       values: {--raw=: '(?!.*/(proxy|exec|attach|portforward))[^\0%]*'}
       check: kubectl-get
       prints:
@@ -38,8 +38,8 @@ kubectl oc k:
       needs: --dry-run
       values: {--dry-run: client|server|true}
       flags: -[fkp]= -R --filename= --kustomize= --recursive --image= --replicas= --port= --target-port= --type= --name=
-        --from-literal= --from-file= --from-env-file= --from= --patch= --overwrite --validate --server-side --all --restart=
-        --schedule= --ignore-daemonsets --delete-emptydir-data --force --prune --min= --max=
+        --from-literal= --from-file= --from-env-file= --from= --patch= --overwrite --validate --server-side --all
+        --restart= --schedule= --ignore-daemonsets --delete-emptydir-data --force --prune --min= --max=
       operand: (?!edit-last-applied|token)[^\0]*
     exec|attach|debug|port-forward|proxy: {effect: run}
   reads: plugin list, krew list
@@ -56,17 +56,19 @@ kubectl oc k:
 helm:
   is: network helps cobra
   flags: -[no]= --namespace= --kube-context= --output= --debug
-  changes: rollback, pull, push, package, create, test, repo add|update|remove, dependency|dep update|build, plugin install
+  changes: rollback, pull, push, package, create, test, repo add|update|remove, dependency|dep update|build,
+    plugin install
   commands:
     list|ls|status|history|hist|search|show|inspect|version|env|verify, repo|plugin|dependency|dep list|ls:
-      flags: -[Aaqdrl] -f= --all --all-namespaces --short --deployed --failed --pending --superseded --uninstalled --date
-        --reverse --filter= --max= --revision= --show-* --version= --versions --devel --regexp --repo= --template= --client
-        --no-headers --selector= --max-col-width=
+      flags: -[Aaqdrl] -f= --all --all-namespaces --short --deployed --failed --pending --superseded --uninstalled
+        --date --reverse --filter= --max= --revision= --show-* --version= --versions --devel --regexp --repo=
+        --template= --client --no-headers --selector= --max-col-width=
     get: {flags: -a --all --revision= --template=, reads: 'values, notes, metadata', secrets: 'all, manifest, hooks'}
     template|lint:
-      flags: &chart -[fsa]= --values= --set= --set-string= --set-json= --set-file= --show-only= --version= --repo= --strict
-        --include-crds --skip-crds --skip-tests --no-hooks --kube-version= --api-versions= --validate --with-subcharts --quiet
-        --is-upgrade --release-name --reuse-values --install --create-namespace --wait --atomic --timeout=
+      flags: &chart -[fsa]= --values= --set= --set-string= --set-json= --set-file= --show-only= --version= --repo=
+        --strict --include-crds --skip-crds --skip-tests --no-hooks --kube-version= --api-versions= --validate
+        --with-subcharts --quiet --is-upgrade --release-name --reuse-values --install --create-namespace --wait --atomic
+        --timeout=
       writes: --output-dir= --dependency-update
       runs: --post-renderer=
     install|upgrade|uninstall|delete:
@@ -86,23 +88,25 @@ kustomize:
   counterexamples: kustomize edit set image a
 argocd:
   is: network helps cobra
-  flags: -[oplNc]= --output= --project= --selector= --app-namespace= --grpc-web --insecure --plaintext --core --show-params
-    --show-operation --revision= --tail= --follow --container= --short --client --source= --kind= --name= --namespace=
+  flags: -[oplNc]= --output= --project= --selector= --app-namespace= --grpc-web --insecure --plaintext --core
+    --show-params --show-operation --revision= --tail= --follow --container= --short --client --source= --kind= --name=
+    --namespace=
   targets: --server=
-  reads: app list|get|diff|history|manifests|logs|resources, appset|cluster|proj|repo|account list|get, account get-user-info|can-i, version
+  reads: app list|get|diff|history|manifests|logs|resources, appset|cluster|proj|repo|account list|get,
+    account get-user-info|can-i, version
   examples: argocd app get shop -o json
   counterexamples: argocd app sync shop
 flux:
   is: network helps cobra
-  flags: -[Awf] -[no]= --all-namespaces --namespace= --context= --watch --status-selector= --no-header --level= --kind= --name=
-    --since= --tail= --follow --for= --all --pre --client --output=
+  flags: -[Awf] -[no]= --all-namespaces --namespace= --context= --watch --status-selector= --no-header --level= --kind=
+    --name= --since= --tail= --follow --for= --all --pre --client --output=
   reads: get, logs, events, check, stats, tree, trace, export, version
   examples: flux get kustomizations -A
   counterexamples: flux reconcile kustomization apps
 argo tkn velero istioctl linkerd cilium calicoctl cmctl kn hubble:
   is: network helps cobra
-  flags: -[Aaf] -[nol]= --namespace= --all-namespaces --output= --selector= --context= --details --follow --last --limit=
-    --status= --short --remote --proxy --verbose --since= --running
+  flags: -[Aaf] -[nol]= --namespace= --all-namespaces --output= --selector= --context= --details --follow --last
+    --limit= --status= --short --remote --proxy --verbose --since= --running
   reads: >-
     version, list, get, logs, status, describe, analyze, proxy-status, ps, check, observe, viz stat|edges|routes|top,
     backup|restore|schedule|backup-location get|describe|logs, node status,

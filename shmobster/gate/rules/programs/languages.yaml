@@ -77,8 +77,8 @@ cargo:
   reads: version, locate-project, pkgid, verify-project, read-manifest, help
   commands:
     tree|metadata|search|info:
-      flags: -d -[ipe]= --duplicates --invert= --package= --edges= --depth= --prefix= --format-version= --no-deps --workspace
-        --all-features --features= --target= --limit=
+      flags: -d -[ipe]= --duplicates --invert= --package= --edges= --depth= --prefix= --format-version= --no-deps
+        --workspace --all-features --features= --target= --limit=
     install: {needs: --list, operands: 0}
     fmt: {flags: any, matches: '(--all )?(-- )?--check( --all)?', does: rewrites files}
     build|check|test|run|bench|clippy|doc: {effect: run}
@@ -121,8 +121,9 @@ mvn gradle make gmake lua luajit tsx ts-node jest vitest rspec rails mix elixir 
   effect: run
   examples: mvn -v
   counterexamples: make -n
-? cmake ninja meson bazel sbt ant rake task mocha as pytest tox nox R Rscript zig dart flutter protoc gunicorn uvicorn celery alembic
-  django-admin jupyter ipython eslint prettier mypy pylint webpack vite turbo nx rubocop golangci-lint corepack
+? cmake ninja meson bazel sbt ant rake task mocha as pytest tox nox R Rscript zig dart flutter protoc gunicorn uvicorn
+  celery alembic django-admin jupyter ipython eslint prettier mypy pylint webpack vite turbo nx rubocop golangci-lint
+  corepack
 : effect: run
   counterexamples: pytest --collect-only
 just:

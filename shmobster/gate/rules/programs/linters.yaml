@@ -6,7 +6,8 @@ ruff:
   reads: version, rule, linter, config
   commands:
     check:
-      flags: -e --select= --ignore= --extend-select= --output-format= --statistics --no-fix --diff --show-files --show-settings --exit-zero
+      flags: -e --select= --ignore= --extend-select= --output-format= --statistics --no-fix --diff --show-files
+        --show-settings --exit-zero
       writes: --fix --fix-only --unsafe-fixes --add-noqa -o= --output-file=
     format: {needs: --check --diff, does: rewrites files}
   examples: ruff check --select E src; ruff format --check .

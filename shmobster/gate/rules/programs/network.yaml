@@ -4,16 +4,18 @@ curl:
   version: -V
   targets: operands --url= -x= --proxy=
   check: curl
-  flags: -[sSLfIiGkvgN46q0#nZl] -[HAemuwrbdEzyY]= --silent --show-error --location --fail --fail-with-body --fail-early --head
-    --include --show-headers --get --insecure --verbose --globoff --no-buffer --no-progress-meter --no-keepalive --ipv4 --ipv6
-    --header= --user-agent= --referer= --max-time= --connect-timeout= --user= --write-out= --range= --cookie= --data=
-    --data-raw= --data-ascii= --data-binary= --data-urlencode= --url-query= --compressed --retry= --retry-delay=
-    --retry-max-time= --retry-all-errors --retry-connrefused --max-redirs= --max-filesize= --limit-rate= --resolve=
-    --connect-to= --cacert= --capath= --cert= --key= --cert-type= --http1.0 --http1.1 --http2 --http2-prior-knowledge --http3
-    --tlsv1* --tls-max= --ciphers= --noproxy= --netrc --basic --digest --ntlm --negotiate --oauth2-bearer= --aws-sigv4=
-    --path-as-is --progress-bar --parallel --raw --unix-socket= --interface= --trace-time --time-cond= --list-only
-  writes: -[OJ] -[oDcTFQX]= --output= --remote-name --remote-name-all --dump-header= --cookie-jar= --upload-file= --form=
-    --form-string= --json= --request= --trace= --trace-ascii= --stderr= --libcurl= --etag-save= --hsts= --alt-svc= --quote=
+  flags: -[sSLfIiGkvgN46q0#nZl] -[HAemuwrbdEzyY]= --silent --show-error --location --fail --fail-with-body --fail-early
+    --head --include --show-headers --get --insecure --verbose --globoff --no-buffer --no-progress-meter --no-keepalive
+    --ipv4 --ipv6 --header= --user-agent= --referer= --max-time= --connect-timeout= --user= --write-out= --range=
+    --cookie= --data= --data-raw= --data-ascii= --data-binary= --data-urlencode= --url-query= --compressed --retry=
+    --retry-delay= --retry-max-time= --retry-all-errors --retry-connrefused --max-redirs= --max-filesize= --limit-rate=
+    --resolve= --connect-to= --cacert= --capath= --cert= --key= --cert-type= --http1.0 --http1.1 --http2
+    --http2-prior-knowledge --http3 --tlsv1* --tls-max= --ciphers= --noproxy= --netrc --basic --digest --ntlm
+    --negotiate --oauth2-bearer= --aws-sigv4= --path-as-is --progress-bar --parallel --raw --unix-socket= --interface=
+    --trace-time --time-cond= --list-only
+  writes: -[OJ] -[oDcTFQX]= --output= --remote-name --remote-name-all --dump-header= --cookie-jar= --upload-file=
+    --form= --form-string= --json= --request= --trace= --trace-ascii= --stderr= --libcurl= --etag-save= --hsts=
+    --alt-svc= --quote=
   runs: -K= --config=
   values:
     -X= --request=: GET|HEAD|OPTIONS
@@ -42,8 +44,8 @@ wget:
     wget -qO- --post-data a=1 https://example.com
 http https xh xhs:
   is: network
-  flags: -[hbvIFjq] -[paA]= --headers --body --verbose --ignore-stdin --follow --json --print= --pretty= --auth= --auth-type=
-    --timeout= --verify= --check-status --all
+  flags: -[hbvIFjq] -[paA]= --headers --body --verbose --ignore-stdin --follow --json --print= --pretty= --auth=
+    --auth-type= --timeout= --verify= --check-status --all
   check: httpie
   examples: http GET example.com/a q==1 Accept:text/plain
   counterexamples: |

@@ -1,10 +1,12 @@
 # Package managers.
 npm:
   version: -v
-  flags: -[gal] -w= --json --global --all --long --parseable --depth= --omit= --include= --workspace= --workspaces --prefix=
-    --production --prod --dev --location= --silent --loglevel= --package-lock-only --audit-level= --no-color --searchlimit=
+  flags: -[gal] -w= --json --global --all --long --parseable --depth= --omit= --include= --workspace= --workspaces
+    --prefix= --production --prod --dev --location= --silent --loglevel= --package-lock-only --audit-level= --no-color
+    --searchlimit=
   online: install i ci add update up view info show v outdated audit search ping whoami publish exec dist-tag owner diff
-  changes: install, i, ci, add, update, up, uninstall, remove, rm, publish, link, prune, dedupe, init, pack, config set|delete, pkg set
+  changes: install, i, ci, add, update, up, uninstall, remove, rm, publish, link, prune, dedupe, init, pack,
+    config set|delete, pkg set
   secrets: token list
   commands:
     audit: {effect: read, reads: signatures, changes: fix}
@@ -12,8 +14,8 @@ npm:
     run|run-script: {operands: 0}
     test|t|start|exec|x|restart|stop: {effect: run}
   reads: >-
-    ls, list, ll, la, view, info, show, v, outdated, explain, why, search, root, prefix, bin, ping, whoami, query, fund, help, diff,
-    get, config get|list|ls, pkg get, dist-tag ls|list, owner ls, cache ls, sbom
+    ls, list, ll, la, view, info, show, v, outdated, explain, why, search, root, prefix, bin, ping, whoami, query, fund,
+    help, diff, get, config get|list|ls, pkg get, dist-tag ls|list, owner ls, cache ls, sbom
   examples: npm ls -g --depth=0; npm audit --omit=dev; npm run
   counterexamples: |
     npm run build
@@ -21,10 +23,12 @@ npm:
     npm config set a b
 pnpm:
   version: -v
-  flags: -[rgPDw] -[FC]= --recursive --global --filter= --dir= --json --long --depth= --prod --dev --parseable --format= --audit-level=
+  flags: -[rgPDw] -[FC]= --recursive --global --filter= --dir= --json --long --depth= --prod --dev --parseable --format=
+    --audit-level=
   online: install i add update up view info outdated audit publish dlx
   changes: install, i, add, update, up, remove, rm, publish, link, prune, dedupe
-  reads: ls, list, ll, why, outdated, view, info, audit, root, bin, licenses list|ls, config get|list, store path|status, pkg get
+  reads: ls, list, ll, why, outdated, view, info, audit, root, bin, licenses list|ls, config get|list,
+    store path|status, pkg get
   examples: pnpm -r ls --depth 0
   counterexamples: pnpm audit --fix
 yarn:
@@ -32,7 +36,8 @@ yarn:
   flags: -[AR] --json --depth= --pattern= --level= --groups= --all --recursive
   online: install add upgrade up info outdated audit npm publish dlx
   changes: install, add, remove, upgrade, up, publish, link
-  reads: list, why, info, outdated, audit, versions, licenses list, workspaces list|info, config get|list, cache dir|list, global list|dir|bin, npm info|audit
+  reads: list, why, info, outdated, audit, versions, licenses list, workspaces list|info, config get|list,
+    cache dir|list, global list|dir|bin, npm info|audit
   examples: yarn why react
   counterexamples: |
     yarn
@@ -79,7 +84,8 @@ uv:
   changes: sync, add, remove, venv, init, build, publish, pip install|uninstall|sync|compile, tool|python install
   commands:
     pip list|show|freeze|tree|check, python list|find|dir, tool list|dir, cache dir, self version, help:
-      flags: --format= --outdated --system --files --depth= --invert --package= --only-installed --all-versions --show-paths
+      flags: --format= --outdated --system --files --depth= --invert --package= --only-installed --all-versions
+        --show-paths
     tree|export: {needs: --frozen --locked, flags: --depth= -d= --invert --package= --outdated --no-* --format=, does: can rewrite uv.lock}
     lock: {needs: --check --locked --dry-run}
     version: {operands: 0, flags: --short}
@@ -96,7 +102,8 @@ poetry pdm pipenv hatch rye:
   reads: about, graph, search, source show, debug info
   commands:
     show|list|check|info, env info|list|show:
-      flags: -[tolap] --tree --outdated --latest --all --why --only= --with= --without= --top-level --lock --path --full-path --json
+      flags: -[tolap] --tree --outdated --latest --all --why --only= --with= --without= --top-level --lock --path
+        --full-path --json
     version: {operands: 0, flags: -s --short}
     config: {needs: --list, operands: 0}
   examples: poetry show --tree
@@ -109,7 +116,8 @@ pipx:
   counterexamples: pipx run a
 conda mamba micromamba:
   version: -V
-  flags: -[ea] -[npc]= --json --name= --prefix= --envs --export --explicit --no-builds --from-history --info --base --channel=
+  flags: -[ea] -[npc]= --json --name= --prefix= --envs --export --explicit --no-builds --from-history --info --base
+    --channel=
   online: install create update search
   changes: install, create, update, remove, clean
   reads: list, info, search, env list|export
@@ -137,7 +145,8 @@ bundle bundler:
   counterexamples: bundle exec rake
 composer:
   version: -V
-  flags: -[itDl] --installed --tree --direct --latest --locked --format= --no-dev --strict --no-plugins --no-scripts --no-ansi
+  flags: -[itDl] --installed --tree --direct --latest --locked --format= --no-dev --strict --no-plugins --no-scripts
+    --no-ansi
   online: install update require outdated audit search
   changes: install, update, require, remove, dump-autoload
   reads: show, info, outdated, why, why-not, depends, prohibits, licenses, validate, audit, search, check-platform-reqs
@@ -158,7 +167,8 @@ apt apt-get:
   counterexamples: apt list -o APT::Update::Pre-Invoke::=x
 apt-cache apt-mark apt-config apt-file:
   flags: -[nq] --names-only --installed --recurse --no-all-versions --full
-  reads: search, show, showpkg, showsrc, policy, madison, depends, rdepends, pkgnames, stats, showhold, showmanual, showauto, dump, list
+  reads: search, show, showpkg, showsrc, policy, madison, depends, rdepends, pkgnames, stats, showhold, showmanual,
+    showauto, dump, list
   examples: apt-cache policy jq
   counterexamples: apt-mark hold jq
 dpkg dpkg-deb:
@@ -175,7 +185,8 @@ dpkg-query:
   examples: dpkg-query -W -f='${Version}' jq
 rpm:
   is: inventory
-  flags: -[ailfpcdRv] --all --info --list --file --package --changelog --requires --provides --whatprovides --whatrequires --last --scripts
+  flags: -[ailfpcdRv] --all --info --list --file --package --changelog --requires --provides --whatprovides
+    --whatrequires --last --scripts
   needs: -[qV] --query --verify
   values: {--qf= --queryformat=: '(?!.*(%\(|lua))[^\0]*'}
   matches: (-[qV]|--query|--verify)[^%]*(--(qf|queryformat).*)?
@@ -188,7 +199,8 @@ dnf yum zypper:
   flags: -[qC] --installed --available --all --showduplicates --cacheonly --security --enabled --upgrades
   online: install update upgrade check-update
   changes: install, update, upgrade, remove, erase, clean, makecache
-  reads: list, info, search, provides, whatprovides, repolist, repoquery, check-update, deplist, updateinfo, repos, list-updates
+  reads: list, info, search, provides, whatprovides, repolist, repoquery, check-update, deplist, updateinfo, repos,
+    list-updates
   commands:
     history: {effect: read, reads: 'list, info'}
   examples: dnf list installed

@@ -98,10 +98,11 @@ loginctl networkctl resolvectl coredumpctl machinectl busctl:
 systemctl:
   is: sandbox helps
   effect: read
-  flags: -[alqr] -[tpPno]= --user --system --all --full --failed --quiet --type= --state= --property= --value --lines= --output=
-    --no-pager --no-legend --plain --reverse --recursive --after --before --show-types
+  flags: -[alqr] -[tpPno]= --user --system --all --full --failed --quiet --type= --state= --property= --value --lines=
+    --output= --no-pager --no-legend --plain --reverse --recursive --after --before --show-types
   reads: status, show, cat, is-*, list-*, get-default, show-environment, help
-  changes: start, stop, restart, reload, enable, disable, mask, unmask, daemon-reload, kill, edit, reboot, poweroff, reset-failed
+  changes: start, stop, restart, reload, enable, disable, mask, unmask, daemon-reload, kill, edit, reboot, poweroff,
+    reset-failed
   examples: systemctl --failed; systemctl is-active nginx
   counterexamples: systemctl -p status restart nginx
 systemd-analyze:
@@ -126,17 +127,18 @@ supervisorctl pm2 launchctl monit:
   counterexamples: pm2 restart all
 journalctl:
   is: sandbox
-  flags: -[aefklqrxmNbn] -[uptogSUDFc]= -NUM -[0123456789] --unit= --user-unit= --user --system --priority= --identifier= --since=
-    --until= --output= --output-fields= --grep= --case-sensitive --lines --boot --list-boots --dmesg --follow --reverse --no-*
-    --pager-end --catalog --utc --quiet --all --full --merge --disk-usage --verify --header --fields --field= --directory= --file=
-    --facility= --cursor= --after-cursor= --show-cursor --namespace=
-  writes: --vacuum-size= --vacuum-time= --vacuum-files= --rotate --flush --sync --cursor-file= --setup-keys --update-catalog
+  flags: -[aefklqrxmNbn] -[uptogSUDFc]= -NUM -[0123456789] --unit= --user-unit= --user --system --priority=
+    --identifier= --since= --until= --output= --output-fields= --grep= --case-sensitive --lines --boot --list-boots
+    --dmesg --follow --reverse --no-* --pager-end --catalog --utc --quiet --all --full --merge --disk-usage --verify
+    --header --fields --field= --directory= --file= --facility= --cursor= --after-cursor= --show-cursor --namespace=
+  writes: --vacuum-size= --vacuum-time= --vacuum-files= --rotate --flush --sync --cursor-file= --setup-keys
+    --update-catalog
   examples: journalctl -xeu nginx -n50 -b -1
   counterexamples: journalctl --vacuum-time=2d
 dmesg:
   is: inventory
-  flags: -[TkuHxtewWrPdJ] -[lf]= -L[=] --ctime --level= --facility= --human --kernel --follow --since= --until= --color --decode
-    --time-format= --nopager --notime --reltime
+  flags: -[TkuHxtewWrPdJ] -[lf]= -L[=] --ctime --level= --facility= --human --kernel --follow --since= --until= --color
+    --decode --time-format= --nopager --notime --reltime
   writes: -[cCDE] -n= --clear --read-clear
   examples: dmesg -T --level=err,warn
   counterexamples: dmesg -Tc
@@ -330,8 +332,8 @@ kill:
   does: signals a process
   examples: kill -0 1234
   counterexamples: kill -0 -9 1234
-? pkill killall renice reboot shutdown halt poweroff umount swapoff modprobe rmmod insmod useradd userdel usermod groupadd
-  groupdel adduser chpasswd chsh mkfs fsck wipefs logger logrotate wall setenforce hwclock systemd-run
+? pkill killall renice reboot shutdown halt poweroff umount swapoff modprobe rmmod insmod useradd userdel usermod
+  groupadd groupdel adduser chpasswd chsh mkfs fsck wipefs logger logrotate wall setenforce hwclock systemd-run
 : effect: change
   counterexamples: pkill nginx
 procs smem slabtop lsfd lsirq lsdev:

@@ -30,9 +30,9 @@ bc:
 sort gsort:
   is: abbreviates
   flags: -[bdfgiMhnRrVcCmsuz] -[kStT]= --ignore-leading-blanks --dictionary-order --ignore-case --general-numeric-sort
-    --ignore-nonprinting --month-sort --human-numeric-sort --numeric-sort --random-sort --random-source= --reverse --sort=
-    --version-sort --batch-size= --check --debug --files0-from= --key= --merge --stable --buffer-size= --field-separator=
-    --temporary-directory= --parallel= --unique --zero-terminated
+    --ignore-nonprinting --month-sort --human-numeric-sort --numeric-sort --random-sort --random-source= --reverse
+    --sort= --version-sort --batch-size= --check --debug --files0-from= --key= --merge --stable --buffer-size=
+    --field-separator= --temporary-directory= --parallel= --unique --zero-terminated
   writes: -o= --output=
   runs: --compress-program=
   values: {-o= --output=: /dev/(stdout|null)}
@@ -44,7 +44,6 @@ sort gsort:
 uniq:
   flags: -[cdDiuz] -[fsw]= --count --repeated --all-repeated --unique --ignore-case --skip-fields= --skip-chars=
     --check-chars= --group --zero-terminated
-  is: ordered
   operands: 1
   does: writes its second file
   prints: {lines: ''}
@@ -71,8 +70,8 @@ iconv:
   examples: iconv -f latin1 -t utf8 a
   counterexamples: iconv -o b a
 date gdate:
-  flags: -[uR] -[dfr]= -I[=] --utc --universal --date= --file= --reference= --iso-8601 --rfc-3339= --rfc-email --rfc-2822
-    --debug
+  flags: -[uR] -[dfr]= -I[=] --utc --universal --date= --file= --reference= --iso-8601 --rfc-3339= --rfc-email
+    --rfc-2822 --debug
   writes: -s= --set=
   operand: \+.*
   does: sets the clock
@@ -118,8 +117,8 @@ jq gojq:
   examples: jq -r --arg k "$k" '.[$k]' *.json
 yq xq tomlq:
   flags: -[rjyYcCMNPenS0v] -[opI]= --output-format= --input-format= --indent= --prettyPrint --no-* --colors --tojson
-    --exit-status --null-input --unwrapScalar --raw-output --yaml-output --compact-output --sort-keys --arg== --argjson==
-    --front-matter= --xml-*= --csv-separator= --expression=
+    --exit-status --null-input --unwrapScalar --raw-output --yaml-output --compact-output --sort-keys --arg==
+    --argjson== --front-matter= --xml-*= --csv-separator= --expression=
   writes: -i --inplace --in-place -s= --split-exp=
   operand: (?!.*\bsystem\b).*
   examples: yq e -o=json '.a' a.yaml
@@ -167,8 +166,8 @@ xsv qsv:
   examples: xsv select name a.csv
   counterexamples: xsv select -o b.csv name a.csv
 mlr:
-  leading: --csv --tsv --json --icsv --itsv --ijson --ijsonl --ocsv --otsv --ojson --ojsonl --opprint --oxtab --omd --c2* --j2*
-    --t2* --barred --from= --ifs= --ofs= --headerless-csv-output
+  leading: --csv --tsv --json --icsv --itsv --ijson --ijsonl --ocsv --otsv --ojson --ojsonl --opprint --oxtab --omd
+    --c2* --j2* --t2* --barred --from= --ifs= --ofs= --headerless-csv-output
   commands:
     cat|head|tail|cut|sort|count|count-distinct|uniq|stats1|top|summary|rename|reorder|tac:
       flags: -[acdnorux] -[fg]= -nr= -nf=
