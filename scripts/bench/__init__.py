@@ -1,0 +1,1 @@
+"""The benchmark: .venv/bin/python -m scripts.bench [NAME...]"""

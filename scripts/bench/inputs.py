@@ -1,0 +1,91 @@
+"""Seeded inputs, and the standard library's source as ordinary text."""
+
+import itertools
+import random
+import string
+import subprocess
+import sysconfig
+from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
+
+from shmobster.conversation.incoming import Person, Place
+from shmobster.learning.notes import Notes
+from shmobster.redactor import Redactor
+from shmobster.requests.context import Context
+from shmobster.settings.home import Home
+from shmobster.settings.live import LiveSettings
+from shmobster.store.database import Store
+from shmobster.store.ledger import Entry, Ledger
+from tests.support.team import MEMBER, RED
+
+_STARTS = [
+    "git log --oneline -n 20 -- src/{}.py",
+    "kubectl get pods -n {} -o wide",
+    "grep -rn '{}' src tests",
+    "find . -name '{}*.log' -mtime -2",
+    "aws logs tail /app/{} --since 1h",
+    "cat logs/{}.log",
+    "rm -r build/{}",
+    "curl -sS https://api.example.com/v1/{}",
+    'for f in {}/*.csv; do wc -l "./$f"; done',
+    "psql -c 'select count(*) from {}'",
+]
+_ENDS = ["", " | head -n 5", " | sort | uniq -c", " | awk '{print $1}'", " && echo ok", " 2>&1 | sed -n 1,9p", " > out"]
+
+
+class Words:
+    """An invented vocabulary, used with the frequencies of a natural one."""
+
+    def __init__(self) -> None:
+        self.rng = random.Random(1)
+        self._words = ["".join(self.rng.choices(string.ascii_lowercase, k=7)) for _ in range(20_000)]
+        self._weights = list(itertools.accumulate(1 / rank for rank in range(1, 20_001)))
+
+    def sentence(self, length: int = 12) -> str:
+        return " ".join(self.rng.choices(self._words, cum_weights=self._weights, k=length))
+
+    def name(self) -> str:
+        return self.rng.choice(self._words)
+
+    def command(self) -> str:
+        return self.rng.choice(_STARTS).format(self.name()) + self.rng.choice(_ENDS)
+
+
+def source_text(size: int) -> bytes:
+    files = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    text = b"".join(path.read_bytes() for path in files)
+    return (text * (size // len(text) + 1))[:size]
+
+
+def repository(folder: Path, files: int) -> None:
+    """A repo whose branch `fix` mends a bug, and adds its test."""
+    words = Words()
+    for number in range(files):
+        path = folder / f"src/part{number // 100}/file{number}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(words.sentence(100))
+    story = """
+        git init -qb main; git config user.name bench; git config user.email bench@example.com
+        echo wrong > src/answer; git add .; git commit -qm base; git checkout -qb fix; mkdir tests
+        echo right > src/answer; echo 'grep -q right src/answer' > tests/test_answer.sh; git add .; git commit -qm fix
+    """
+    subprocess.run(["sh", "-ec", story], cwd=folder, check=True)
+
+
+def fill_ledger(home: Path, rows: int) -> None:
+    words = Words()
+    with closing(Store(Home(home).store_file, Redactor())) as store, store.transaction():
+        for row in range(rows):
+            place = Place(f"C{row % 50:09d}", f"{row // 10}.0")
+            event = "parked" if row % 20 == 0 else "approved" if row % 20 == 1 else "ran"
+            request = "" if event == "ran" else f"r{row // 20}"
+            Ledger(store).record(Entry(place, MEMBER, event, "shell", words.command(), "Exit code 0.", request))
+
+
+def fill_notes(home: Path, count: int) -> None:
+    words, settings = Words(), LiveSettings(Home(home), Redactor())
+    with closing(Store(settings.home.store_file, settings.redactor)) as store, store.transaction():
+        services = SimpleNamespace(store=store, ledger=Ledger(store), settings=settings)
+        for number in range(count):
+            Notes(Context(services, "", Place(RED), Person(MEMBER), f"note{number}")).add(words.sentence())
