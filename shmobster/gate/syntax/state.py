@@ -93,8 +93,11 @@ class ShellState:
             self.set(item.name, value, exports=exports)
         return item.name, word
 
-    def declare(self, item: Assignment, keyword: str) -> None:
-        if keyword == "export":
+    def declare(self, item: Assignment, words: tuple[Word, ...]) -> None:
+        keyword, *flags = words
+        if any("a" in flag.text for flag in flags):
+            self.arrays.add(item.name)
+        if keyword.text == "export":
             self.assign(item, exports=True)
         else:  # it can fail, as `local` does outside a function, and leave the variable as it was
             with self.variables.branch():

@@ -76,7 +76,7 @@ class Walk:
         words = tuple([state.word(word) for word in command.words])
         env = tuple([state.assign(item, for_one_call=bool(words)) for item in command.assignments])
         for item in command.declared:
-            state.declare(item, words[0].text)
+            state.declare(item, words)
         given = state.redirect(command.redirects)
         if not words:
             return Value()

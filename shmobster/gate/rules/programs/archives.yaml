@@ -83,13 +83,17 @@ cpio:
 readelf size c++filt addr2line otool rpm2cpio lsar:
   flags: any
   examples: readelf -d a.so
-nm objdump:
-  flags: -[aACdDfgGhlnpPrRsStTuUvwxz] -[jMmb]= --demangle --dynamic --defined-only --undefined-only --extern-only
-    --size-sort --print-size --disassemble --syms --headers --section-headers --private-headers --section= --source
-    --no-* --dwarf --start-address= --stop-address= --file-headers --full-contents
+nm:
+  flags: -[aACDgjlnpPrSuUv] -[ft]= --demangle --dynamic --defined-only --undefined-only --extern-only --size-sort
+    --print-size --format= --radix= --no-*
+  runs: --plugin=
   operand: (?!@).*
-  examples: nm -DC a.so; objdump -d -M intel a.out
-  counterexamples: nm --plugin ./a.so a.o
+  examples: nm -DC a.so
+  counterexamples: nm -j --plugin=./a.so a.o
+objdump:
+  flags: -[aCdDfgGhlpRrsStTwxz] -[jMmb]= --demangle --disassemble --syms --headers --section-headers --private-headers
+    --section= --source --no-* --dwarf --start-address= --stop-address= --file-headers --full-contents
+  examples: objdump -d -M intel a.out
 ldd:
   flags: -[vu]
   examples: ldd /usr/bin/jq

@@ -30,7 +30,7 @@ pg_isready:
   examples: pg_isready -h db.example.com
 pg_dump:
   is: network
-  flags: -[sacCOxwv] -[dUtTnN]= --schema-only --data-only --dbname= --username= --table= --schema= --exclude-* --no-*
+  flags: -[sacCOxwv] -[dUtTnN]= --schema-only --data-only --dbname= --username= --table= --schema= --exclude-*= --no-*
     --inserts --column-inserts --clean --if-exists
   targets: -h= --host= urls
   port: -p= --port=

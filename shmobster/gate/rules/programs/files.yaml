@@ -28,7 +28,7 @@ diff3:
   examples: diff3 -m a b c
   counterexamples: diff3 --diff-program=./x a b c
 sdiff:
-  flags: -[iEZbWBaltsdH] -[wI]= --width= --suppress-common-lines --left-column --ignore-*
+  flags: -[iEZbWBaltsdH] -[wI]= --width= --suppress-common-lines --ignore-case --ignore-all-space
   writes: -o= --output=
   examples: sdiff -s a b
   counterexamples: sdiff -o c a b

@@ -54,7 +54,7 @@ unset:
   examples: unset line
   counterexamples: unset PATH
 export local readonly declare typeset:
-  flags: -[prfF]
+  flags: -[praF]
   check: sets-variables
   operand: '[a-z][a-z0-9]*'
   examples: export LC_ALL=C; declare -p
@@ -62,6 +62,7 @@ export local readonly declare typeset:
     export PATH=bin
     export 'PATH=bin'
     declare -x GIT_DIR=x
+    declare -a a='($(touch x))'
     declare -i n='a[$(touch x)]'
 set:
   flags: any
