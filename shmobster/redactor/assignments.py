@@ -32,6 +32,8 @@ _SEPARATOR = b"|".join(
         rb"""","[vV]alue":""",
         rb": ?(?:&?str|[sS]tring|bytes) ?= ?",
         rb": [|>]-?\r?\n[ \t]{1,40}",
+        rb"""["']?[\])]? (?:\|\||\?\?|or) """,  # a default in code
+        rb" (?:for|on|in|to) (?:the )?[\w.-]{1,24}(?: [a-z]{1,12})?(?: is:?|:) ",
         rb"(?:" + _QUOTE + rb")?[\]*]{0,2}[ \t]{0,40}(?::=|=>|\?=|[:=])[ \t]{0,40}",
         rb"""["'], ?|\(|>| is:? |[ \t]{1,20}""",
     )
@@ -39,10 +41,10 @@ _SEPARATOR = b"|".join(
 _LEAD = rb"(?i:(?:%b|%b)%b)" % (_PASSWORD_WORDS, _KEY_WORDS, _SUFFIX)
 _NOT_SECRET = (
     rb"(?:^|_)(?:public|pub|publishable|site|next|page|pagination|continuation|cursor|sync|idempotency|cache|sort|"
-    rb"partition|primary|foreign|object|s3|row|routing|dedup|host|gpg|kms|hashed|encrypted|max|min|has|is|use|"
+    rb"partition|primary|foreign|object|s3|row|(?<!pagerduty_)(?<!pd_)routing|dedup|host|gpg|kms|hashed|encrypted|max|min|has|is|use|"
     rb"marker|lock|task|change|request|project|issue)_(?:\w+_)?(?:key|token)$"
     rb"|(?:^|_)(?:hashed|encrypted|existing|has|is|use|show|by|first|second|last|render|low|high|proxy)_?pass$"
-    rb"|(?:^|_)(?:hashed|existing|has|is|use|show)_(?:password|secret)$"
+    rb"|(?:^|_)(?:hashed|existing|has|is|use|show|image_pull)_(?:password|secret)$"
 )
 _KEY_KINDS = (
     rb"(?:api|access|secret|private|priv|account|auth|signing|sign|encryption|crypto|master|licen[sc]e|app|application|"
@@ -130,10 +132,10 @@ def _locate(found: re.Match[bytes]) -> Iterable[Span]:
         return []
     if found["quote"]:
         return _quoted(found, name, holds)
-    if separator[-1:] in b"(," or separator.endswith(b", "):
+    if separator[-1:] in b"(," or separator.endswith((b", ", b"|| ", b"?? ", b" or ")):
         return []
     if holds is Holds.KEY:
-        value = compiled(rb"[\w+/.~|%-]*+={0,2}").match(data, found.end())
+        value = compiled(rb"(?:base64:)?[\w+/.~|%-]*+={0,2}").match(data, found.end())
     else:
         bare = rb"""(?!\$[{(]|[{\[(<=])(?:[^\s"'`\\;,&<]|[;,&<](?![\w. -]{1,40}[=:]|[\s"'/&]|$)){0,201}+"""
         value = compiled(bare).match(data, found.end())
@@ -205,16 +207,18 @@ def _is_bare_secret(name: bytes, separator: bytes, holds: Holds, value: bytes) -
     if not in_env and _is_code(value):
         return False
     if separator.isspace() and not (name.startswith(b"-") or b"_" in name):  # prose, or a .netrc
-        if name.lower() not in (b"password", b"passwd", b"token", b"apikey", b"secret", b"requirepass"):
+        if name.lower() not in (b"password", b"passwd", b"token", b"apikey", b"secret"):
             return False
-        mixed = not (value.islower() or value.isupper()) and _has_digit(value) and value[:1].isalnum()
-        return mixed and len(value) >= 8 and is_secret_literal(holds, value)
+        mixed = not (value.islower() or value.isupper()) or (len(value) >= 32 and name.lower() != b"secret")
+        return (
+            mixed and _has_digit(value) and value[:1].isalnum() and len(value) >= 8 and is_secret_literal(holds, value)
+        )
     if name.lower().endswith(b"secret") and compiled(rb"[a-z]+(?:-[a-z]+)+(?:-v?\d{1,4})?").fullmatch(value):
         return False  # the name of one that is kept elsewhere
     if separator.isspace() and value.startswith(b"-"):
         return False
-    if separator.startswith(b" is") and not _has_digit(value):
-        return False
+    if compiled(rb" [a-z]").match(separator) and not (_has_digit(value) or (len(value) >= 12 and _is_jumble(value))):
+        return False  # in a sentence, a word is only a word
     return is_secret_literal(holds, value) or _is_set_in_shell(name, separator, holds, value)
 
 

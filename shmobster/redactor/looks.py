@@ -26,7 +26,7 @@ _REFERENCE = rb"""(?x)
   | ^(?:~|\.\.?)?/[a-z_.][a-z0-9_.-]*(?:/|$) | ^[A-Z]:\\ | ^[a-z][a-z0-9+]*://
   | ^(?:arn|urn|vault|env|file|ssm|ref):
   | ^0x[0-9a-fA-F]{1,16}[UL]*$ | ^[\^~<>=v]*\d+(?:\.\d+)+(?:-[a-z0-9.]+)?$ | ^[a-z][a-z0-9_.-]*(?:/[a-z0-9_.-]+)+$
-  | ^\d{4}-\d\d-\d\d(?:T|$) | ^ENC[\[(]
+  | ^\d{4}-\d\d-\d\d(?:T|$) | ^\d+/\d+$ | ^ENC[\[(]
   | ^\$(?:2[abxy]|argon2\w*|[156y]|apr1|pbkdf2[\w-]*|scrypt)\$ | ^(?:pbkdf2_)?sha\d+[:$-]
   | ^\^.*[\]$+*}]$
 """
@@ -87,5 +87,5 @@ def is_name(value: bytes) -> bool:
     """Words that name a secret, as in DB_PASSWORD or user-token."""
     value = value[:_JUDGED]
     about = rb"(?i)(?=.*(?:pass|pwd|secret|token|key|credential|auth))(?:[a-z_.:/ -]|(?<=[a-z])\d(?!\d))+"
-    jumbled_case = rb"[A-Z]{2}[a-z]{1,2}(?![a-z])|[a-z][A-Z][a-z]?[A-Z][a-z]"
+    jumbled_case = rb"[A-Z]{2}[a-z]{1,2}(?![a-z])|[a-z][A-Z][a-z]?[A-Z][a-z]|[A-Z][a-z]+-.*\d"
     return bool(compiled(about).fullmatch(value)) and reads_as_words(value) and not compiled(jumbled_case).search(value)

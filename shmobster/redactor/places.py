@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from shmobster.redactor.assignments import Holds, is_secret_literal
 from shmobster.redactor.looks import compiled, is_password, is_random
 from shmobster.redactor.shape import Shape, Span, group_if
 
@@ -12,12 +13,27 @@ _SCHEME = rb"(?i:authorization)[\\\"'\]]{0,3} ?[:=,] ?[\\\"']{0,3}"
 _SIGNED = rb"[?&;](?i:sig|signature|x-amz-signature|x-goog-signature|key|code|hmac)="
 _COOKIE = rb"(?i:cookie)[\\\"']{0,2}[: ] ?[\\\"']{0,2}"
 _SQL = rb"(?i:identified (?:with \w+ )?by|(?:with|encrypted|login) password) '"
+_DIRECTIVE = rb"(?m:^)[ \t]{0,8}(?:requirepass|masterauth|rootpw|bindpw)[ \t]{1,20}"
+_PAIR = rb"(?:auth ?= ?|(?:Basic|Digest)Auth|\.login)\("  # a user and a password, in code
+_QUALIFIED = rb"""(?:TOKEN|SECRET|PASSWORD|API_?KEY)(?:_[A-Z0-9]{1,20}){1,4}["']?(?:=|: | = )["']?"""
+_ABOUT_A_SECRET = (
+    rb"_(?:IDS?|NAME|FILE|PATH|DIR|UR[LI]|ARN|HASH|SHA\d*|DIGEST|VERSION|PREFIX|REF|ADDRESS|MINT|SID|UUID)(?![A-Z])"
+)
 
 _password = group_if(is_password)
+_chosen = group_if(lambda value: is_secret_literal(Holds.PASSWORD, value))
 
 
 def _long_and_random(value: bytes) -> bool:
     return len(value) >= 16 and is_random(value)
+
+
+def _qualified(found: re.Match[bytes]) -> Iterable[Span]:
+    """As in API_TOKEN_EU, where more of the name follows the telling word."""
+    name = found.string[found.start() : found.start(1)]
+    return (
+        [found.span(1)] if is_secret_literal(Holds.KEY, found[1]) and not compiled(_ABOUT_A_SECRET).search(name) else []
+    )
 
 
 def _cookies(found: re.Match[bytes]) -> Iterable[Span]:
@@ -50,6 +66,22 @@ SHAPES = (
         rb"\b(?:sshpass(?= -p)|\w+ login|mongo\w*)(?= )" + _FLAGS + b"-p ?" + _ARGUMENT,
         _password,
     ),
+    Shape(
+        rb"\b(?:ldap[a-z]+ -|keytool -|jarsigner -|htpasswd -|vault login )",
+        rb"\b(?:ldap[a-z]+%b-w |(?:keytool|jarsigner)%b-(?:src|dest)?storepass |htpasswd -\w*b\w* \S{1,200} \S{1,64} "
+        rb"|vault login (?=[\w./+-]{20}))" % (_FLAGS, _FLAGS) + _ARGUMENT,
+        _password,
+    ),
+    Shape(rb"\bsqlplus ", rb"\bsqlplus (?:-\w )?\w{1,64}/([^\s@]{1,200})", _password),
+    Shape(rb" -keypass ", rb" -keypass " + _ARGUMENT, _password),
+    Shape(
+        rb"\becho \S+ \| [^\n|]*--password-stdin",
+        rb"\becho " + _ARGUMENT + rb" \|" + _FLAGS + b"--password-stdin",
+        _password,
+    ),
+    Shape(_DIRECTIVE, _DIRECTIVE + _ARGUMENT + rb"\r?(?m:$)", _password),
+    Shape(_PAIR + rb"""["']""", _PAIR + rb"""["'][^"'\n]{1,100}["'], ?["']([^"'\s]{1,200})["']\)""", _chosen),
+    Shape(_QUALIFIED, _QUALIFIED + rb"""([\w+/-]{20,}+={0,2})(?![\w.(\[])""", _qualified),
     Shape(rb"\bredis-cli ", rb"\bredis-cli" + _FLAGS + b"-a " + _ARGUMENT, _password),
     Shape(rb"\bsqlcmd ", rb"\bsqlcmd" + _FLAGS + b"-P ?" + _ARGUMENT, _password),
     Shape(

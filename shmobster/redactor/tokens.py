@@ -65,6 +65,15 @@ _FORMATS: tuple[tuple[str, str], ...] = (
     (r"sha256~", _DASHED + "{43}"),  # OpenShift
     (r"access_token\$(?:production|sandbox)\$", r"[\w$]{40,}"),  # Braintree
     (r"(?:bot)?\d{8,10}:AA", _DASHED + "{30,}"),  # Telegram
+    (
+        r"apify_api_|ory_(?:pat|at|rt|st)_|dd[po]_|e2b_|hc[ax][il]k_|pdl_(?:live|sdbx)_apikey_|tr_(?:dev|prod)_",
+        r"\w{20,}",
+    ),
+    (r"xa[ap]t-|waka_|sdk-", _HEX + "{8}(?:-" + _HEX + "{4}){3}-" + _HEX + "{12}"),  # Axiom, WakaTime, LaunchDarkly
+    (r"fc-", _HEX + "{32}" + _ALONE),  # Firecrawl
+    (r"cio", _WORD + "{32}" + _ALONE),  # Cargo
+    (r"AAAA[\w-]{7}:APA91b", _DASHED + "{100,}"),  # Firebase
+    (r"SWMTKN-1-|AstraCS:|K10[0-9a-f]{64}::", r"[\w:-]{24,}"),  # Docker Swarm, Astra, k3s
     (r"v[234]\.local\.|k[34]\.secret\.", _DASHED + "{40,}"),  # PASETO
 )
 _PREFIXES = "|".join(prefix for prefix, _ in _FORMATS).encode()

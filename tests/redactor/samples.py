@@ -23,6 +23,7 @@ class Maker(random.Random):
             f"github_pat_{t(22)}_{t(59)}",
             f"xoxb-{t(12, digits)}-{t(13, digits)}-{t(24)}",
             "hf_" + t(34, string.ascii_letters),
+            *(prefix + t(32) for prefix in ("apify_api_", "ory_pat_", "cio")),
             "AKIA" + t(16, UPPER),
             "AIzaSy" + t(33, DASHED),
             f"SG.{t(22, DASHED)}.{t(43, DASHED)}",
@@ -45,6 +46,7 @@ class Maker(random.Random):
         t = self.text
         return [
             f"Cedar-{t(5, string.ascii_letters)}-Heron4",
+            f"Secret-{t(5, string.ascii_letters)}-Heron4",
             t(15) + "7",
             f"W{t(5)}!{t(4)}#9",
             t(32, HEX),
@@ -71,6 +73,11 @@ TOKEN_PLACES = [
     "+ ./deploy prod §\ndone",
 ]
 KEY_PLACES = [
+    "API_TOKEN_STAGING_EU=§",
+    "PAGERDUTY_ROUTING_KEY=§",
+    "the token for staging: § should work",
+    'const key = process.env.API_KEY || "§";',
+    "vault login §",
     "API_KEY=§",
     'export DD_APP_KEY="§"',
     "aws_secret_access_key = §",
@@ -109,6 +116,13 @@ KEY_PLACES = [
     "my api key is § ok?",
 ]
 PASSWORD_PLACES = [
+    "the password for the staging db is § now",
+    "requests.get(url, auth=('admin', '§'))",
+    "smtp.login('me@example.com', '§')",
+    "port 6379\nrequirepass §\n",
+    "keytool -list -storepass § -v",
+    "ldapsearch -D cn=admin -w § -b dc=example",
+    "echo § | docker login -u me --password-stdin",
     "DB_PASSWORD=§\nDB_PORT=5432",
     "PGPASSWORD=§ psql -h db",
     "SMTP_PASS='§'",
@@ -138,6 +152,13 @@ PASSWORD_PLACES = [
     "the password is § for now",
 ]
 ORDINARY = [
+    "the password for staging is wrong",
+    "Enter password for user deploy: Permission denied",
+    "token = cached_token or refreshed_token2",
+    "requests.get(url, auth=('user', 'pass'))",
+    "requirepass is how Redis names it",
+    "imagePullSecret: regcred2",
+    "pass: 1234/1240",
     "C0RED:1700000000.000001/2/answer",
     "password = request.form['password']",
     "password=new_password1, token=self._token2",
@@ -197,6 +218,8 @@ ORDINARY = [
     "Cookie: theme=dark; _ga=GA1.2.1234567890.1700000000",
 ]
 DIGEST_PLACES = [
+    "SECRET_VERSION_ID=§",
+    "TOKEN_FILE_SHA256=§",
     "§",
     "commit §",
     "sha256:§",
