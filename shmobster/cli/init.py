@@ -12,7 +12,14 @@ import typer
 from shmobster.cli.options import HomeOption
 from shmobster.errors import SettingsError
 from shmobster.settings.home import Home, shipped
-from shmobster.settings.template import SLACK_VARIABLES, USUAL_VENDORS, add_channel, fill_config, write_templates
+from shmobster.settings.template import (
+    SLACK_VARIABLES,
+    USUAL_VENDORS,
+    ConfigText,
+    add_channel,
+    fill_config,
+    write_templates,
+)
 
 
 def init(
@@ -29,7 +36,8 @@ def init(
     try:
         if write_templates(place):
             typer.echo(f"Made a home in {place.root}.")
-        if not quiet and not all(map(os.environ.get, SLACK_VARIABLES)):
+        unconnected = ConfigText(place.config_file).is_blank("slack")
+        if not quiet and unconnected and not all(map(os.environ.get, SLACK_VARIABLES)):
             typer.echo(_slack_steps(place))
         if not quiet and sys.stdin.isatty() and not (trust or channel):
             trust, channel, cwd = _interview(place)
@@ -49,7 +57,7 @@ def _interview(home: Home) -> tuple[list[str], str, Path | None]:
         return str(typer.prompt(question, default="", show_default=False)).strip()
 
     typer.echo("\nPress Enter to skip a question.")
-    blank = b"trusted_users: []" in home.config_file.read_bytes()
+    blank = ConfigText(home.config_file).is_blank("trusted_users")
     users = ask("Member ids of those who may approve (profile, Copy member ID)") if blank else ""
     channel = ask("A channel's id (channel details, foot of About)")
     cwd = Path(typer.prompt("The directory that it works in").strip()) if channel else None
@@ -80,11 +88,11 @@ To connect Slack:
 
 
 def _next_steps(home: Home) -> str:
-    config = home.config_file.read_bytes()
+    config = ConfigText(home.config_file)
     steps = []
-    if b"waterfall: []" in config:
+    if config.is_blank("waterfall"):
         steps.append(f"Add a model: export one of {', '.join(USUAL_VENDORS)}, and run `shmobster init` again.")
-    if b"trusted_users: []" in config:
+    if config.is_blank("trusted_users"):
         steps.append("Say who may approve: shmobster init --trust U012ABCDEF")
     steps += [
         "Give a channel a directory: shmobster init --channel C012ABCDEF --cwd ~/src/project",

@@ -26,6 +26,8 @@ class Model(BaseModel):
                 meant = difflib.get_close_matches(str(key).lower(), known, n=1, cutoff=0.5)
                 fix = f"Did you mean `{meant[0]}`?" if meant else f"The keys here are {', '.join(known)}."
                 raise fault(str(key), f"unknown key. {fix}")
+            if data[key] is None and cls.model_fields[key].is_required():
+                raise fault(key, 'this key needs a value. YAML reads a bare ~ as none, so write "~" if that is meant')
         return {key: value for key, value in data.items() if value is not None}
 
 
@@ -44,6 +46,8 @@ def shaped(pattern: str, expected: str) -> AfterValidator:
 
 
 def _one_or_many(value: Any) -> Any:
+    if isinstance(value, str) and "," in value:
+        raise ValueError('write a list in brackets, as [a, b], or as ["a, b"] if the comma belongs to one value')
     return value if isinstance(value, list | tuple) else [value]
 
 

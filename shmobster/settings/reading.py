@@ -23,16 +23,28 @@ MAX_VALUES = 50_000  # aliases can make a small file huge, or endless
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _SYNTAX_FIXES = {
     "cannot start any token": "Indent with spaces, not tabs, and quote a value that starts with @, % or `.",
+    "single document": "Remove the `---` line: a file holds one set of settings.",
     "alias": 'Quote a value that starts with *, as in "*.example.org".',
     "flow": 'Close each [ and {, and quote a value inside them that holds a comma or a variable: ["${NAME}"].',
     "escape": "Use single quotes around a value that holds a backslash.",
 }
+# Slips that YAML takes for part of a value with no quotes. In `exclude`, one would leave a path readable.
+_SLIPS = {
+    r"^[“”‘’„]": "this value starts with a curly quote. Use straight quotes.",
+    r"^\$[A-Z_][A-Z0-9_]*(/|$)|(?<!\$)\$\{\w+:?[-=?]": (
+        "a variable is written ${NAME}, with braces and no default. Quote the value if it is meant as it stands."
+    ),
+}
+_LIST_SLIP = "this looks like a list, and YAML reads it as one value. Start each item with `- `, at the same indent."
+_HARD_SPACE = re.compile(rb"""^[^#"'\n]*?\xc2\xa0""", re.MULTILINE)
 _PROBLEMS = {
     "missing": "this key is required",
     "model_type": "expected `key: value` lines here",
     "dict_type": "expected `NAME: value` lines here",
     "string_type": "expected one plain value; quote it if it holds `: `",
     "path_type": "expected one path",
+    "float_parsing": "expected a plain number, with no unit",
+    "int_parsing": "expected a whole number, with no unit",
 }
 
 
@@ -53,6 +65,9 @@ def read_model(model: type[M], path: Path, home: Path, **context: Any) -> M:
 def parse_model(model: type[M], content: bytes, path: Path, home: Path, **context: Any) -> M:
     if len(content) > MAX_BYTES:
         raise SettingsError(f"{path}: the file is over the limit of {MAX_BYTES:,} bytes.")
+    if found := _HARD_SPACE.search(content):
+        line = content.count(b"\n", 0, found.start()) + 1
+        raise SettingsError(f"{path}:{line}: this line holds a non-breaking space. Type its spaces again.")
     try:
         root = yaml.compose(content, yaml.CSafeLoader)
         if root is None:
@@ -89,6 +104,8 @@ class _Values:
             return self._mapping(node)
         if node.tag.endswith(":null"):
             return None
+        if _is_bare(node):
+            _refuse_slips(node)
         return _VARIABLE.sub(lambda found: _expand(found, node), node.value)
 
     def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
@@ -99,11 +116,29 @@ class _Values:
                 raise _NodeError(key, "a key must be one plain word.")
             if key.value in own:
                 raise _NodeError(key, f"`{key.value}` is given twice. Keep one, or join them.")
+            if _is_broken_list(key, value):
+                raise _NodeError(value, _LIST_SLIP)
             if key.value == "<<" and isinstance(value, yaml.MappingNode):
                 merged |= self.of(value)
             else:
                 own[key.value] = self.of(value)
         return merged | own
+
+
+def _is_bare(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style
+
+
+def _refuse_slips(node: yaml.Node) -> None:
+    if " - " in node.value and node.end_mark.line > node.start_mark.line:
+        raise _NodeError(node, _LIST_SLIP)
+    if problem := next((problem for slip, problem in _SLIPS.items() if re.search(slip, node.value)), None):
+        raise _NodeError(node, problem)
+
+
+def _is_broken_list(key: yaml.Node, value: yaml.Node) -> bool:
+    """`-item`, with no space, on a line below its key."""
+    return _is_bare(value) and value.value.startswith("-") and value.start_mark.line > key.start_mark.line
 
 
 def _expand(found: re.Match[str], node: yaml.Node) -> str:

@@ -4,8 +4,10 @@ import json
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+
+import yaml
 
 from shmobster.errors import SettingsError
 from shmobster.settings.home import Home, shipped
@@ -37,36 +39,64 @@ def write_templates(home: Home) -> bool:
         for source in sorted(path for path in shipped(folder).rglob("*") if path.is_file()):
             text = source.read_text("utf-8")
             if source.suffix == ".service":
-                for name, value in {"PYTHON": sys.executable, "HOME": home.root, "PATH": os.environ["PATH"]}.items():
+                path = os.pathsep.join(os.get_exec_path())
+                for name, value in {"PYTHON": sys.executable, "HOME": home.root, "PATH": path}.items():
                     text = text.replace(f"@{name}@", str(value).replace("%", "%%"))
             _create(home.root / folder / source.relative_to(shipped(folder)), text)
     return True
 
 
-def fill_config(home: Home, environment: Mapping[str, str], trusted: Sequence[str]) -> list[str]:
-    """Returns a line for each thing that it added."""
-    original = text = home.config_file.read_bytes().decode(errors="surrogateescape")
-    newline = "\r\n" if "\r\n" in text else "\n"
-    added = []
+class ConfigText:
+    """The config as it was saved, so that filling in a key leaves every other byte alone."""
 
-    def fill(blank: str, filled: str, news: str) -> bool:
-        nonlocal text
-        text, count = re.subn(rf"^{blank}(?=[ \t]*\r?$)", lambda _: filled.replace("\n", newline), text, flags=re.M)
-        added.extend([news] * count)
-        return bool(count)
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            self._text = path.read_bytes().decode()
+            root = yaml.compose(self._text, yaml.SafeLoader)
+        except (UnicodeError, yaml.YAMLError):
+            raise SettingsError(f"{path} is not YAML in UTF-8. `shmobster doctor` says what to correct.") from None
+        self._takes_lines = root is None or (isinstance(root, yaml.MappingNode) and not root.flow_style)
+        pairs = root.value if isinstance(root, yaml.MappingNode) else ()
+        self._keys = {key.value: (key, value) for key, value in pairs if isinstance(key, yaml.ScalarNode)}
 
-    if found := {variable: vendor for variable, vendor in USUAL_VENDORS.items() if environment.get(variable)}:
-        rungs = [f"\n  - name: {n}\n    model: {m}\n    api_key: ${{{key}}}" for key, (n, m) in found.items()]
-        fill(r"waterfall: \[\]", "waterfall:" + "".join(rungs), f"Added vendors from {', '.join(found)}.")
-    if all(map(environment.get, SLACK_VARIABLES)) and not re.search("^slack:", text, re.M):
-        section = "slack:\n  bot_token: ${SLACK_BOT_TOKEN}\n  app_token: ${SLACK_APP_TOKEN}"
-        fill(r"# `shmobster init` switches.*\n# slack:.*\n#.*\n#[^\r\n]*", section, "Switched Slack on.")
-    users = ", ".join(trusted)
-    if trusted and not fill(r"trusted_users: \[\]", f"trusted_users: [{users}]", f"Trusted {users}."):
-        added.append(f"`trusted_users` is already set. To change it, edit {home.config_file}.")
-    if text != original:
-        home.config_file.write_bytes(text.encode(errors="surrogateescape"))
-    return added
+    def is_blank(self, key: str) -> bool:
+        return key not in self._keys or not self._keys[key][1].value or self._keys[key][1].tag.endswith(":null")
+
+    def fill(self, key: str, value: str) -> None:
+        text, lines = self._text, f"{key}:{value}"
+        if not self._takes_lines:
+            raise SettingsError(f"{self._path} is not laid out as `key: value` lines, so set `{key}` there yourself.")
+        if key in self._keys:
+            start, end = self._keys[key][0].start_mark.index, self._keys[key][1].end_mark.index
+        elif example := re.search(rf"^# `shmobster init` .*\n# {key}:.*\n#.*\n#[^\r\n]*", text, re.MULTILINE):
+            start, end = example.span()
+        else:
+            start = end = len(text)
+            lines = f"\n{lines}\n"
+        lines = lines.replace("\n", "\r\n") if "\r\n" in text else lines
+        self._path.write_bytes((text[:start] + lines + text[end:]).encode())
+
+
+def fill_config(home: Home, environment: Mapping[str, str], trusted: Sequence[str]) -> Iterator[str]:
+    """Yields a line for each thing that it adds."""
+
+    def fill(key: str, value: str) -> bool:
+        config = ConfigText(home.config_file)
+        if blank := config.is_blank(key):
+            config.fill(key, value)
+        return blank
+
+    found = {variable: vendor for variable, vendor in USUAL_VENDORS.items() if environment.get(variable)}
+    rungs = [f"\n  - name: {n}\n    model: {m}\n    api_key: ${{{key}}}" for key, (n, m) in found.items()]
+    if rungs and fill("waterfall", "".join(rungs)):
+        yield f"Added vendors from {', '.join(found)}."
+    tokens = "\n  bot_token: ${SLACK_BOT_TOKEN}\n  app_token: ${SLACK_APP_TOKEN}"
+    if all(map(environment.get, SLACK_VARIABLES)) and fill("slack", tokens):
+        yield "Switched Slack on."
+    if users := ", ".join(trusted):
+        kept = f"`trusted_users` is already set. To change it, edit {home.config_file}."
+        yield f"Trusted {users}." if fill("trusted_users", f" [{users}]") else kept
 
 
 def add_channel(home: Home, channel: str, cwd: Path) -> Path:

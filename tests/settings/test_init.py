@@ -48,6 +48,23 @@ def test_running_it_again_fills_in_keys_by_name_and_keeps_edits(tmp_path, monkey
     assert "already has a policy" in init(tmp_path, "--channel", "C1", "--cwd", tmp_path).stderr
 
 
+@pytest.mark.parametrize(
+    "saved", ["max_steps: 7", "\ufeff# é\r\nwaterfall:\r\ntrusted_users: [ ]  # later\r\nmax_steps: 7\r\n"]
+)
+def test_it_fills_in_a_config_that_was_written_by_hand(tmp_path, monkeypatch, saved):
+    keys = {"OPENAI_API_KEY": "key-one-0001", "SLACK_BOT_TOKEN": "bot-0001", "SLACK_APP_TOKEN": "app-0001"}
+    home = Home(tmp_path)
+    home.config_file.parent.mkdir()
+    home.config_file.write_bytes(saved.encode())
+    assert init(tmp_path, "--trust", "U1", **keys).returncode == 0
+    for name, value in keys.items():
+        monkeypatch.setenv(name, value)
+    config = LiveSettings(home, Redactor()).config
+    assert (config.trusted_users, config.max_steps, config.waterfall[0].name) == (("U1",), 7, "openai")
+    assert config.slack.bot_token.get_secret_value() == "bot-0001"
+    assert all(line in home.config_file.read_text() for line in ("# é", "# later") if line in saved)
+
+
 def test_the_shipped_schemas_match_the_models():
     generated = runpy.run_path(str(shipped("config").parent / "scripts/schemas.py"))["schemas"]()
     assert generated == {name: (shipped("config") / name).read_text() for name in generated}

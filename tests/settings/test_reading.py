@@ -56,6 +56,13 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(home, saved):
         ("exclude: [../up]", r":3: `exclude`: expected a path inside"),
         (f"env:\n  A: {OWN_KEY}", r":3: `env`: A looks like a secret"),
         (f"credentials:\n  A: {OWN_KEY}", r":3: `credentials`: A is one of the bot's own keys"),
+        ("exclude: secrets, .env", r":3: `exclude`: write a list in brackets"),
+        ("exclude:\n  -secrets\n  -.env", r":4: this looks like a list"),
+        ("exclude:\n  - secrets\n    - .env", r":4: this looks like a list"),
+        ("exclude: [“secrets”]", r":3: .*curly quote"),
+        ("exclude: [secrets\xa0]", r":3: .*non-breaking space"),
+        ("credentials:\n  A: $DB_PASSWORD", r":4: a variable is written \$\{NAME\}"),
+        ("aws_profile: ${PROFILE:-dev}", r":3: .*no default"),
         ("allow: &loop [*loop]", r"nest without end"),
     ],
 )
@@ -63,6 +70,11 @@ def test_an_error_names_the_file_the_line_and_the_fix_but_no_value(home, lines, 
     with pytest.raises(SettingsError, match=f"one.yaml.*{error}") as raised:
         load(home, f"id: C1\ncwd: config\n{lines}\n")
     assert OWN_KEY not in str(raised.value)
+
+
+def test_a_bare_tilde_is_not_taken_for_the_home_directory_and_the_error_says_why(home):
+    with pytest.raises(SettingsError, match=r'one.yaml:2: `cwd`: .*write "~"'):
+        load(home, "id: C1\ncwd: ~\n")
 
 
 def test_a_file_in_another_encoding_is_refused_with_its_line(home):
