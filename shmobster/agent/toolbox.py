@@ -51,7 +51,7 @@ class Toolbox:
         except StoreError:
             raise
         except ShmobsterError as error:
-            return _failed(str(error))
+            return _failed(context.explain(error))
         return Outcome(Status.DONE, used) if isinstance(used, str) else used
 
 

@@ -24,6 +24,8 @@ _TITLES = {
 def card(request: Request, context: Context) -> list[Part]:
     parts: list[Part] = [Heading(f"{_TITLES[request.state]}: {request.id}")]
     why = "Why it waits" if request.state is State.WAITING else "Why it waited"
+    if len(request.items) > 1:
+        parts.append(Footnote(f"{len(request.items)} changes, in order. If one fails, the rest are skipped."))
     for item in request.items:
         parts += [*item.shown, Text(f"{why}: {item.reason}")]
     parts.append(People("Asked by", (request.asker.id,)))

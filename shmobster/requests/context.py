@@ -73,6 +73,15 @@ class Context:
     def policy(self) -> Policy:
         return self.services.settings.policy(self.place.channel)
 
+    @property
+    def terms(self) -> str:
+        """Everything in the settings that an approval depends on."""
+        return f"{self.policy.digest} {self.config.sandbox}"
+
+    def explain(self, error: Exception) -> str:
+        """Its message, without this machine's names and paths."""
+        return self.services.sandbox.conceal(str(error), self.policy)
+
     def within(self, name: object) -> Context:
         return replace(self, key=f"{self.key}/{name}")
 

@@ -3,13 +3,21 @@
 from dataclasses import replace
 
 from shmobster.conversation.incoming import Event, Kind, Person
-from shmobster.conversation.message import Heading, Part, Text
+from shmobster.conversation.message import Footnote, Heading, Part, Text
 from shmobster.errors import ShmobsterError, StoreError
 from shmobster.requests.authority import objection
 from shmobster.requests.card import outcome_parts, refresh_card
 from shmobster.requests.context import Context
-from shmobster.requests.desk import terms
 from shmobster.requests.request import Request, State
+
+_CLOSED = {
+    State.APPROVED: "is already approved, and is running now.",
+    State.FINISHED: "was already approved. It does not run again.",
+    State.STOPPED: "was already approved, and then stopped. Ask again for a new card.",
+    State.DENIED: "was already denied. Ask again for a new card.",
+    State.EXPIRED: "has expired. Ask again for a new card.",
+    State.VOID: "is void, and nothing ran. Ask again for a new card.",
+}
 
 
 class NotYoursError(ShmobsterError):
@@ -27,11 +35,9 @@ def find_open(request_id: str, context: Context, *, approving: bool) -> Request:
     if why := objection(context.asker, request, context.config, context.policy, approving=approving):
         _record(request, context, "rejected", why, context.asker)
         raise NotYoursError(f"{why} Request {request.id} is unchanged.")
-    if request.state is State.WAITING and request.expires <= context.services.store.clock():
-        raise NotYoursError(f"Request {request.id} has expired. Ask again for a new card.")
-    if request.state is not State.WAITING:
-        ended = "approved" if request.state in (State.FINISHED, State.STOPPED) else request.state
-        raise NotYoursError(f"Request {request.id} is already {ended}.")
+    overdue = request.state is State.WAITING and request.expires <= context.services.store.clock()
+    if closed := _CLOSED.get(State.EXPIRED if overdue else request.state):
+        raise NotYoursError(f"Request {request.id} {closed}")
     return request
 
 
@@ -56,14 +62,18 @@ async def void_if_changed(request: Request, context: Context) -> None:
         except StoreError:
             raise
         except ShmobsterError as error:
-            reason = str(error)
-    if request.terms != terms(context):
+            reason = context.explain(error)
+    if request.terms != context.terms:
         reason = "this channel's policy changed after the card was shown"
     if request.expires <= context.services.store.clock():
         reason = "it expired before it could start"
     if reason:
-        request.state, request.closing = State.VOID, f"Nothing ran: {reason}. Ask again for a new card."
-        _save(request, context, context.asker)
+        void(request, reason, context)
+
+
+def void(request: Request, reason: str, context: Context) -> None:
+    request.state, request.closing = State.VOID, f"Nothing ran: {reason.removesuffix('.')}. Ask again for a new card."
+    _save(request, context, context.asker)
 
 
 async def expire(request: Request, context: Context) -> None:
@@ -77,7 +87,7 @@ async def report(request: Request, context: Context) -> None:
     parts: list[Part] = [Text(request.closing)] if request.closing else []
     for item in request.items:
         if item.outcome and not item.outcome.posted:
-            label = [Text(item.summary.partition("\n")[0][:200])] if len(request.items) > 1 else []
+            label = [Footnote(item.summary.partition("\n")[0][:200])] if len(request.items) > 1 else []
             parts += [*label, *outcome_parts(item.outcome)]
     if parts:
         await request.context(context).say([Heading(f"Result of {request.id}"), *parts], "result")

@@ -13,6 +13,7 @@ from shmobster.redactor import holds_marker
 from shmobster.requests.action import Action, Assessment, Outcome, Status
 from shmobster.requests.card import outcome_parts, post_card
 from shmobster.requests.context import Context
+from shmobster.requests.deciding import void
 from shmobster.requests.request import Item, Request, Requests, State
 from shmobster.requests.running import run_approved, run_read
 from shmobster.store.codec import dump
@@ -22,11 +23,6 @@ MAX_DENIALS = 2  # before the model must hear from a person again
 HOLDS_SECRET = (
     "it holds a secret, or the marker that stands for one. Secrets reach commands only through a policy's `credentials`"
 )
-
-
-def terms(context: Context) -> str:
-    """Everything in the settings that an approval depends on."""
-    return f"{context.policy.digest} {context.config.sandbox}"
 
 
 class Desk:
@@ -51,7 +47,7 @@ class Desk:
                 for index in list(reads):
                     group.start_soon(read, index)
 
-        shown_under = terms(context)
+        shown_under = context.terms
         shared = self.requests.by_key(context.within("card").key)
         for index, action in enumerate(actions):
             here = context.within(index)
@@ -88,7 +84,7 @@ class Desk:
         except StoreError:
             raise
         except ShmobsterError as error:
-            return refusal(str(error))
+            return refusal(context.explain(error))
         verdict = assessed.verdict
         if assessed.action != action and self._holds_secret(assessed.action, context):
             return refusal(HOLDS_SECRET)
@@ -152,8 +148,8 @@ class Desk:
             try:
                 await post_card(request, context)
             except DoorError:
-                request.state = State.VOID  # nobody may approve what was never shown
-                self.requests.save(request)
+                if request.state is State.WAITING:
+                    void(request, "its card could not be shown", request.context(context))
                 raise
             reasons = "; ".join(dict.fromkeys(item.reason for item in request.items))
             return Outcome(Status.WAITING, f"Not run yet: waiting for approval as {request.id}, because {reasons}.")

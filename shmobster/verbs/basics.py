@@ -21,7 +21,9 @@ async def stop(spoken: Spoken) -> None:
     elif left:
         await spoken.whisper("Only the person who asked, or an approver, can stop this.")
     else:
-        await spoken.reply("Nothing is running in this thread.")
+        await spoken.reply(
+            "Nothing is running in this thread. `stop` ends only the work of the thread that it is said in."
+        )
 
 
 async def status(spoken: Spoken) -> None:
@@ -33,6 +35,6 @@ async def status(spoken: Spoken) -> None:
 
 VERBS = (
     Verb("$ COMMAND", "send a command straight to the gate", r"\$\s+(\S.*)", run, verbatim=True),
-    Verb("stop", "end the work in this thread", "stop", stop, urgent=True),
+    Verb("stop", "end the work in this thread", r"\*?stop!*\*?", stop, urgent=True),
     Verb("status", "show the vendors, spending and queues", "status", status, urgent=True),
 )

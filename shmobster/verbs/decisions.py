@@ -8,7 +8,7 @@ from shmobster.conversation.message import Code, Heading, Part, People
 from shmobster.requests.card import refresh_card
 from shmobster.requests.deciding import decide, find_open, report, sequel, void_if_changed
 from shmobster.requests.request import Request, State
-from shmobster.requests.running import run_approved
+from shmobster.requests.running import mark_stopped, run_approved
 from shmobster.verbs.verb import ID, Spoken, Verb
 
 MAX_LISTED = 15
@@ -17,16 +17,19 @@ MAX_LISTED = 15
 async def approve(spoken: Spoken) -> None:
     context = spoken.context
     request = decide(spoken.arguments[0], context, approve=True)
-    await void_if_changed(request, context)
     async with anyio.create_task_group() as group:
         with spoken.work.stoppable(request.place, request.asker) as scope:
+            await void_if_changed(request, context)
             if request.state is State.APPROVED:
                 group.start_soon(refresh_card, replace(request), context)
                 await run_approved(request, context.services.desk.requests, context)
             await report(request, context)
-            _carry_on(request, spoken)
+        if request.state is State.APPROVED:  # `stop` came while it was being checked
+            mark_stopped(request, context)
         if scope.cancel_called:
             await report(request, context)
+        else:
+            _carry_on(request, spoken)
     await refresh_card(request, context)
 
 

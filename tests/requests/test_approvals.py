@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from shmobster.actions.vetted import VettedShell
 from tests.support.servers import until
 from tests.support.team import BLUE, HELPER, MEMBER, OWNER, RED, VENDOR_KEY, request_id
 
@@ -162,3 +163,49 @@ async def test_pending_lists_this_channels_open_requests_only(team):
     listing = team.slack.said(await team.say("Pending."))
     assert request_id(here) in listing
     assert request_id(there) not in listing
+
+
+async def test_stop_reaches_an_approval_that_is_still_being_checked(team, monkeypatch):
+    checking = asyncio.Event()
+
+    async def slow_check(*_):
+        checking.set()
+        await asyncio.Event().wait()
+
+    await team.start()
+    job, card = await team.park("touch made")
+    monkeypatch.setattr(VettedShell, "recheck", slow_check)
+    await team.slack.click(card, "approve", OWNER)
+    await checking.wait()
+    await team.say("stop", thread=card.thread)
+    assert "Stopped before it started" in team.slack.shown(card.thread)
+    assert not (team.red / "made").exists()
+    assert len(job.requests) == 1
+
+
+async def test_a_policy_change_ends_a_shared_card_between_its_changes(team):
+    await team.start()
+    _, card = await team.park(["touch began; until test -e go; do sleep 0.05; done", "touch second"])
+    await team.slack.click(card, "approve", OWNER)
+    await until("the command to start", (team.red / "began").exists)
+    team.policies[RED]["mode"] = "read-only"
+    team.save()
+    (team.red / "go").touch()
+    await team.settled()
+    assert not (team.red / "second").exists()
+    assert "policy changed" in team.slack.shown(card.thread)
+
+
+async def test_a_card_that_slack_refuses_is_void_in_the_ledger(team):
+    await team.start()
+    team.slack.faults["chat.postMessage"].extend(["restricted_action"] * 3)
+    await team.say("$ touch made")
+    assert [row["event"] for row in team.rows("SELECT event FROM ledger")] == ["parked", "void"]
+
+
+async def test_a_read_is_in_the_ledger_even_if_it_never_ends(team):
+    await team.start()
+    message = await team.slack.mention(RED, MEMBER, "$ sleep 60")
+    await until("its row", lambda: team.rows("SELECT 1 FROM ledger WHERE event = 'started' AND what = 'sleep 60'"))
+    await team.say("stop", thread=message["ts"])
+    assert not team.cards(message["ts"])
