@@ -74,8 +74,8 @@ class Outbox:
     async def download(self, attachment: Attachment) -> bytes:
         return await self._door.download(attachment)
 
-    async def thread(self, place: Place, after: str = "") -> list[Post]:
-        return await self._door.thread(place, after)
+    async def thread(self, place: Place, after: str = "", before: str = "") -> list[Post]:
+        return await self._door.thread(place, after, before)
 
     async def history(self, channel: str, limit: int, before: str = "") -> list[Post]:
         return await self._door.history(channel, limit, before)

@@ -25,7 +25,7 @@ async def take_turn(event: Event, context: Context) -> None:
     context = replace(context, by_model=True)
     transcript = Transcript(context.services.store, event)
     if not transcript.current:
-        transcript.add(await opening(event, context, transcript.seen_until))
+        transcript.add(await opening(event, context, transcript))
     transcript.quote(references(event, context))
     try:
         answer = await _work(transcript, context)

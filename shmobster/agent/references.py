@@ -1,6 +1,6 @@
 """What the channel has learned that bears on a request. It goes to the model as data, never in the system role."""
 
-from shmobster.agent.opening import labelled
+from shmobster.agent.labels import labelled
 from shmobster.conversation.incoming import Event, Kind
 from shmobster.learning.library import Library
 from shmobster.learning.notes import Notes, day

@@ -21,6 +21,7 @@ class Transcript:
         turns = store.query(sql, event.place.channel, event.place.thread).fetchall()
         self._turn: int | None = next((turn["id"] for turn in turns if turn["key"] == event.key), None)
         earlier = [turn for turn in turns if turn["key"] != event.key]
+        self.keys = {turn["key"] for turn in earlier}
         self.seen_until: str = max((turn["ts"] for turn in earlier), default="")
         self._earlier = [e for turn in earlier[:1] + earlier[1:][-MAX_TURNS:] for e in _closed(self._load(turn["id"]))]
         self.current = self._load(self._turn) if self._turn else []

@@ -29,8 +29,8 @@ class Door(Protocol):
 
     async def download(self, attachment: Attachment) -> bytes: ...
 
-    async def thread(self, place: Place, after: str = "") -> list[Post]:
-        """The thread's posts later than `after`, oldest first."""
+    async def thread(self, place: Place, after: str = "", before: str = "") -> list[Post]:
+        """The thread's posts later than `after` and earlier than `before`, oldest first."""
 
     async def history(self, channel: str, limit: int, before: str = "") -> list[Post]:
         """The channel's newest top-level posts, oldest first."""

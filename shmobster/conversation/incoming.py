@@ -56,3 +56,4 @@ class Post:
     is_own: bool = False
     key: str = ""  # for the bot's own posts: the key that it was sent under
     attachments: tuple[Attachment, ...] = ()
+    author: str = ""  # a user's id

@@ -21,9 +21,8 @@ async def erase_quotes(store: Store, channel: str, text: str, *, since: float, s
     text = text.rstrip(".!")
     if len(text) < MIN_QUOTE:
         return
-    in_json = json.dumps(text, ensure_ascii=False)[1:-1]
-    spellings = (in_json.replace("<", "\\u003c"), in_json, text)
-    quote = re.compile("|".join(map(re.escape, spellings)), re.IGNORECASE)
+    spellings = (json.dumps(text, ensure_ascii=False)[1:-1], text)
+    quote = re.compile("|".join(map(re.escape, spellings)).replace("<", "(?:<|&lt;)"), re.IGNORECASE)
     sql = "SELECT id FROM turns WHERE channel = ? AND (at >= ? OR key = ?)"
     for (turn,) in store.query(sql, channel, since, source).fetchall():
         for row in store.query("SELECT id, entry FROM transcript WHERE turn = ?", turn).fetchall():

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shmobster.conversation.message import Buttons, Code, Footnote, Heading, People, Prose, Text
+from shmobster.doors.slack import blocks
 from shmobster.doors.slack.pages import paginate
 from tests.support.fake_slack import nodes, over_limit
 
@@ -112,3 +113,9 @@ def test_extreme_markdown_still_arrives(text):
 def test_the_notification_says_what_the_message_is_about():
     [page] = best(Heading("Approval needed: abc"), Code("a > b"), Buttons("abc", ("Approve",)))
     assert page["text"] == "Approval needed: abc\na &gt; b"
+
+
+def test_backticks_in_the_bots_own_words_become_code_only_where_that_is_unambiguous():
+    assert blocks.sentence("`rm` changes files") == [blocks.Span("rm", ("code",)), blocks.Span(" changes files")]
+    for text in ("Write a`b`c", "`echo `date`` runs code"):
+        assert blocks.sentence(text) == [blocks.Span(text)]

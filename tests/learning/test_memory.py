@@ -38,7 +38,7 @@ async def test_a_note_reaches_its_own_channel_as_quoted_reference_with_no_extra_
     system, user = (json.dumps(message) for message in job.requests[0]["messages"])
     assert "quince" not in system
     assert re.search(rf"{MEMBER}.*\d{{4}}-\d\d-\d\d.*quince", user)
-    assert user.count("</notes>") == user.count("<request>") == 1
+    assert user.count("</notes>") == user.count("<request") == 1
     assert team.vendors.dials.total() == 1
     elsewhere, _ = await team.ask(text="what is the staging database called?", channel=BLUE)
     assert "quince" not in elsewhere.seen

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from shmobster.agent.opening import labelled
+from shmobster.agent.labels import labelled
 from shmobster.agent.tools.tool import Tool
 from shmobster.conversation.message import Text
 from shmobster.errors import ActionError

@@ -13,6 +13,7 @@ MAX_WEIGHT = 8_000  # of one block
 _MAX_SECTION = 2_900
 _SPAN_WEIGHT = 90  # the JSON around a span's text
 _IN_PING = re.compile(r"(?<=<)(?=!(?:channel|here|everyone|group|subteam)|@[UW])")
+_TICKED = re.compile(r"(?<![^\s(])`([^`\n]{1,300})`(?![^\s.,;:)])")
 _URL = re.compile(r"""(https?://[^\s<>"'`]{0,1000}[^\s<>"'`.,;:!?)\]])(?![^\s<>"'`.,;:!?)\]])""")
 
 Container = Literal["rich_text_section", "rich_text_preformatted", "rich_text_quote"]
@@ -80,8 +81,24 @@ def linked(span: Span) -> list[Span]:
     return [replace(span, text=text, url=text if index % 2 else "") for index, text in enumerate(parts) if text]
 
 
+def sentence(text: str) -> list[Span]:
+    """Words in backticks are set as code, unless some other backtick leaves it unclear what they enclose."""
+    parts = _TICKED.split(text)
+    if any("`" in part for part in parts):
+        parts = [text]
+    return [
+        span
+        for index, part in enumerate(parts)
+        for span in ([Span(part, ("code",))] if index % 2 else linked(Span(part)))
+    ]
+
+
 def spoken(spans: Iterable[Span]) -> str:
-    return "".join(span.text if span.url in ("", span.text) else f"{span.text} ({span.url})" for span in spans)
+    def say(span: Span) -> str:
+        text = f"`{span.text}`" if "code" in span.styles else span.text
+        return text if span.url in ("", span.text) else f"{text} ({span.url})"
+
+    return "".join(map(say, spans))
 
 
 def runs(spans: Iterable[Span]) -> Iterator[list[Span]]:

@@ -21,6 +21,7 @@ from shmobster.errors import DoorError
 log = logging.getLogger(__name__)
 MAX_OUTPUT, MAX_PROSE = 12_000, 80_000  # characters of one part, past which it goes as a file
 READ_SECONDS = 15
+_UNSEEN_CARD = "Nobody else can see this DM. If you may not approve, ask in a channel with someone who may."
 _EXCERPT, _TIDY_SECONDS, _RENDER_INLINE = 1_500, 2, 4_000
 
 
@@ -42,6 +43,8 @@ class SlackDoor:
     async def post(self, place: Place, message: Message, key: str, *, maybe_sent: bool) -> str:
         if not any(isinstance(part, Buttons) for part in message):  # a card shows all that it approves
             message = [shown for part in message for shown in await self._filed(place, part, key, maybe_sent)]
+        elif place.channel.startswith("D"):
+            message = [*message, Footnote(_UNSEEN_CARD)]
         sent = await messages.already_sent(self._api, place, key) if maybe_sent else {}
         pages = enumerate(await self._pages(message))
         return ",".join([sent.get(n) or await messages.post(self._api, place, page, key, n) for n, page in pages])
@@ -73,8 +76,8 @@ class SlackDoor:
     async def download(self, attachment: Attachment) -> bytes:
         return await files.download(self._api, attachment)
 
-    async def thread(self, place: Place, after: str = "") -> list[Post]:
-        return await self._posts(await messages.replies(self._api, place, after, READ_SECONDS))
+    async def thread(self, place: Place, after: str = "", before: str = "") -> list[Post]:
+        return await self._posts(await messages.replies(self._api, place, after, before, READ_SECONDS))
 
     async def history(self, channel: str, limit: int, before: str = "") -> list[Post]:
         return await self._posts(await messages.history(self._api, channel, limit, before, READ_SECONDS))

@@ -9,6 +9,7 @@ from shmobster.doors.slack.wire import Json
 
 _SPOKEN = (None, "file_share", "thread_broadcast", "bot_message", "me_message")  # the rest are edits and notices
 _EDIT_SECONDS = 600
+_WORDLESS = "(No words came with this mention. Look at what is attached, or at the thread.)"
 
 
 def message_event(message: Json, me: Identity) -> Event | None:
@@ -25,6 +26,8 @@ def message_event(message: Json, me: Identity) -> Event | None:
     mentioned = message["type"] == "app_mention" or re.search(rf"<@{me.user}[|>]", message.get("text") or "")
     if direct or mentioned:
         key, kind, text = f"{channel}:{ts}", Kind.MENTION, typed_text(message, me.user, me.name)
+        if not text and (message.get("files") or place.thread != ts):  # else it asks for help
+            text = _WORDLESS
     else:
         key, kind, text = f"overheard:{channel}:{ts}", Kind.OVERHEARD, full_text(message)
     return Event(key, place, person, text, kind, ts, _attachments(message))
@@ -45,7 +48,8 @@ def post(message: Json, me: Identity, speaker: str) -> Post:
     own = _is_own(message, me)
     text = (block_text(message.get("blocks")) or decode(message.get("text") or "")) if own else full_text(message)
     key = sent_as(message, me).get("key", "")
-    return Post(message["ts"], speaker, text, is_from_app(message), own, key, _attachments(message))
+    author = message.get("user") or ""
+    return Post(message["ts"], speaker, text, is_from_app(message), own, key, _attachments(message), author)
 
 
 def metadata(key: str, page: int) -> Json:

@@ -60,11 +60,12 @@ async def already_sent(api: Api, place: Place, key: str) -> dict[int, str]:
     return {int(mark.get("page", 0)): ts for mark, ts in marks if mark.get("key") == key}
 
 
-async def replies(api: Api, place: Place, after: str = "", patience: float = math.inf) -> list[Json]:
-    arguments = {"channel": place.channel, "ts": place.thread, "oldest": after}
+async def replies(api: Api, place: Place, after: str = "", before: str = "", patience: float = math.inf) -> list[Json]:
+    arguments = {"channel": place.channel, "ts": place.thread, "oldest": after, "latest": before}
     found = await _read(api, "conversations.replies", arguments, math.inf, patience)
     # Slack puts the root on every page, whatever `oldest` says.
-    return list({message["ts"]: message for message in found if message["ts"] > after}.values())
+    by_ts = {message["ts"]: message for message in found}
+    return [message for ts, message in by_ts.items() if ts > after and (not before or ts < before)]
 
 
 async def history(api: Api, channel: str, limit: int, before: str = "", patience: float = math.inf) -> list[Json]:

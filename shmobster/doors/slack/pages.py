@@ -60,7 +60,7 @@ def _render(part: Part, names: Mapping[str, str]) -> Iterable[Block]:
         case Heading(text):
             return blocks.paragraph([Span(text, ("bold",))])
         case Text(text):
-            return blocks.paragraph(blocks.linked(Span(text)))
+            return blocks.paragraph(blocks.sentence(text))
         case Code(text):
             return blocks.code(text)
         case Footnote(text):

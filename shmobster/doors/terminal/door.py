@@ -72,8 +72,9 @@ class TerminalDoor:
     async def download(self, attachment: Attachment) -> bytes:
         raise DoorError("the terminal has no attachments")
 
-    async def thread(self, place: Place, after: str = "") -> list[Post]:
-        return [post for where, post in self._posts if where == place and post.ts > after]
+    async def thread(self, place: Place, after: str = "", before: str = "") -> list[Post]:
+        posts = (post for where, post in self._posts if where == place)
+        return [post for post in posts if post.ts > after and (not before or post.ts < before)]
 
     async def history(self, channel: str, limit: int, before: str = "") -> list[Post]:
         posts = [post for where, post in self._posts if where.channel == channel and (not before or post.ts < before)]
