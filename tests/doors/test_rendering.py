@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shmobster.conversation.message import Buttons, Code, Footnote, Heading, People, Prose, Text
-from shmobster.doors.slack import blocks
+from shmobster.doors.slack import blocks, markdown
 from shmobster.doors.slack.pages import paginate
 from tests.support.fake_slack import nodes, over_limit
 
@@ -119,3 +119,8 @@ def test_backticks_in_the_bots_own_words_become_code_only_where_that_is_unambigu
     assert blocks.sentence("`rm` changes files") == [blocks.Span("rm", ("code",)), blocks.Span(" changes files")]
     for text in ("Write a`b`c", "`echo `date`` runs code"):
         assert blocks.sentence(text) == [blocks.Span(text)]
+
+
+def test_markdown_drops_nothing_from_a_name_or_a_product_outside_a_code_span():
+    said = "See pkg/__init__.py, 2*3*4 and C:\\*.txt"
+    assert [block.text for block in markdown.render(f"{said} in **bold** or *not*")] == [f"{said} in bold or not"]

@@ -209,3 +209,10 @@ async def test_a_read_is_in_the_ledger_even_if_it_never_ends(team):
     await until("its row", lambda: team.rows("SELECT 1 FROM ledger WHERE event = 'started' AND what = 'sleep 60'"))
     await team.say("stop", thread=message["ts"])
     assert not team.cards(message["ts"])
+
+
+async def test_a_card_in_a_dm_says_when_no_approver_can_see_it(team):
+    await team.start()
+    for user, channel in ((MEMBER, "D0000001"), (OWNER, "D0000002")):
+        thread = await team.say("$ touch made", user=user, channel=channel)
+        assert ("No approver can see" in team.slack.shown(thread)) == (user == MEMBER)

@@ -21,7 +21,7 @@ from shmobster.errors import DoorError
 log = logging.getLogger(__name__)
 MAX_OUTPUT, MAX_PROSE = 12_000, 80_000  # characters of one part, past which it goes as a file
 READ_SECONDS = 15
-_UNSEEN_CARD = "Nobody else can see this DM. If you may not approve, ask in a channel with someone who may."
+_UNSEEN_CARD = "No approver can see this DM. Ask again in a channel that has one."
 _EXCERPT, _TIDY_SECONDS, _RENDER_INLINE = 1_500, 2, 4_000
 
 
@@ -43,7 +43,7 @@ class SlackDoor:
     async def post(self, place: Place, message: Message, key: str, *, maybe_sent: bool) -> str:
         if not any(isinstance(part, Buttons) for part in message):  # a card shows all that it approves
             message = [shown for part in message for shown in await self._filed(place, part, key, maybe_sent)]
-        elif place.channel.startswith("D"):
+        elif place.channel.startswith("D") and not _asker_may_approve(message):
             message = [*message, Footnote(_UNSEEN_CARD)]
         sent = await messages.already_sent(self._api, place, key) if maybe_sent else {}
         pages = enumerate(await self._pages(message))
@@ -119,9 +119,17 @@ class SlackDoor:
 
     async def _posts(self, found: list[Json]) -> list[Post]:
         me = await self._api.me()
-        people = (message["user"] for message in found[:1] + found[::-1] if message.get("user") not in (None, me.user))
+        people = (
+            message["user"] for message in found[:1] + found[::-1] if message.get("user") not in (None, "", me.user)
+        )
         labels = await self._directory.labels(people) | {me.user: me.name}
         return [events.post(m, me, labels.get(m.get("user", "")) or _app_name(m)) for m in found]
+
+
+def _asker_may_approve(card: Message) -> bool:
+    people = [part for part in card if isinstance(part, People)]
+    called = {user for part in people if part.ping for user in part.ids}
+    return any(user in called for part in people if not part.ping for user in part.ids)
 
 
 def _app_name(message: Json) -> str:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 
+from shmobster.doors.markdown import parser
 from shmobster.doors.slack import blocks
 from shmobster.doors.slack.blocks import MAX_WEIGHT, Block, Container, Span
 from shmobster.doors.slack.wire import Json
@@ -27,7 +26,7 @@ class _Item:
 
 def render(markdown: str) -> list[Block]:
     try:
-        rendered = _document(Node(_parser().parse(markdown)))
+        rendered = _document(Node(parser().parse(markdown)))
     except RecursionError:  # the parser does not bound the nesting of emphasis
         rendered = []
     return rendered or blocks.paragraph([Span(markdown.strip())])
@@ -44,11 +43,6 @@ def _document(root: Node) -> list[Block]:
                 rendered += [*_lists(items), piece]
                 items = []
     return [*rendered, *_lists(items)]
-
-
-@cache
-def _parser() -> MarkdownIt:
-    return MarkdownIt("js-default")  # CommonMark with tables and strikethrough; HTML stays text
 
 
 def _walk(node: Node, indent: int = 0, container: Container = "rich_text_section") -> Iterator[Block | _Item]:

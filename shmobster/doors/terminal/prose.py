@@ -2,10 +2,11 @@
 
 from typing import ClassVar
 
-from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.markdown import Markdown, MarkdownElement, TableElement
 from rich.table import Table
+
+from shmobster.doors.markdown import parser
 
 
 class _FoldedTable(TableElement):
@@ -21,7 +22,7 @@ class WholeMarkdown(Markdown):
 
     def __init__(self, text: str, code_theme: str) -> None:
         super().__init__("", code_theme=code_theme, hyperlinks=False)
-        self.parsed = MarkdownIt("js-default").parse(text)  # what looks like HTML stays text
+        self.parsed = parser().parse(text)
         for token in (child for block in self.parsed for child in block.children or ()):
             if token.type == "softbreak":
                 token.type = "hardbreak"
