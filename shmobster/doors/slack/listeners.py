@@ -30,7 +30,7 @@ class Listeners:
         bolt_log = logging.getLogger("slack_bolt")
         bolt_log.setLevel(logging.ERROR)  # it warns of every event that has no listener
         self._app = AsyncApp(
-            name="shmobster",
+            name="slack_bolt.app",  # Bolt sets the level of the logger of this name
             logger=bolt_log,
             client=api.client,
             authorize=authorize,
