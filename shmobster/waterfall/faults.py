@@ -59,6 +59,10 @@ class Fault(Exception):
         """The model takes no images at all, as opposed to one image being bad."""
         return bool(re.search(_NO_IMAGES, self.detail.lower()))
 
+    @property
+    def counts_tokens(self) -> bool:
+        return bool(re.search("token|context[_ ]", self.detail.lower()))
+
     def excerpt(self, redactor: Redactor) -> str:
         return " ".join(redactor.redact(strip_hidden(self.detail)).split())[:300]
 
@@ -68,6 +72,7 @@ _BUDGET = (
     r"|usage[_ ]limit|spend(?:ing)?[_ ](?:limit|cap)|billing[_ ](?:hard[_ ]limit|not[_ ]active|error)|payment required"
     r"|budget[_ ](?:has been |was |is )?(?:exceeded|exhausted)|exceeded[_ ]?budget|key limit exceeded|depleted"
     r"|(?:monthly|daily|weekly) (?:\w+ )?(?:limit|quota|budget)|exceeded your current quota|quota[_ ]exhausted"
+    r"|out of quota|quota[_ ]exceeded(?! for (?:\S+googleapis|quota|metric))"  # Google says this of rate limits
 )
 _PER_MINUTE = r"per[ _-]?(?:min|second)|\b[tr]pm\b"
 _PER_DAY = r"per[ _-]?day"
@@ -81,11 +86,12 @@ _NO_MODEL = r"provider not provided|model[_ ]not[_ ]found|(?:invalid|unknown|not
 _NO_IMAGES = r"image\w* (?:\w+ )?(?:is|are) (?:not|only) supported|support (?:image|vision|multimodal)|not a multimodal"
 _UNREACHABLE = r"connect(?:ion)? ?(?:error|call failed|refused|reset)|cannot connect|disconnected|payload is not compl"
 _UNREADABLE = r"error converting to valid response|unable to get json response|invalid response object"
+_ECHO = r"""(?s)(?:\\*['"]input\\*['"]:|input_value=).*"""  # a validation error quotes the request from here on
 _UNIT_SECONDS = {"ms": 0.001, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 
 
 def diagnose(error: Exception, now: float) -> Fault:
-    detail = f"{str(error)[:4000]} {str(getattr(error, 'body', None) or '')[:4000]}"
+    detail = " ".join(re.sub(_ECHO, "", str(part or "")[:4000]) for part in (error, getattr(error, "body", None)))
     trouble = _trouble(getattr(error, "status_code", None), type(error).__name__, detail.lower())
     headers = getattr(error, "litellm_response_headers", None) or getattr(error, "headers", None) or {}
     waits = [wait for wait in (_stated_date(detail, now), _retry_after(headers, now), _stated_span(detail)) if wait]
@@ -101,6 +107,8 @@ def _trouble(status: int | None, kind: str, text: str) -> Trouble:
     spent = (says(_BUDGET) and not says(_PER_MINUTE)) or (status == 429 and says(_PER_DAY))
     if status == 402 or (status in (400, 401, 403, 429) and spent):
         return Trouble.OUT_OF_BUDGET
+    if status == 429 and says("request too large"):  # larger than the account's limit for a whole minute
+        return Trouble.TOO_LONG
     if status == 413 or kind == "ContextWindowExceededError" or (status in (400, 422, 500) and says(_TOO_LONG)):
         return Trouble.TOO_LONG
     if status in (401, 403) or says(_BAD_KEY) or says(_NO_LOGIN):

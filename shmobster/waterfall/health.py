@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from math import ceil
+from weakref import WeakValueDictionary
 
 import anyio
 
@@ -43,9 +44,10 @@ class Health:
         self.until: float = parked["until"] if parked else 0
         self.asked_to_wait = False
         self.streak = 0  # of failures; those of calls that overlap count as one
+        self.rejections = 0  # of questions, since its last answer
         self.setbacks = 0  # a call that began before the latest one says nothing new
         self._dials = self._dials_ended = 0
-        self._turnstile = anyio.Lock()
+        self._turnstiles: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
         self._has_answered = False
         self._scout_back: anyio.Event | None = None
         self._scout_deadline = 0.0
@@ -59,10 +61,10 @@ class Health:
         """After a rest, one call finds out whether it is back while the others go on down the list."""
         return not self.wait and not (self.trouble and self._dials)
 
-    async def queue(self) -> None:
-        """Lets one call through for each turn of the event loop, so that a burst cannot hog it."""
+    async def queue(self, channel: str) -> None:
+        """Each turn of the event loop lets one call of each channel through, so that a burst holds up nothing else."""
         ended = self._dials_ended
-        async with self._turnstile:
+        async with self._turnstiles.setdefault(channel, anyio.Lock()):
             if ended == self._dials_ended:
                 await self.follow_scout()
 
@@ -89,7 +91,7 @@ class Health:
                 back.set()
 
     def answered(self, setbacks_at_start: int) -> None:
-        self._has_answered = True
+        self._has_answered, self.rejections = True, 0
         if self.trouble and setbacks_at_start == self.setbacks:
             self.trouble, self.until, self.streak = None, 0, 0
             self._save("DELETE FROM parked_vendors WHERE account = ?")

@@ -17,6 +17,7 @@ _ENVIRONMENT = {
     "LITELLM_MODE": "PRODUCTION",  # read no .env file
     "EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER": "true",  # the HTTP path of its other vendors, not OpenAI's SDK
 }
+_LOOK_UP_SECONDS = 3
 
 
 class _LazyTokenizer:
@@ -36,12 +37,15 @@ class Library:
         import litellm
         from litellm._internal_context import is_internal_call
         from litellm.litellm_core_utils.litellm_logging import Logging
+        from litellm.llms.custom_httpx.http_handler import HTTPHandler
 
         _share_strings(litellm.model_cost)
         litellm.suppress_debug_info = True
         litellm.drop_params = litellm.modify_params = True  # adapt a request to each model instead of raising
         litellm.disable_token_counter = True  # vendors report their own counts
         litellm.main.encoding = _LazyTokenizer()
+        # It asks an Ollama server about a model with this blocking client, which by default waits 100 minutes.
+        litellm.module_level_client = HTTPHandler(timeout=_LOOK_UP_SECONDS)
         for name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):  # its own handler would bypass the redactor
             logging.getLogger(name).disabled = True
         warnings.filterwarnings("ignore", module="pydantic")  # about LiteLLM's own types

@@ -83,7 +83,9 @@ class Line:
             except Fault as fault:
                 if not fault.trouble.is_the_requests or dials == _MAX_DIALS:
                     raise
-                if fault.trouble is Trouble.TOO_LONG:
+                if fault.trouble is Trouble.TOO_LONG and request.has_images and not fault.counts_tokens:
+                    dialect = replace(dialect, images=False)  # the bytes are theirs, so this says nothing of the window
+                elif fault.trouble is Trouble.TOO_LONG:
                     dialect = replace(dialect, room=request.size // 2)
                     lessons["room"] = dialect.room
                 else:

@@ -22,6 +22,7 @@ from shmobster.waterfall.spending import Spending, Usage, money
 log = logging.getLogger(__name__)
 _WORTH_WAITING = 10  # seconds of Retry-After, when no other vendor is left
 _RATE_LIMITS_IN_A_ROW = 3  # fewer are part of a normal day
+_REJECTIONS_IN_A_ROW = 5  # by then the fault is in the vendor's settings, and not in the requests
 _NO_VENDOR = (
     "No model vendor is set up. Add one under `waterfall` in config/shmobster.yaml, with a `name`, a `model` such as "
     "`anthropic/claude-sonnet-5` and an `api_key`. It applies at once."
@@ -93,14 +94,16 @@ class Waterfall:
             if rung.health.ready:
                 with suppress(Fault):
                     await self._line(rung)
-                await rung.health.queue()
+                await rung.health.queue(question.channel)
             if rung.health.ready and (reply := await self._ask(rung, question, faults)):
                 return reply
-        # None is left that is ready. Try the one due first, unless it has failed since this question was asked.
+        # None is left that is ready. Try the one due first, unless it has failed since this question was asked
+        # and did not say when to come back.
         if willing := [r for r in rungs if r.vendor.name not in faults or not faults[r.vendor.name].is_the_requests]:
             rung = min(willing, key=lambda rung: rung.health.until)
             health, earlier = rung.health, setbacks[rung.vendor.name]
-            if health.setbacks == earlier and health.asked_to_wait and health.wait <= _WORTH_WAITING:
+            if health.asked_to_wait and health.wait <= _WORTH_WAITING:
+                earlier = health.setbacks
                 await anyio.sleep(health.wait)
             await health.follow_scout(to_the_end=True)
             if health.setbacks == earlier and (reply := await self._ask(rung, question, faults)):
@@ -177,6 +180,10 @@ class Waterfall:
         rung.counters.failures[trouble.name.lower()] += 1
         log.warning("Vendor %s: %s. %s", name, trouble.words, fault.excerpt(self._store.redactor))
         if trouble.is_the_requests:
+            health.rejections += 1
+            if health.rejections == _REJECTIONS_IN_A_ROW:
+                news = f"The model vendor {name} has taken none of its last {health.rejections} requests"
+                self._notices.once(f"{name} {trouble}", f"{news} ({trouble.words}). {trouble.fix}")
             return
         before, streak = health.trouble, health.streak
         health.failed(fault, setbacks)

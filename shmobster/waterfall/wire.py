@@ -64,13 +64,13 @@ def write_request(question: Question, dialect: Dialect, redactor: Redactor) -> R
 
 
 def read_reply(message: Any, vendor: str, author: str) -> Reply:
-    calls = message.tool_calls or ()
+    calls = [(call.id, call.function) for call in message.tool_calls or () if hasattr(call, "function")]
     native = {name: value for name in _NATIVE_FIELDS if (value := getattr(message, name, None))}
     if not any(native.get("provider_specific_fields", {}).values()):
         native.pop("provider_specific_fields", None)
     return Reply(
         message.content or "",
-        tuple(ToolCall(call.id or "", call.function.name or "", call.function.arguments or "{}") for call in calls),
+        tuple(ToolCall(str(name or ""), str(call.name or ""), str(call.arguments or "{}")) for name, call in calls),
         vendor,
         {"author": author, "fields": json.loads(json.dumps(native, default=dict))},
     )

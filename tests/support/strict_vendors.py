@@ -39,9 +39,10 @@ class Failure:
 class Script:
     """What one vendor does, and what it saw."""
 
-    fault: Failure | str | None = None  # or hang, drip, empty, drop, broken, html
+    fault: Failure | dict | str | None = None  # a dict is the body of a 200; or hang, drip, empty, drop, broken, html
     calls: int = 0  # tool calls in each reply
     window: int = 10**9  # bytes
+    largest_body: int = 10**9  # that its proxy lets through
     takes_images: bool = True
     hold: asyncio.Event | None = None
     requests: list = field(default_factory=list)
@@ -195,6 +196,8 @@ class StrictVendors:
             await script.hold.wait()
         if isinstance(fault, Failure):
             return refusal(fault)
+        if isinstance(fault, dict):
+            return web.json_response(fault)
         if fault and fault != "empty":
             return await self._misbehave(request, fault)
         try:
@@ -202,6 +205,8 @@ class StrictVendors:
         except Broken as rule:
             script.broken_rules.append(str(rule))
             return refusal(Failure(400, str(rule), "invalid_request_error"))
+        if request.content_length > script.largest_body:
+            return web.Response(status=413, text="<h1>413 Request Entity Too Large</h1>", content_type="text/html")
         if request.content_length > script.window:
             return refusal(Failure(400, TOO_LONG[kind], "invalid_request_error"))
         if not script.takes_images and "image_url" in script.seen:

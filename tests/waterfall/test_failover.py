@@ -7,6 +7,7 @@ import pytest
 
 from shmobster.errors import VendorError
 from shmobster.redactor import Redactor
+from shmobster.waterfall.history import Prompt, ToolCall
 from shmobster.waterfall.patience import patience
 from shmobster.waterfall.probe import probe_all
 from tests.support.servers import until
@@ -18,6 +19,7 @@ BUDGETS = [
     Failure(429, "You exceeded your current quota, please check your plan and billing details.", "insufficient_quota"),
     Failure(400, "Your credit balance is too low to access the API.", "invalid_request_error"),
     Failure(403, "Key limit exceeded (monthly limit)."),
+    Failure(403, "Quota exceeded for this project."),
 ]
 
 
@@ -114,13 +116,64 @@ async def test_a_changed_key_or_model_is_tried_at_once(falls, change):
     assert await falls.who() == "first"
 
 
-async def test_a_malformed_request_cools_nobody(falls):
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Failure(400, "messages.1: unexpected field"),
+        Failure(400, "[{'msg': 'Field required', 'input': {'content': 'our monthly budget resets on 2031-01-20'}}]"),
+        Failure(429, "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 50000."),
+    ],
+)
+async def test_a_request_that_is_at_fault_cools_nobody(falls, fault):
     await falls.use("first", "spare")
-    falls["first"].fault = Failure(400, "messages.1: unexpected field")
+    falls["first"].fault = fault
     assert await falls.who() == "spare"
     falls["first"].fault = None
     assert await falls.who() == "first"
     assert falls.dials() == {"first": 2, "spare": 1}
+
+
+async def test_the_operator_hears_once_of_a_vendor_that_rejects_every_request(falls):
+    await falls.use("first", "spare")
+    for fault in [Failure(400)] * 4 + [None] + [Failure(400)] * 4:
+        falls["first"].fault = fault
+        await falls.ask()
+    assert not falls.told
+    for _ in range(3):
+        await falls.ask()
+    assert len(falls.told) == 1 and "first has taken none" in falls.told[0]
+
+
+async def test_with_no_other_vendor_a_short_stated_wait_is_sat_out_once(falls):
+    await falls.use("first")
+    falls["first"].fault = Failure(429, headers={"Retry-After": "0.1"})
+    with pytest.raises(VendorError, match="rate limited"):
+        await falls.ask()
+    assert falls.dials() == {"first": 2}
+    falls["first"].hold, falls.now = asyncio.Event(), falls.now + 1
+    asking = asyncio.create_task(falls.who())
+    await until("the dial that is refused", lambda: falls.dials() == {"first": 3})
+    falls["first"].fault = None
+    falls["first"].hold.set()
+    assert await asking == "first"
+
+
+async def test_an_odd_tool_call_is_kept_as_text_or_slides(falls):
+    def calling(call):
+        return {"choices": [{"message": {"tool_calls": [call]}}]}
+
+    await falls.use("first", "spare")
+    falls["first"].fault = calling({"id": 7, "type": "function", "function": {"name": "x", "arguments": {"a": 1}}})
+    assert (await falls.ask()).calls == (ToolCall("7", "x", '{"a": 1}'),)
+    falls["first"].fault = calling({"id": "a", "type": "custom", "custom": {"name": "x", "input": "ls"}})
+    assert await falls.who() == "spare"
+
+
+async def test_a_hung_ollama_server_slides(falls, monkeypatch):
+    monkeypatch.setenv("OLLAMA_API_BASE", f"{falls.url}/first")
+    await falls.use("first", "spare", model="ollama_chat/unlisted", api_key=None, timeout=0.4)
+    falls["first"].fault = "hang"
+    assert await asyncio.wait_for(falls.who(), 120) == "spare"
 
 
 async def test_with_all_down_the_error_is_ours_and_the_one_due_first_is_tried(falls, caplog):
@@ -146,6 +199,13 @@ async def test_a_burst_dials_a_failing_vendor_once(falls, monkeypatch):
     falls["first"].fault = Failure(429)
     assert set(await asyncio.gather(*(falls.who() for _ in range(20)))) == {"spare"}
     assert falls.dials()["first"] == 1
+
+
+async def test_a_burst_in_one_channel_does_not_hold_up_another(falls):
+    await falls.use("first")
+    await falls.ask()
+    await asyncio.gather(*(falls.ask() for _ in range(40)), falls.ask(Prompt("quiet"), channel="CBLUE"))
+    assert "quiet" in str(falls["first"].requests[:20])
 
 
 async def test_a_burst_does_not_queue_behind_a_slow_answer(falls):

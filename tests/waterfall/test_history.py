@@ -64,6 +64,15 @@ async def test_a_request_that_is_too_long_is_shortened_and_the_limit_remembered(
     assert falls.dials() == {name: dials + 1} and "apricots" in falls[name].seen
 
 
+async def test_images_too_big_for_a_proxy_are_left_out_and_shorten_no_later_history(falls):
+    await falls.use("first")
+    falls["first"].largest_body = 500_000
+    await falls.ask(Prompt("look", (IMAGE + "A" * 600_000,)))
+    assert "could not be shown" in falls["first"].seen
+    await falls.ask(*long_history(), Prompt("look", (IMAGE,)))
+    assert "left out" not in falls["first"].seen and IMAGE in falls["first"].seen
+
+
 async def test_one_huge_text_keeps_both_ends(falls):
     await falls.use("first", context_window=4000)
     await falls.ask(Prompt("start " + "é日本 " * 50_000 + "finish"))
