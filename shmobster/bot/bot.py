@@ -28,6 +28,7 @@ MAX_TEXT = 200_000
 MAX_IN_HAND = 2_000  # verbs and turns under way in one channel
 MAX_ATTEMPTS = 10  # an event that keeps killing the process must not do so for ever
 DRAIN_SECONDS = 30
+LAST_CALL_SECONDS = 10  # of those, in which a queued turn may still start
 _ROTATE = (
     "Your message held what looks like a secret. I did not keep it or pass it on, but others can see it: rotate it."
 )
@@ -40,7 +41,7 @@ class Bot:
         self.turns = TurnQueue(lambda event: self._spawn(event, self._turn, then=self.turns.finished))
         self.counts: Counter[str] = Counter()
         self.connected: Callable[[], bool] = lambda: True  # a door with a connection replaces this
-        self.recording = True
+        self._recording = True
         self._chatter = Chatter()
         self._scopes: dict[anyio.CancelScope, tuple[Place, Person]] = {}
         self._in_hand: Counter[str] = Counter()
@@ -54,9 +55,11 @@ class Bot:
             self._admit(event)
         except StoreError as error:
             log.error("Could not store %s. %s", event.key, error)
-            self.recording = False
+            if self._recording:
+                self._recording = False
+                self._tasks.start_soon(self.services.outbox.tell_operator, f"{CANNOT_RECORD} {error}")
             if event.kind is not Kind.OVERHEARD:
-                self._whisper(event, f"{CANNOT_RECORD} Please tell the operator.")
+                self._whisper(event, f"{CANNOT_RECORD} I have told the operator.")
             raise
 
     def start(self, event: Event) -> None:
@@ -68,17 +71,27 @@ class Bot:
         """Take up what the last run acknowledged and did not finish."""
         gave_up = f"I was restarted {MAX_ATTEMPTS} times while working on this, so I have given up. Please ask again."
         for event, attempts in self.inbox.unhandled():
-            self._route(replace(event, refusal=gave_up) if attempts > MAX_ATTEMPTS else event)
+            self._route(replace(event, refusal=gave_up) if attempts >= MAX_ATTEMPTS else event)
 
     async def idle(self) -> None:
         while self._in_hand.total():
             await self._idle.wait()
 
     async def drain(self) -> None:
-        """Finish what has started. Turns that are still queued stay in the store for the next run."""
-        self.turns.paused = True
+        """Finish the work in hand. What is not done in time stays in the store for the next run."""
         with anyio.move_on_after(DRAIN_SECONDS):
+            with anyio.move_on_after(LAST_CALL_SECONDS):
+                await self.idle()
+            self.turns.paused = True
             await self.idle()
+
+    async def finish_changes(self) -> None:
+        """For when nothing can be posted: all other work is as well done by the next run."""
+        self.turns.paused = True
+        running = "SELECT 1 FROM requests WHERE state = 'approved' AND door = ?"
+        with anyio.move_on_after(DRAIN_SECONDS):
+            while self.services.store.query(running, self.services.outbox.door_name).fetchone():
+                await anyio.sleep(0.2)
 
     @contextmanager
     def stoppable(self, place: Place, asker: Person) -> Iterator[anyio.CancelScope]:
@@ -123,7 +136,7 @@ class Bot:
         typed = "" if refusal else event.text.encode(errors="replace").decode()
         clean = replace(event, text=store.redactor.redact(typed), refusal=refusal)
         self.inbox.add(clean)
-        self.recording = True
+        self._recording = True
         self.counts["refused_events" if refusal else "events"] += 1
         if clean.text != typed:
             self._whisper(event, _ROTATE)
@@ -159,16 +172,15 @@ class Bot:
 
     def _spawn(self, event: Event, handler: Handler, then: Callable[[Place], None] = lambda _place: None) -> None:
         async def work() -> None:
-            try:
+            with _logging_failure(event.key):
                 await see_through(event, handler, self.services, self.inbox)
-            finally:
-                then(event.place)
+            then(event.place)  # not when the bot is ending: the next turn would begin only to be cut short
 
         self._track(event.place.channel, work)
 
     def _whisper(self, event: Event, text: str) -> None:
         async def work() -> None:
-            with suppress(DoorError):
+            with _logging_failure(event.key), suppress(DoorError):
                 await self.services.outbox.whisper(event.place, event.person.id, [Text(text)])
 
         if not event.person.is_bot:
@@ -176,16 +188,21 @@ class Bot:
 
     def _track(self, channel: str, work: Callable[[], Awaitable[None]]) -> None:
         async def tracked() -> None:
-            try:
-                await work()
-            except Exception:
-                log.exception("Work in %s failed", channel)
+            await work()
             self._in_hand[channel] -= 1
             self._idle.set()
             self._idle = anyio.Event()
 
         self._in_hand[channel] += 1
         self._tasks.start_soon(tracked)
+
+
+@contextmanager
+def _logging_failure(key: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        log.exception("Work on %s failed", key)
 
 
 async def _refuse(event: Event, context: Context) -> None:

@@ -24,16 +24,19 @@ _BUG = "Something went wrong in shmobster itself, so I could not finish this. Th
 async def see_through(event: Event, handler: Handler, services: Services, inbox: Inbox) -> None:
     """While the store is down the work waits and is then done again, which its key makes safe."""
     context = Context(services, event.key, event.place, event.person, event.origin or event.key)
-    handled = told = False
+    begun = handled = told = False
     while True:
         try:
+            if not begun:
+                inbox.begin(event)
+                begun = True
             if not handled:
                 await _explaining_failures(event, handler, context)
                 handled = True
             inbox.finish(event)
             return
         except StoreUnavailableError as error:
-            if not told and not handled:
+            if not told and not handled and event.kind is not Kind.OVERHEARD:
                 told = True
                 log.error("Paused %s. %s", event.key, error)
                 with suppress(DoorError):
@@ -41,6 +44,8 @@ async def see_through(event: Event, handler: Handler, services: Services, inbox:
                         event.place, [Text(f"{CANNOT_RECORD} I will go on once I can.")]
                     )
         await anyio.sleep(RETRY_SECONDS)
+        while not services.store.takes_writes():  # or each try would pay for a model call, and lose it
+            await anyio.sleep(RETRY_SECONDS)
 
 
 async def _explaining_failures(event: Event, handler: Handler, context: Context) -> None:

@@ -50,7 +50,7 @@ async def serving_metrics(bot: Bot, port: int) -> AsyncIterator[None]:
     ProcessCollector(registry=registry)
 
     async def health(_request: web.Request) -> web.Response:
-        facts = {"connected": bot.connected(), "recording": bot.recording}
+        facts = {"connected": bot.connected(), "recording": bot.services.store.takes_writes()}
         return web.json_response(facts, status=200 if all(facts.values()) else 503)
 
     async def metrics(_request: web.Request) -> web.Response:

@@ -1,6 +1,7 @@
 """One SQLite connection. Calls are synchronous, so no other task can run inside a transaction."""
 
 import json
+import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
@@ -14,11 +15,12 @@ from shmobster.redactor import Redactor
 Clock = Callable[[], float]
 MIGRATIONS = Path(__file__).with_name("migrations")
 _PASSING = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_READONLY")
+_HEADROOM = 2**20  # bytes: with less free, one small write may work and the next fail
 
 
 class Store:
     def __init__(self, path: Path, redactor: Redactor, clock: Clock = time.time) -> None:
-        self.redactor, self.clock = redactor, clock
+        self.redactor, self.clock, self._folder = redactor, clock, path.parent
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():
@@ -44,6 +46,14 @@ class Store:
         """Run a statement with its values redacted. A dict or a list is stored as JSON."""
         clean = self.redactor.tree(values)
         return self.query(sql, *(json.dumps(v) if isinstance(v, dict | list) else v for v in clean))
+
+    def takes_writes(self) -> bool:
+        try:
+            version = self.query("PRAGMA user_version").fetchone()[0]
+            self.query(f"PRAGMA user_version = {version}")  # a real write that changes nothing
+            return shutil.disk_usage(self._folder).free >= _HEADROOM
+        except (StoreError, OSError):
+            return False
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[None]:

@@ -21,16 +21,16 @@ class Inbox:
             sql = "INSERT INTO events (key, door, at, event) VALUES (?, ?, ?, ?)"
             self._store.write(sql, event.key, self._door, self._store.clock(), dump(event))
 
+    def begin(self, event: Event) -> None:
+        self._store.write("UPDATE events SET attempts = attempts + 1 WHERE key = ?", event.key)
+
     def finish(self, event: Event) -> None:
         self._store.write("UPDATE events SET event = NULL WHERE key = ?", event.key)
 
     def unhandled(self) -> list[tuple[Event, int]]:
-        """What the last run left, oldest first, each with how often it has been tried."""
-        mine = "door = ? AND event IS NOT NULL"
-        rows = self._store.query(f"SELECT event, attempts FROM events WHERE {mine} ORDER BY rowid", self._door)
-        left = [(load(Event, json.loads(row["event"])), row["attempts"]) for row in rows]
-        self._store.write(f"UPDATE events SET attempts = attempts + 1 WHERE {mine}", self._door)
-        return left
+        """What the last run left, oldest first, each with how often work on it has begun."""
+        sql = "SELECT event, attempts FROM events WHERE door = ? AND event IS NOT NULL ORDER BY rowid"
+        return [(load(Event, json.loads(event)), attempts) for event, attempts in self._store.query(sql, self._door)]
 
     def prune(self) -> None:
         self._store.write("DELETE FROM events WHERE event IS NULL AND at < ?", self._store.clock() - REMEMBER_SECONDS)

@@ -1,12 +1,15 @@
 """The bot runs as a real process here, and is really killed."""
 
+import asyncio
 import json
 import resource
 import signal
 import subprocess
 
+from shmobster.bot.bot import DRAIN_SECONDS
+from shmobster.bot.handling import RETRY_SECONDS
 from tests.support.servers import until
-from tests.support.team import ENVIRONMENT, MEMBER, OWNER, RED, SHMOBSTER
+from tests.support.team import BOT_TOKEN, ENVIRONMENT, MEMBER, OWNER, RED, SHMOBSTER
 
 HOLD = "while [ ! -e go ]; do sleep 0.05; done"
 
@@ -52,6 +55,51 @@ async def test_sigterm_lets_a_running_change_finish_and_a_second_process_is_refu
     assert all(json.loads(line)["level"] for line in (team.root / "log").read_text().splitlines())
 
 
+async def test_sigterm_lets_the_model_answer_for_the_change_that_was_running(team):
+    await team.spawn()
+    job, card = await team.park(f"touch began; {HOLD}")
+    await team.slack.click(card, "approve", OWNER)
+    await until("the command to start", (team.red / "began").exists)
+    team.process.send_signal(signal.SIGTERM)
+    await until("the socket to close", lambda: not team.slack.sockets)
+    (team.red / "go").touch()
+    assert await team.process.wait() == 0
+    assert job.answer in team.slack.said(card.thread)
+
+
+async def test_a_failing_vendor_and_a_dropped_socket_are_logged(team):
+    team.vendors.faults["first"] = "500"
+    await team.spawn()
+    await team.ask()
+    await team.slack.sockets[0].close()
+    await until("the log", lambda: "Connecting to Slack again" in (team.root / "log").read_text())
+    assert "Vendor first: server error" in (team.root / "log").read_text()
+
+
+async def test_sigterm_while_the_vendor_library_loads_is_a_clean_exit(team):
+    await team.spawn()
+    await team.say("pending")
+    team.process.send_signal(signal.SIGTERM)
+    assert await team.process.wait() == 0
+
+
+async def test_a_revoked_token_ends_the_bot_once_its_change_is_done_and_the_result_is_posted_later(team):
+    team.waterfall = []
+    await team.spawn()
+    thread = await team.say(f"$ touch began; {HOLD}; echo finished-$((40+2))")
+    await team.slack.click(team.cards(thread)[0], "approve", OWNER)
+    await until("the command to start", (team.red / "began").exists)
+    team.slack.bad_tokens = {BOT_TOKEN}
+    await team.slack.mention(RED, MEMBER, "pending")
+    await until("the socket to close", lambda: not team.slack.sockets)
+    (team.red / "go").touch()
+    await until("the exit", lambda: team.process.returncode == 1, DRAIN_SECONDS - 5)
+    team.slack.bad_tokens = set()
+    await team.spawn()
+    await team.settled()
+    assert "finished-42" in team.slack.said(thread)
+
+
 async def test_while_the_disk_takes_no_writes_nothing_runs_and_afterwards_work_goes_on(team):
     def limit_files_to(size):
         resource.prlimit(team.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
@@ -67,6 +115,9 @@ async def test_while_the_disk_takes_no_writes_nothing_runs_and_afterwards_work_g
     await team.slack.click(card, "approve", OWNER)
     await until("the refusal", lambda: "cannot write my records" in str(team.whispers(OWNER)))
     await until("the pause", lambda: "will go on once I can" in team.slack.said(thread))
+    await until("the operator's notice", lambda: any(write.channel == OWNER for write in team.slack.writes))
+    await asyncio.sleep(RETRY_SECONDS + 0.5)
+    assert team.vendors.dials == {"first": 1}
     assert not (team.red / "made").exists()
     assert len(team.slack.envelopes - team.slack.acks.keys()) == 1
 

@@ -2,7 +2,7 @@ import socket
 
 import aiohttp
 
-from shmobster.bot import chatter, turns
+from shmobster.bot import bot, chatter, turns
 from tests.support.servers import until
 from tests.support.team import MEMBER, RED
 
@@ -17,6 +17,23 @@ async def test_a_redelivered_mention_is_answered_once_even_after_a_restart(team)
     assert len(job.requests) == 1
 
 
+async def test_restarts_count_against_a_running_turn_and_not_against_one_queued_behind_it(team, monkeypatch):
+    monkeypatch.setattr(bot, "MAX_ATTEMPTS", 2)
+    team.vendors.latency = 600
+    await team.start()
+    thread = (await team.slack.mention(RED, MEMBER, "one"))["ts"]
+    queued = team.vendors.job()
+    await team.slack.mention(RED, MEMBER, queued.key, thread_ts=thread)
+    for dials, latency in ((1, 600), (2, 0)):
+        await until("the model call", lambda dials=dials: team.vendors.dials["first"] == dials, 120)
+        await team.kill()
+        team.vendors.latency = latency
+        await team.start()
+    await team.settled()
+    assert len([write for write in team.slack.writes if "given up" in write.text]) == 1
+    assert queued.answer in team.slack.said(thread)
+
+
 async def test_past_the_queues_limit_a_turn_is_refused_at_once_and_verbs_still_work(team, monkeypatch):
     monkeypatch.setattr(turns, "MAX_WAITING_IN_CHANNEL", 2)
     team.vendors.latency = 600
@@ -26,6 +43,17 @@ async def test_past_the_queues_limit_a_turn_is_refused_at_once_and_verbs_still_w
         await team.slack.mention(RED, MEMBER, text, thread_ts=thread)
     await until("the refusal", lambda: "too much work waiting" in team.slack.said(thread))
     await until("the status", lambda: "1 running, 2 waiting" in team.slack.said(thread))
+
+
+async def test_a_burst_is_acknowledged_ahead_of_its_work_and_all_of_it_is_answered(team):
+    team.waterfall = []
+    await team.spawn()
+    await team.say("pending")
+    threads = {(await team.slack.mention(RED, MEMBER, "hello"))["ts"] for _ in range(1200)}
+    await team.settled(300)
+    answers = [write for write in team.slack.writes if write.thread in threads and "No model vendor" in write.text]
+    assert sorted(write.thread for write in answers) == sorted(threads)
+    assert max(team.slack.acks.values()) < answers[600].at
 
 
 async def test_an_oversized_message_is_refused_with_the_limit(team):

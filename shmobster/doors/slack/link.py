@@ -56,7 +56,9 @@ class Link:
         self._attached.set()
 
     async def _handle(self, payload: Json) -> bool:
-        await self._attached.wait()
+        # Even a set event yields, and in a burst each envelope would then wait its turn behind all the work before it.
+        if not self._attached.is_set():
+            await self._attached.wait()
         return await self._listener(payload)
 
     def _warn(self, text: str) -> None:

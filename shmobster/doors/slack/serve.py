@@ -40,5 +40,6 @@ async def _answer(api: Api, link: Link, settings: LiveSettings, store: Store) ->
         link.attach(bot, Listeners(api, bot.accept).handle)
         tasks.start_soon(bot.services.waterfall.warm)
         await link.ended.wait()
-        await bot.drain()  # a running change should not die of a lost socket either
+        # A running change should not die of a lost socket or token either.
+        await (bot.finish_changes() if link.failure and api.token_doubted else bot.drain())
         tasks.cancel_scope.cancel()

@@ -2,7 +2,7 @@ CREATE TABLE events (
     key      TEXT PRIMARY KEY,
     door     TEXT NOT NULL,
     at       REAL NOT NULL,
-    attempts INTEGER NOT NULL DEFAULT 1,
+    attempts INTEGER NOT NULL DEFAULT 0,  -- how often work on it has begun
     event    TEXT  -- NULL once handled; the key stays, to recognise a redelivery
 );
 CREATE INDEX events_unhandled ON events (door) WHERE event IS NOT NULL;
