@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from weakref import WeakValueDictionary
@@ -15,6 +15,7 @@ from shmobster.conversation.message import Buttons, Message, Part, Text
 from shmobster.errors import ActionError, DoorError
 from shmobster.redactor.hidden import reveal_hidden
 from shmobster.settings.live import LiveSettings
+from shmobster.settings.policy import Policy
 from shmobster.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -22,8 +23,9 @@ REMEMBER_SECONDS = 90 * 86_400
 
 
 class Outbox:
-    def __init__(self, door: Door, store: Store, settings: LiveSettings) -> None:
-        self._door, self._store, self._settings = door, store, settings
+    def __init__(self, door: Door, store: Store, settings: LiveSettings, conceal: Callable[[str, Policy], str]) -> None:
+        """`conceal` hides the machine's paths and names."""
+        self._door, self._store, self._settings, self._conceal = door, store, settings, conceal
         self.door_name = door.name
         self._sending: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
 
@@ -53,8 +55,9 @@ class Outbox:
         log.warning(text)
         config = self._settings.config
         if channel := config.operator_channel or next(iter(config.trusted_users), None):
+            shown = self._conceal(text.replace(f"{self._settings.home.root}/", ""), self._settings.policy(channel))
             try:
-                await self.send_unrecorded(Place(channel), [Text(text)])
+                await self.send_unrecorded(Place(channel), [Text(shown)])
             except DoorError as error:
                 log.warning("The operator could not be told: %s", error)
 

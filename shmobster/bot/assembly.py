@@ -29,9 +29,10 @@ KINDS: tuple[type[Action], ...] = (VettedShell, *action_kinds.KINDS, *receipt_ki
 
 @asynccontextmanager
 async def open_bot(settings: LiveSettings, store: Store, door: Door) -> AsyncIterator[Bot]:
-    outbox = Outbox(door, store, settings)
+    sandbox = Sandbox(settings.home, settings.redactor, settings)
+    outbox = Outbox(door, store, settings, sandbox.conceal)
     async with (
-        Sandbox(settings.home, settings.redactor, settings).open() as sandbox,
+        sandbox.open(),
         Waterfall(settings, store, outbox.tell_operator).open() as waterfall,
         anyio.create_task_group() as tasks,
     ):

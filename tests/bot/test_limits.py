@@ -4,7 +4,7 @@ import aiohttp
 
 from shmobster.bot import bot, chatter, turns
 from tests.support.servers import until
-from tests.support.team import MEMBER, RED
+from tests.support.team import MEMBER, OWNER, RED
 
 
 async def test_a_redelivered_mention_is_answered_once_even_after_a_restart(team):
@@ -78,6 +78,14 @@ async def test_a_bot_cannot_loop_through_new_threads_either(team):
     for _ in range(chatter.MAX_IN_WINDOW + 5):
         await team.say("pending", user="UBOT000002", bot_id="B2")
     assert len([w for w in team.slack.writes if w.method == "chat.postMessage"]) == chatter.MAX_IN_WINDOW + 1
+
+
+async def test_the_operator_is_told_of_a_broken_edit_without_the_machines_paths(team):
+    await team.start()
+    await team.say("pending")
+    (team.home / "channels/new.yaml").write_text(f"id: CNEW000001\ncwd: {team.root}/missing\n")
+    (told,) = await until("the notice", lambda: [write.shown for write in team.slack.writes if write.channel == OWNER])
+    assert "channels/new.yaml" in told and str(team.root) not in told
 
 
 async def test_health_and_metrics_are_served_once_a_port_is_set(team):
