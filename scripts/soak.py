@@ -7,6 +7,7 @@ Prints its figures as JSON, and exits 1 if a promise was broken.
 
 import argparse
 import asyncio
+import contextlib
 import json
 import random
 import re
@@ -76,9 +77,11 @@ def vendors(rng: random.Random, faults: Counter[str]) -> web.Application:
             return web.json_response({"choices": [], "error": {"message": fault}}, status=status)
         await asyncio.sleep(rng.uniform(0.05, 0.5))
         kind, key = re.findall(r"soak-(\w+)-(\d+)", json.dumps(messages))[0]
-        message: dict[str, Any] = {"role": "assistant", "content": f"answer-{key}."}
-        if kind != "plain" and not any(m["role"] == "tool" for m in messages):
-            command = "ls" if kind == "read" else f"echo {key} >> changes.log; sleep 0.3"
+        results = [m["content"] for m in messages if m["role"] == "tool"]
+        misread = kind == "read" and "/workspace" not in str(results)
+        message: dict[str, Any] = {"role": "assistant", "content": "No luck." if misread else f"answer-{key}."}
+        if kind != "plain" and not results:
+            command = "ls -d /workspace" if kind == "read" else f"echo {key} >> changes.log; sleep 0.3"
             function = {"name": "run_shell", "arguments": json.dumps({"command": command})}
             message = {"role": "assistant", "tool_calls": [{"id": "call_1", "type": "function", "function": function}]}
         return web.json_response({"model": "soak", "choices": [{"index": 0, "message": message}]})
@@ -90,20 +93,25 @@ def vendors(rng: random.Random, faults: Counter[str]) -> web.Application:
 
 class Soak:
     def __init__(self, team: Team, options: argparse.Namespace) -> None:
-        self.team, self.options, self.rng = team, options, random.Random(options.seed)
+        self.team, self.options = team, options
         self.turns: dict[str, Turn] = {}
         self.faults: Counter[str] = Counter()
         self.memory: list[float] = []
+        self.exits = 0  # that no kill caused
+
+    def dice(self, purpose: str) -> random.Random:
+        """One for each task, so that a seed gives the same turns and kills however the tasks interleave."""
+        return random.Random(f"{self.options.seed} {purpose}")
 
     async def ask(self) -> None:
-        started = time.monotonic()
+        rng, started = self.dice("turns"), time.monotonic()
         for number in range(self.options.turns):
             await asyncio.sleep(started + number / PER_SECOND - time.monotonic())
-            (kind,) = self.rng.choices(list(KINDS), list(KINDS.values()))
-            channel = self.rng.choice(list(self.team.policies))
+            (kind,) = rng.choices(list(KINDS), list(KINDS.values()))
+            channel = rng.choice(list(self.team.policies))
             message = await self.team.slack.mention(channel, MEMBER, f"soak-{kind}-{number}")
             self.turns[message["ts"]] = Turn(str(number), kind, channel, message["ts"])
-            if self.rng.random() < 0.02:
+            if rng.random() < 0.02:
                 await self.team.slack.deliver(message, retry=1)
                 self.faults["redelivery"] += 1
 
@@ -121,9 +129,10 @@ class Soak:
             await asyncio.sleep(0.05)
 
     async def disturb(self) -> None:
+        rng = self.dice("slack")
         while True:
-            await asyncio.sleep(self.rng.uniform(2, 8))
-            if self.rng.random() < 0.3 and self.team.slack.sockets:
+            await asyncio.sleep(rng.uniform(2, 8))
+            if rng.random() < 0.3 and self.team.slack.sockets:
                 self.faults["socket drop"] += 1
                 await self.team.slack.sockets[-1].close()
             else:
@@ -131,13 +140,14 @@ class Soak:
                 self.team.slack.throttle_posts += 3
 
     async def kill_then_watch_memory(self) -> None:
-        seconds, started = self.options.turns / PER_SECOND, time.monotonic()
-        for at in sorted(self.rng.uniform(0, seconds * KILLS_END) for _ in range(self.options.kills)):
+        rng, seconds, started = self.dice("kills"), self.options.turns / PER_SECOND, time.monotonic()
+        for at in sorted(rng.uniform(0, seconds * KILLS_END) for _ in range(self.options.kills)):
             await asyncio.sleep(started + at - time.monotonic())
+            self.exits += self.team.process.returncode is not None
             await self.team.kill()
             self.faults["kill -9"] += 1
             await self.team.spawn()
-        while len(self.turns) < self.options.turns:
+        while len(self.turns) < self.options.turns and self.team.process.returncode is None:
             status = Path(f"/proc/{self.team.process.pid}/status").read_text()
             self.memory.append(int(status.split("VmRSS:")[1].split()[0]) / 1024)
             await asyncio.sleep(1)
@@ -148,9 +158,12 @@ class Soak:
             endless = [tasks.create_task(w) for w in (self.team.slack.keep_delivering(), self.decide(), self.disturb())]
             await asyncio.gather(self.ask(), self.kill_then_watch_memory())
             endless.pop().cancel()
-            await self.team.settled(300)
-            await until("every card", lambda: not self.team.rows("SELECT 1 FROM requests WHERE state = 'waiting'"), 60)
-            await self.team.settled(300)
+            open_cards = "SELECT 1 FROM requests WHERE state = 'waiting'"
+            with contextlib.suppress(AssertionError):  # what is not done in time is counted as lost
+                await self.team.settled(300)
+                await until("every card", lambda: not self.team.rows(open_cards), 300)
+                await self.team.settled(300)
+            self.exits += self.team.process.returncode is not None
             for task in endless:
                 task.cancel()
 
@@ -175,6 +188,8 @@ class Soak:
             "change_lost": sum(
                 t.kind == "approved" and t.key not in changes and t.thread not in unknown for t in turns
             ),
+            "exited_by_itself": self.exits,
+            "tracebacks": (team.root / "log").read_text().count("Traceback"),
             "ledger_broken": ledger.returncode,
             "memory_grew": int(len(settled) > 60 and settled[-1] - settled[0] > MAX_GROWTH_MB),
         }
@@ -187,8 +202,9 @@ async def soak(root: Path, options: argparse.Namespace) -> int:
         (root / channel).mkdir()
         team.policies[channel] = {"cwd": str(root / channel)}
     run = Soak(team, options)
-    async with listening(team.slack.app) as team.slack.url, listening(vendors(run.rng, run.faults)) as team.vendors.url:
-        url = team.vendors.url
+    models = vendors(run.dice("vendors"), run.faults)
+    async with listening(team.slack.app) as team.slack.url, listening(models) as url:
+        team.vendors.url = url
         team.config["waterfall"] = [
             {
                 "name": name,

@@ -1,8 +1,11 @@
+import argparse
 import json
 import subprocess
 import sys
 
-from tests.support.team import ENVIRONMENT
+from scripts.soak import Soak, Turn
+from tests.support.fake_slack import Write
+from tests.support.team import ENVIRONMENT, RED
 
 
 def test_a_short_soak_loses_no_turn_and_repeats_no_change():
@@ -12,3 +15,16 @@ def test_a_short_soak_loses_no_turn_and_repeats_no_change():
     figures = json.loads(done.stdout)
     assert (figures["turns"], figures["faults"]["kill -9"]) == (200, 3)
     assert figures["changes"] > 0
+
+
+async def test_each_of_the_soaks_checks_can_fail(team):
+    team.save()
+    run = Soak(team, argparse.Namespace())
+    run.turns = {key: Turn(key, kind, RED, key) for key, kind in {"1": "denied", "2": "approved"}.items()}
+    args = {"text": "answer-1.", "blocks": [{"type": "button", "text": {"text": "Approve"}}]}
+    team.slack.writes += [Write("chat.postMessage", RED, "1", "1.1", args)] * 2
+    for path, text in {f"{RED}/changes.log": "1 1", "log": "Traceback", "home/state/shmobster.db": "junk" * 99}.items():
+        (team.root / path).parent.mkdir(exist_ok=True)
+        (team.root / path).write_text(text)
+    run.memory, run.exits = list(range(100)), 1
+    assert set(run.findings()[1].values()) == {1}
