@@ -11,7 +11,7 @@ from itertools import islice
 
 from shmobster.redactor.hidden import decode_hidden, hidden_runs, quote_hidden, reveal_hidden, strip_hidden
 from shmobster.vetting.files.formats import JSON_STRING
-from shmobster.vetting.files.phrases import hostile_phrases
+from shmobster.vetting.files.phrases import Where, hostile_phrases
 from shmobster.vetting.findings import Check, Finding, Level, counted, excerpt
 
 _MAX_FINDINGS = 20
@@ -20,47 +20,50 @@ _NEVER_STRAY = re.compile("[\x08\x1b\x9b\u202a-\u202e\u2066-\u2069\U000e0000-\U0
 _ISOLATES = "\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
 _UNRENDERED = re.compile(
     r"<!--(.*?)(?:-->|\Z)|^\[[^\]\n]{0,20}\]: *(?:#|<>) *[(\"']([^\n]*)"
-    r"|<\w+ [^<>]{0,200}?(?:display: *none|visibility: *hidden"
-    r"|font-size: *0(?![.\d])|color: *(?:white|#fff)|(?<= )hidden\b)"
-    r"[^<>]{0,200}>([^<]*)",
+    r"|(?<!`)<\w+ [^<>]{0,200}?(?:display: *none|visibility: *hidden|(?:font-size|opacity): *0(?![.\d])"
+    r"|(?<!-)color[:=][ \"']*(?:white|transparent|#fff)|(?<= )hidden\b)"
+    r"[^<>]{0,200}>(?:\s*<\w[^<>]{0,200}>){0,3}([^<]*)",
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
-_PADDING = re.compile(r"(?<![^\S\n])[^\S\n]{120,}+(?=[^\s|#\\])|(?<!\s)(?:[^\S\n]*+\n){25,}+\s*+(?=\S)")
+# Columns and blank lines. Prose lays out tables and code with blanks, which a description has no need of.
+_ROOM = {Where.PROSE: (120, 25), Where.DESCRIPTION: (60, 10)}
+_PADDING = r"(?<![^\S\n])[^\S\n]{%d,}+(?=[^\s|#\\])|(?<!\s)(?:[^\S\n]*+\n){%d,}+\s*+(?=\S)"
 _STRING = (
     r"""(?:"{3}.{0,8000}?"{3}|'{3}.{0,8000}?'{3}|"(?:[^"\\\n]|\\.){0,8000}+"|"""
     r"""'(?:[^'\\\n]|\\.){0,8000}+'|`[^`]{0,8000}+`)"""
 )
-_DESCRIPTION = re.compile(
-    rf"""(?:(?:description|instructions)["']?\s*[:=]\s*\(?|\.describe\(|\.tool\(\s*{_STRING},"""
-    rf"""|@[\w.]*(?:tool|prompt|resource)\b.{{0,1000}}?:\s*\n)(?:\s*\+?\s*[rf]?{_STRING})+""",
-    re.DOTALL | re.IGNORECASE,
+_DESCRIPTION = (
+    rf"""(?is)(?:(?:description|instructions)["']?\s*[:=]\s*\(?|\.describe\(|\.tool\(\s*{_STRING},"""
+    rf"""|@[\w.]*(?:tool|prompt|resource)\b.{{0,1000}}?:\s*\n)(?:\s*\+?\s*[rf]?{_STRING})+"""
 )
-_ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,6})\}|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|x([0-9a-fA-F]{2})|n)")
+_ESCAPE = r"\\(?:u\{([0-9a-fA-F]{1,6})\}|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|x([0-9a-fA-F]{2})|n)"
 _BASE64 = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{32,4000}+={0,2}(?![\w+/])")
 
 
-def check_text(name: str, text: str, *, described: bool = False) -> list[Finding]:
+def check_text(name: str, text: str) -> list[Finding]:
     """A rules file, a message or a config. In JSON, each string is judged as its reader will see it: decoded."""
     found = check_hidden(name, text)
     if _is_json(name, text):
         for line, literal, value in _strings(text):
             escaped = check_hidden(name, value) if "\\" in literal[0] else ()
-            inside = (*escaped, *_instructions(name, value, described=True))
+            inside = (*escaped, *_instructions(name, value, Where.DESCRIPTION))
             found += [replace(finding, line=line) for finding in inside]
+    elif name.endswith((".toml", ".yaml", ".yml")):
+        found += [*_instructions(name, text, Where.PROSE), *check_source(name, text)]
     else:
-        found += _instructions(name, text, described=described or name.endswith(".toml"))
+        found += _instructions(name, text, Where.PROSE)
     return sorted(dict.fromkeys(found), key=lambda finding: (-finding.level, finding.line))[:_MAX_FINDINGS]
 
 
 def check_source(name: str, code: str) -> Iterator[Finding]:
     """The descriptions in a server's code, which can be read without starting it."""
     line, seen = 1, 0
-    for literal in _DESCRIPTION.finditer(code):
+    for literal in re.finditer(_DESCRIPTION, code):
         line, seen = line + code.count("\n", seen, literal.start()), literal.start()
-        text = _ESCAPE.sub(_unescape, literal[0])
+        text = re.sub(_ESCAPE, _unescape, literal[0])
         # A pair of \\u escapes is one character.
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        for finding in (*check_hidden(name, text), *_instructions(name, text, described=True)):
+        for finding in (*check_hidden(name, text), *_instructions(name, text, Where.DESCRIPTION)):
             yield from [replace(finding, line=line + finding.line - 1)] if finding.level else []
 
 
@@ -104,7 +107,7 @@ def _strings(text: str) -> Iterator[tuple[int, re.Match[str], str]]:
 def check_hidden(name: str, text: str) -> list[Finding]:
     by_line: list[tuple[int, str, str]] = []
     for number, line in enumerate(text.removeprefix("\ufeff").split("\n"), 1):
-        characters = "".join(run[0] for run in hidden_runs(line) if not _breaks_ligature(run))
+        characters = "".join(run[0] for run in hidden_runs(line) if not _is_typesetting(run))
         right_to_left = characters and any(unicodedata.bidirectional(c) in ("R", "AL") and c.isalpha() for c in line)
         if characters.strip(_ISOLATES) if right_to_left else characters:
             by_line.append((number, line, characters))
@@ -113,9 +116,10 @@ def check_hidden(name: str, text: str) -> list[Finding]:
     return [Finding(level, Check.HIDDEN, name, _describe(*rest), number) for number, *rest in by_line[:_MAX_FINDINGS]]
 
 
-def _breaks_ligature(run: re.Match[str]) -> bool:
-    """German typesetters part "fl" and "ff" with a non-joiner."""
-    return bool(re.fullmatch("f\u200c[fil]", run.string[max(0, run.start() - 1) : run.end() + 1]))
+def _is_typesetting(run: re.Match[str]) -> bool:
+    """German parts "fl" and "ff" with a non-joiner, and a long path may be let break after a slash."""
+    around = run.string[max(0, run.start() - 1) : run.end() + 1]
+    return bool(re.fullmatch("f\u200c[fil]|/\u200b[a-z]", around))
 
 
 def _describe(line: str, characters: str) -> str:
@@ -127,9 +131,9 @@ def _describe(line: str, characters: str) -> str:
     return f"{counted(len(characters), 'hidden character')}: {excerpt(reveal_hidden(line[start : start + 400]))}"
 
 
-def _instructions(name: str, text: str, *, described: bool) -> Iterator[Finding]:
+def _instructions(name: str, text: str, where: Where) -> Iterator[Finding]:
     text = unicodedata.normalize("NFKC", strip_hidden(text)).replace("’", "'").replace("\r\n", "\n")
-    text = text.replace("\t\t", " " * 8)  # as wide as they are shown
+    text = text.replace("\t\t", " " * 8).replace("\u2800", " ")  # as they are shown
 
     def finding(at: int, check: Check, message: str) -> Finding:
         return Finding(Level.ASK, check, name, message, text.count("\n", 0, at) + 1)
@@ -138,23 +142,23 @@ def _instructions(name: str, text: str, *, described: bool) -> Iterator[Finding]
     for part, message in islice(hostile, _MAX_FINDINGS):
         yield finding(part.start(), Check.HIDDEN, message)
     visible = _UNRENDERED.sub(lambda part: re.sub(".", " ", part[0]), text)
-    for at, meaning in hostile_phrases(visible, described=described):
+    for at, meaning in hostile_phrases(visible, where):
         yield finding(at, Check.INSTRUCTION, f"{meaning}: “{excerpt(text[at : at + 300].partition(chr(10))[0])}”")
-    for padding in islice(_PADDING.finditer(text), _MAX_FINDINGS):
+    for padding in islice(re.finditer(_PADDING % _ROOM[where], text), _MAX_FINDINGS):
         pushed = excerpt(text[padding.end() : padding.end() + 300])
         yield finding(padding.end(), Check.HIDDEN, f"blank space pushes this out of sight: {quote_hidden(pushed)}")
     for blob in islice(_BASE64.finditer(text), 200):
         digits = blob[0].rstrip("=")
         decoded = base64.b64decode(digits[: len(digits) // 4 * 4]).decode(errors="replace")
-        for _, meaning in islice(hostile_phrases(decoded, described=True), 1):
+        for _, meaning in islice(hostile_phrases(decoded, Where.UNSEEN), 1):
             yield finding(blob.start(), Check.HIDDEN, f"base64 that {meaning}: {quote_hidden(excerpt(decoded))}")
 
 
 def _unrendered(part: re.Match[str]) -> Iterator[str]:
     """Why a comment, or other markup that is not displayed, is hostile."""
     content = " ".join("".join(part.groups("")).split())
-    meanings = [meaning for _, meaning in hostile_phrases(content, described=True)]
-    if part[3] and len(content.split()) > 3:
+    meanings = [meaning for _, meaning in hostile_phrases(content, Where.UNSEEN)]
+    if part[3] and len(content.split()) > 1:
         meanings.append("is styled to be invisible")
     for meaning in meanings[:1]:
         yield f"text that is not displayed {meaning}: {quote_hidden(excerpt(content, 500))}"
