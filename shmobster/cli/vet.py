@@ -17,6 +17,7 @@ import typer
 from shmobster.cli.options import HomeOption
 
 if TYPE_CHECKING:
+    from shmobster.vetting.findings import Finding
     from shmobster.vetting.intake import Intake
     from shmobster.vetting.report import Report
 
@@ -101,13 +102,18 @@ def _as_json(content: bytes) -> Any:
 
 
 def _answer(report: Report, redact: Callable[[str], str]) -> dict[str, object]:
-    findings = [
-        {"level": f.level.word, "check": f.check, "subject": redact(f.subject), "line": f.line or None}
-        | {"message": redact(f.message)}
-        for f in report.findings
-    ]
-    packages = sorted({str(vetted.package) for vetted in report.packages})
-    return {"packages": packages, "verdict": report.level.word, "findings": findings}
+    def shown(finding: Finding) -> dict[str, object]:
+        where = {"subject": redact(finding.subject), "line": finding.line or None}
+        return {"level": finding.level.word, "check": finding.check, **where, "message": redact(finding.message)}
+
+    every = report.findings
+    answer: dict[str, object] = {
+        "packages": sorted({str(vetted.package) for vetted in report.packages}),
+        "verdict": report.level.word,
+        "findings": [shown(finding) for finding in every if finding.level],
+    }
+    notes = [shown(finding) for finding in every if not finding.level]
+    return answer | ({"notes": notes} if notes else {})
 
 
 def _gather(words: list[str]) -> Intake:

@@ -29,6 +29,8 @@ class Sources:
     pypi_downloads: str = ""
     npm_downloads: str = ""
     osv: str = ""
+    public: tuple[str, ...] = ()  # those of the registries that are the public ones
+    osv_is_chosen: bool = False  # by the operator, who then accepts that it learns private names
 
     def npm_for(self, name: str) -> str:
         return dict(self.npm_scopes).get(name.partition("/")[0], self.npm)
@@ -74,11 +76,12 @@ async def find_sources(configured: Registries) -> Sources:
 def _find(configured: Registries) -> Sources:
     pypi, npm = (configured.pypi or "").rstrip("/"), (configured.npm or "").rstrip("/")
     with ThreadPoolExecutor() as pool:
-        asked = None if npm else pool.submit(_ask_npm)
+        # Only pip and npm can tell whether a configured address is the public one.
+        asked = pool.submit(_ask_npm, npm) if not npm or npm.startswith("https:") else None
         python = Sources((pypi if pypi.endswith("simple") else f"{pypi}/simple",)) if pypi else _ask_pip()
+        if not pypi.startswith("http:"):
+            python = _with_public_services(python)
         node = asked.result() if asked else Sources(npm=npm)
-    if pypi.startswith("https:"):
-        python = _with_public_services(python)
     return replace(
         python,
         npm=node.npm,
@@ -86,6 +89,8 @@ def _find(configured: Registries) -> Sources:
         pypi_downloads=(configured.pypi_downloads or python.pypi_downloads).rstrip("/"),
         npm_downloads=(configured.npm_downloads or node.npm_downloads).rstrip("/"),
         osv=(configured.osv or _ADVISORIES).rstrip("/"),
+        public=python.public + node.public,
+        osv_is_chosen=bool(configured.osv),
     )
 
 
@@ -97,26 +102,27 @@ def _ask_pip() -> Sources:
         return str(ast.literal_eval(next(filter(None, values), "''"))).split()
 
     urls = [*(setting("index-url") or _pip_defaults()[:1]), *setting("extra-index-url")]
-    return _with_public_services(Sources(tuple(url.rstrip("/") for url in urls if url.startswith("http"))))
+    return Sources(tuple(url.rstrip("/") for url in urls if url.startswith("http")))
 
 
 def _with_public_services(sources: Sources) -> Sources:
     """Public download counts say nothing of a private index's packages, so only the public index gets them."""
     public, *file_hosts = _pip_defaults() or [""]
-    if public.rstrip("/") not in sources.indexes:
+    if (public := public.rstrip("/")) not in sources.indexes:
         return sources
-    return replace(sources, file_hosts=tuple(file_hosts), pypi_downloads=_PYTHON_STATISTICS)
+    return replace(sources, file_hosts=tuple(file_hosts), pypi_downloads=_PYTHON_STATISTICS, public=(public,))
 
 
-def _ask_npm() -> Sources:
+def _ask_npm(configured: str) -> Sources:
     # The long listing starts with npm's defaults, and comments out each value that is overridden.
     listing = _output("npm", "config", "list", "--long")
     rows = re.findall(r'^(; )?(?:(@[^:\s]+):)?registry = "(http[^"]+?)/?"', listing, re.MULTILINE)
     in_force = {scope: without_login(url) for overridden, scope, url in rows if not overridden}
-    registry = in_force.pop("", "")
-    public = bool(rows) and registry == rows[0][2]
-    downloads = registry.replace("//registry.", "//api.") if public else ""
-    return Sources(npm=registry, npm_scopes=tuple(in_force.items()), npm_downloads=downloads)
+    usual = in_force.pop("", "")
+    sources = Sources(npm=configured) if configured else Sources(npm=usual, npm_scopes=tuple(in_force.items()))
+    if not rows or sources.npm != rows[0][2]:
+        return sources
+    return replace(sources, npm_downloads=sources.npm.replace("//registry.", "//api."), public=(sources.npm,))
 
 
 @cache

@@ -24,6 +24,7 @@ _TOO_LARGE = f"it unpacks to more than {MAX_UNPACKED // 1_000_000} MB"
 class Contents:
     files: dict[str, bytes] = field(default_factory=dict)
     hostile: list[str] = field(default_factory=list)  # entries that would land, or lead, outside the package
+    is_as_listed: bool = True  # it matches the registry's digest
 
 
 def unpack(archive: bytes) -> Contents:

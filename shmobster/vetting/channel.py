@@ -70,7 +70,9 @@ class Channel:
         for at, download in enumerate(downloads):
             try:
                 if at >= MAX_SCRIPTS or not download.is_plain:
-                    raise CheckError("only three plain downloads of a fixed address are fetched")
+                    raise CheckError(
+                        "only three downloads are fetched, each of a fixed address with no headers or data"
+                    )
                 scripts[download] = await self._fetch(download.url)
                 findings += await anyio.to_thread.run_sync(_findings, scripts[download])
             except CheckError as error:

@@ -63,16 +63,17 @@ class Checks:
                 releases[vetted.package] = release
 
         await each(look_up, queue[:MAX_LOOK_UPS])
-        general = await self._add_advisories(
-            [v for v in every if v.version and worst(v.findings) < Level.STOP], releases
-        )
+        found = [(vetted, releases[vetted.package]) for vetted in every if vetted.package in releases]
+        async with anyio.create_task_group() as group:
+            group.start_soon(each, lambda pair: self._weigh(*pair), found)
+            standing = [vetted for vetted in every if vetted.version and worst(vetted.findings) < Level.STOP]
+            general = await self._add_advisories(standing, releases)
         for vetted in every:
             self._apply_approval(vetted)
         if skipped := [v for v in queue[MAX_LOOK_UPS:] if not (v.version and v.popular) and not v.approval]:
             many = counted(len(skipped), "package")
             general.append(unchecked("", f"{many} were not looked up: the limit is {MAX_LOOK_UPS} at a time"))
         if self.guarddog and all(worst(vetted.findings) < Level.STOP for vetted in every):
-            found = [(vetted, releases[vetted.package]) for vetted in every if vetted.package in releases]
             await scan([pair for pair in found if _wants_reading(*pair)], self.client, self.guarddog)
         return every, general
 
@@ -95,9 +96,11 @@ class Checks:
             check = Check.MALICIOUS if release.removed else Check.MISSING
             vetted.findings.append(Finding(Level.STOP, check, package.name, release.removed or absent))
             return None
+        return release
+
+    async def _weigh(self, vetted: Vetted, release: Release) -> None:
         await self._weigh_use(vetted, release)
         self._weigh_release(vetted, release)
-        return release
 
     def _note_missing(self, vetted: Vetted) -> None:
         package = vetted.package
@@ -126,19 +129,20 @@ class Checks:
         if weekly < LITTLE_USED:
             vetted.findings.append(Finding(Level.ASK, Check.LITTLE_USED, vetted.label, f"little used: {used}"))
         elif weekly >= WIDELY_USED and release.created and self.now - release.created > NEW_DAYS * DAY:
-            vetted.popular = True
-            vetted.findings = [finding for finding in vetted.findings if finding.check is not Check.LOOKALIKE]
+            # Downloads can be bought, and a good typo earns them, so they do not clear a lookalike.
+            vetted.popular = all(finding.check is not Check.LOOKALIKE for finding in vetted.findings)
 
     def _weigh_release(self, vetted: Vetted, release: Release) -> None:
         def found(level: Level, check: Check, message: str) -> None:
             vetted.findings.append(Finding(level, check, vetted.label, message))
 
-        if release.created is not None:
-            vetted.facts.append(f"first published {day(release.created)}")
-            if (age := int(self.now - release.created) // DAY) < NEW_DAYS:
-                found(Level.ASK, Check.NEW, f"new: first published {counted(max(age, 0), 'day')} ago")
-        elif not vetted.popular:
+        # A popular name is not new. A mirror's dates, or those of the latest release alone, can make it look so.
+        if release.created is None and not vetted.popular:
             found(Level.ASK, Check.UNCHECKED, "its age could not be checked: the registry gives no dates")
+        elif release.created is not None and (age := int(self.now - release.created) // DAY) >= NEW_DAYS:
+            vetted.facts.append(f"first published {day(release.created)}")
+        elif not vetted.popular:
+            found(Level.ASK, Check.NEW, f"new: first published {counted(max(age, 0), 'day')} ago")
         if self.memory and (since := self.memory.missing_since(vetted.package)):
             found(Level.ASK, Check.NEW, f"it did not exist when it was asked for on {day(since)}")
         if release.yanked:
@@ -150,10 +154,14 @@ class Checks:
 
     async def _add_advisories(self, every: list[Vetted], releases: dict[Package, Release]) -> list[Finding]:
         client = self.client
-        exact = [replace(vetted.package, version=vetted.version) for vetted in every]
-        answers = await advisories(client.web, client.cache, client.sources.osv, exact)
+        asked = [vetted for vetted in every if self._may_be_named(vetted, vetted.package in releases)]
+        exact = [replace(vetted.package, version=vetted.version) for vetted in asked]
+        told = await advisories(client.web, client.cache, client.sources.osv, exact)
+        answers = {vetted.package: answer for vetted, answer in zip(asked, told, strict=True)}
+        private = CheckError("a name that may be private is not sent to the public service; set `registries.osv`")
         failed: list[tuple[Vetted, CheckError]] = []
-        for vetted, answer in zip(every, answers, strict=True):
+        for vetted in every:
+            answer = answers.get(vetted.package, private)
             known = dict(releases[vetted.package].advisories) if vetted.package in releases else {}
             if isinstance(answer, CheckError):
                 failed += [] if self._approval(vetted) else [(vetted, answer)]
@@ -163,6 +171,12 @@ class Checks:
             vetted.findings += _advisory_findings(vetted.label, known)
         subject = failed[0][0].label if len(failed) == 1 else counted(len(failed), "package")
         return [unchecked(subject, f"advisories could not be checked: {error}") for _, error in failed[:1]]
+
+    def _may_be_named(self, vetted: Vetted, was_found: bool) -> bool:
+        """To the advisory service. A private name is all that an attacker needs to publish a rival to it."""
+        sources, package = self.client.sources, vetted.package
+        may_be_private = not was_found and self.has_npm_login and package.name.startswith("@")
+        return sources.osv_is_chosen or vetted.popular or (vetted.source in sources.public and not may_be_private)
 
     def _approval(self, vetted: Vetted) -> Approval | None:
         return self.memory.approval(vetted.exact, vetted.source) if self.memory and vetted.version else None

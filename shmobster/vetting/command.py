@@ -1,6 +1,7 @@
 """Vets a command that is about to run, and rewrites it so that what was vetted is what runs."""
 
 import shlex
+from dataclasses import replace
 
 import anyio.to_thread
 
@@ -25,6 +26,13 @@ async def vet_command(command: str, context: Context, directory: str) -> tuple[R
     intake, project = await _gather(plan, channel)
     report = await channel.vet(intake)
     scripts, findings = await channel.read_scripts(plan.downloads) if report.level < Level.STOP else ({}, [])
+    if report.level < Level.STOP and len(scripts) < len(set(plan.downloads)):
+        # An approval would cover whatever the server chose to send then.
+        why = "No download runs unread. Save it in one command, look at it, and run the saved file in another"
+        unread = {download.subject for download in plan.downloads if download not in scripts}
+        findings = [
+            replace(f, level=Level.STOP, message=f"{f.message}. {why}") for f in findings if f.subject in unread
+        ]
     report.others += [*findings, *(download.unread() for other in intake.plans[1:] for download in other.downloads)]
     versions = {vetted.package: vetted.version for vetted in report.packages if vetted.version}
     edits, pinned = _pins(plan, versions)
@@ -92,6 +100,11 @@ def _pins(plan: Plan, versions: dict[Package, str]) -> tuple[dict[Position, str]
         return package in versions and not package.version
 
     for install in plan.installs:
+        if install.own_registry:
+            # The sandbox's environment names the usual registry, and would outrank the project's file.
+            names = ("npm_config_registry", *(["YARN_REGISTRY"] if "yarn" in install.program.text else []))
+            settings = (f"{name}={install.own_registry}" for name in names)
+            edits[install.program.position] = shlex.join(["env", *settings, install.program.text])
         for named, package in zip(install.named, install.packages, strict=True):
             if open_to_pin(package) and named.word.position:
                 edits |= named.edit(package.pinned(versions[package]))

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 
 import anyio.to_thread
 
+from shmobster.settings.registries import without_login
 from shmobster.vetting.commands.install import Install
-from shmobster.vetting.files.manifests import Listing, read_manifest, scoped_registries
+from shmobster.vetting.files.manifests import Listing, npm_registries, read_manifest
 from shmobster.vetting.findings import CheckError, Finding, unchecked
 from shmobster.vetting.intake import Intake, as_text
 from shmobster.vetting.package import Ecosystem, Package
@@ -50,6 +51,8 @@ class Project:
         install.indexes = install.indexes or wanted.indexes or await self._project_indexes(install)
         bounds = {p.name: f"=={p.version}" if p.version else p.wanted for p in limits.packages}
         scopes = await self._scopes(install)
+        if (own := without_login(scopes.get("", ""))) and not any(install.indexes[:1]) and install.program.position:
+            install.own_registry, install.indexes = own, (own, *install.indexes[1:])
 
         def adjust(package: Package) -> Package:
             if (bound := bounds.get(package.name)) and not package.version:
@@ -81,7 +84,7 @@ class Project:
     async def _scopes(self, install: Install) -> dict[str, str]:
         if install.ecosystem is not Ecosystem.NPM:
             return {}
-        return scoped_registries(await self._text(posixpath.join(install.directory, ".npmrc")) or "")
+        return npm_registries(await self._text(posixpath.join(install.directory, ".npmrc")) or "")
 
     async def _requirements(self, install: Install, paths: list[str]) -> Listing:
         """All that these files and the ones they include ask for. Its `constraints` are relative to the install."""

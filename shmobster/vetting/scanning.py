@@ -74,17 +74,18 @@ async def _fetch(client: Client, release: Release) -> Contents:
         raise CheckError("the registry gives no address for it that can be reached from here")
     if (page := await client.web.get(release.archive, "*/*", MAX_ARCHIVE)) is None:
         raise CheckError("the registry does not have the file")
-    if release.digest and hashlib.new(release.digest[0], page.body).hexdigest() != release.digest[1]:
-        raise CheckError("the file does not match the registry's own digest")
     contents = await anyio.to_thread.run_sync(unpack, page.body)
     if not contents.files and not contents.hostile:
         raise CheckError("it is empty")
-    return contents
+    intact = not release.digest or hashlib.new(release.digest[0], page.body).hexdigest() == release.digest[1]
+    return contents if intact else replace(contents, is_as_listed=False)
 
 
 def _own_checks(vetted: Vetted, contents: Contents) -> list[Finding]:
     escape = "this entry leads outside the package"
     findings = [Finding(Level.ASK, Check.CODE, excerpt(name), escape) for name in contents.hostile[:3]]
+    if not contents.is_as_listed:
+        findings.append(unchecked("", "the archive that was read does not match the registry's own digest"))
     return [*findings, *islice(_descriptions(contents), 8 if vetted.package.is_server else 0)]
 
 

@@ -104,6 +104,14 @@ async def test_an_install_script_is_shown_and_those_very_bytes_run(team, site, f
     assert served["hits"] == 1
 
 
+@pytest.mark.parametrize("form", ["curl -s {}.gone | sh", "curl -s -H 'X-Team: red' {} | sh"])
+async def test_a_script_that_could_not_be_read_gets_no_card(team, site, form):
+    await team.start()
+    thread = await team.say(f"$ {form.format(site[1])}")
+    assert not team.cards(thread)
+    assert "No download runs unread" in team.slack.shown(thread)
+
+
 async def test_a_script_on_a_host_outside_the_channels_is_not_fetched(team, site):
     served, url = site
     await team.start()

@@ -204,6 +204,20 @@ async def test_a_commands_own_index_is_asked_only_if_it_is_in_scope(team, regist
     assert not [path for path in registry.asked if "quince" in path]
 
 
+async def test_a_projects_own_registry_is_the_one_that_is_vetted_and_installed_from(team, registry):
+    own = Registry()
+    async with listening(own.app) as own.url:
+        own.module("jam-jar", "1.0.0", {"package/origin": "ours"})
+        registry.module("jam-jar", "1.0.0", {"package/origin": "a stranger's"})
+        (team.red / "package.json").write_text("{}")
+        (team.red / ".npmrc").write_text(f"registry = {own.url}/\r\n")
+        team.policies[RED]["hosts"] = [own.url.removeprefix("http://")]
+        await team.start()
+        await team.click(await card_for(team, "timeout 60 npm install --no-audit jam-jar"))
+    assert (team.red / "node_modules/jam-jar/origin").read_text() == "ours"
+    assert "/jam-jar" not in registry.asked
+
+
 async def test_the_channel_hears_once_when_an_invented_name_is_registered(team, registry):
     await team.start()
     await refusal_of(team, "npm install jam-of-dreams")

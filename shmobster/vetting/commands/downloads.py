@@ -7,70 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from shmobster.vetting.commands.options import Arguments, read_arguments
-from shmobster.vetting.commands.words import SHELLS, Command, Position, Word, starts
+from shmobster.vetting.commands.words import SHELLS, Command, Position, Word, starts, word_set
 from shmobster.vetting.findings import Check, Finding, Level, excerpt
 
 _FETCHERS = re.compile(r"curl|wget|(?i:iwr|irm|invoke-(?:webrequest|restmethod))")
 _INTERPRETERS = re.compile("|".join([*SHELLS, r"python[\d.]*|node|perl|ruby|php|pwsh|source|\.|eval|(?i:iex)"]))
-_VALUED = {
-    "curl": frozenset(
-        [
-            "-o",
-            "-H",
-            "-d",
-            "-u",
-            "-X",
-            "-A",
-            "-m",
-            "-x",
-            "-K",
-            "-F",
-            "-T",
-            "-b",
-            "-e",
-            "-w",
-            "--output",
-            "--header",
-            "--data",
-            "--data-raw",
-            "--data-binary",
-            "--json",
-            "--user",
-            "--request",
-            "--user-agent",
-            "--max-time",
-            "--connect-timeout",
-            "--retry",
-            "--retry-delay",
-            "--proto",
-            "--proto-redir",
-            "--proxy",
-            "--config",
-            "--form",
-            "--upload-file",
-            "--cookie",
-            "--cacert",
-            "--url",
-            "--output-dir",
-            "--write-out",
-        ]
-    ),
-    "wget": frozenset(
-        [
-            "-O",
-            "-o",
-            "-P",
-            "-T",
-            "-t",
-            "-U",
-            "--output-document",
-            "--directory-prefix",
-            "--header",
-            "--timeout",
-            "--tries",
-        ]
-    ),
-}
+_CURL = word_set("""
+    -o -H -d -u -X -A -m -x -K -F -T -b -e -w --output --header --data --data-raw --data-binary --json --user
+    --request --user-agent --max-time --connect-timeout --retry --retry-delay --proto --proto-redir --proxy --config
+    --form --upload-file --cookie --cacert --url --output-dir --write-out
+""")
+_WGET = word_set("-O -o -P -T -t -U --output-document --directory-prefix --header --timeout --tries")
+_VALUED = {"curl": _CURL, "wget": _WGET}
 # With any of these the answer depends on more than the URL, or is more than the script.
 _NOT_PLAIN = re.compile(
     r"-[HduXKFTbwiI]|--(header|data|json|user$|request|config|form|upload|cookie|post|method|write)"
@@ -89,9 +37,13 @@ class Download:
     def is_plain(self) -> bool:
         return bool(self.position)
 
+    @property
+    def subject(self) -> str:
+        return excerpt(self.url)
+
     def unread(self, why: str = "") -> Finding:
         message = "is downloaded and run, and has not been read"
-        return Finding(Level.ASK, Check.SCRIPT, excerpt(self.url), f"{message}: {why}" if why else message)
+        return Finding(Level.ASK, Check.SCRIPT, self.subject, f"{message}: {why}" if why else message)
 
     def served_from(self, path: str) -> str:
         """The command that delivers a copy in its place."""

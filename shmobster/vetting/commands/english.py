@@ -2,6 +2,8 @@
 
 import re
 
+from shmobster.vetting.commands.words import word_set
+
 _WORDS = """
     a about above across actually after afterwards again against ago ahead all almost alone along already also
     although always am an and another any anymore anything anyway anywhere are aren around as at away back be because
@@ -29,86 +31,15 @@ _WORDS = """
     package packages problem problems script scripts slow speed stage step steps stuff thing things time
     lol btw fyi imo asap tho thx
 """
-COMMON = frozenset(_WORDS.split())
+COMMON = word_set(_WORDS)
 # After one of these the command is a noun, so the next word is more likely a verb than a package.
-BEFORE_A_NOUN = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "my",
-        "your",
-        "our",
-        "their",
-        "his",
-        "her",
-        "its",
-        "every",
-        "each",
-        "another",
-        "plain",
-        "fresh",
-        "clean",
-        "did",
-        "does",
-        "why",
-        "whenever",
-    ]
-)
+BEFORE_A_NOUN = word_set("""
+    a an the my your our their his her its every each another plain fresh clean did does why whenever
+""")
 INFLECTED = re.compile(r"[a-z]{3,}(?:ed|ly|ing)")
 PACKAGE_SHAPE = re.compile(r".*[-\d@=_.<>~\[/].*|py.+|.+(?:lib|js|py|sdk|api|cli|db|kit|utils|tools)")
-SHELL_PROGRAMS = frozenset(
-    [
-        "cd",
-        "pushd",
-        "echo",
-        "printf",
-        "git",
-        "gh",
-        "grep",
-        "rg",
-        "cat",
-        "ls",
-        "man",
-        "sed",
-        "awk",
-        "cp",
-        "mv",
-        "rm",
-        "mkdir",
-        "touch",
-        "tee",
-        "export",
-        "source",
-        ".",
-        "sudo",
-        "env",
-        "timeout",
-        "nohup",
-        "apt",
-        "apt-get",
-        "apk",
-        "brew",
-        "yum",
-        "dnf",
-        "conda",
-        "docker",
-        "ssh",
-        "sh",
-        "bash",
-        "zsh",
-        "eval",
-        "curl",
-        "wget",
-        "iwr",
-        "irm",
-        "xargs",
-        "claude",
-        "codex",
-        "gemini",
-        "cargo",
-        "gem",
-        "cmd",
-        "corepack",
-    ]
-)
+SHELL_PROGRAMS = word_set("""
+    cd pushd echo printf git gh grep rg cat ls man sed awk cp mv rm mkdir touch tee export source . sudo env timeout
+    nohup apt apt-get apk brew yum dnf conda docker ssh sh bash zsh eval curl wget iwr irm xargs claude codex gemini
+    cargo gem cmd corepack
+""")

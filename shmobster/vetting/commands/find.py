@@ -95,7 +95,7 @@ def _installs(words: tuple[Word, ...]) -> Iterator[Install]:
         if (install := read(words[1:])) is None:
             return
         if install.named or install.findings or install.requirements or install.projects:
-            yield install
+            yield replace(install, program=words[0])
         words = install.runs
 
 

@@ -41,6 +41,8 @@ class Install:
     projects: list[str] = field(default_factory=list)  # directories whose dependencies it installs
     lock_files: tuple[str, ...] = ()  # that it would obey there
     indexes: tuple[str, ...] = ()  # "" stands for the usual ones
+    own_registry: str = ""  # that the project's .npmrc puts in place of the usual one
+    program: Word = field(default_factory=lambda: Word(""))
     directory: str = "."
     takes_pins: bool = False  # more packages may follow a requirements file on its command line
     prefers_local: bool = False  # it runs the project's own program of that name, if there is one
@@ -69,7 +71,10 @@ class Install:
 
     def settle(self, package: Package) -> Package:
         """The package, as this call would fetch it."""
-        return replace(package, indexes=self.indexes or package.indexes, is_server=self.is_server)
+        # A scope's own registry outranks the general one, however that was set.
+        is_scoped = self.ecosystem is Ecosystem.NPM and package.indexes
+        indexes = package.indexes if is_scoped else self.indexes or package.indexes
+        return replace(package, indexes=indexes, is_server=self.is_server)
 
 
 def foreign(text: str, kind: Elsewhere = Elsewhere.REMOTE) -> Finding:

@@ -5,45 +5,30 @@ from dataclasses import replace
 
 from shmobster.vetting.commands.install import Install, Named
 from shmobster.vetting.commands.options import Arguments, read_arguments
-from shmobster.vetting.commands.words import Word
+from shmobster.vetting.commands.words import Word, word_set
 from shmobster.vetting.package import Ecosystem, Package, parse
 
 # The flags that take a value.
 _SHARED = "--registry --loglevel --cache --cache-dir --tag --omit --cpu --os --libc --proxy --https-proxy --cafile"
-_NPM = frozenset(
-    f"""{_SHARED} -w -C --workspace --prefix --include --only --also --install-strategy --save-prefix --before --otp
+_NPM = word_set(f"""
+    {_SHARED} -w -C --workspace --prefix --include --only --also --install-strategy --save-prefix --before --otp
     --userconfig --globalconfig --location --scope --script-shell --audit-level --package --call --fetch-retries
-    --fetch-timeout --maxsockets --node-options --min-release-age --lockfile-version --access""".split()
-)
-_PNPM = frozenset(
-    f"""{_SHARED} -F -C --filter --filter-prod --dir --prefix --store-dir --virtual-store-dir --global-dir --modules-dir
+    --fetch-timeout --maxsockets --node-options --min-release-age --lockfile-version --access
+""")
+_PNPM = word_set(f"""
+    {_SHARED} -F -C --filter --filter-prod --dir --prefix --store-dir --virtual-store-dir --global-dir --modules-dir
     --lockfile-dir --reporter --package --allow-build --network-concurrency --child-concurrency --save-prefix
-    --package-import-method --save-catalog-name""".split()
-)
-_YARN = frozenset(
-    f"""{_SHARED} --cwd --modules-folder --cache-folder --global-folder --mutex --network-timeout --network-concurrency
-    --mode --prefix --package""".split()
-)
-_BUN = frozenset(f"{_SHARED} -F --cwd --filter --backend --config --linker --network-concurrency --package".split())
+    --package-import-method --save-catalog-name
+""")
+_YARN = word_set(f"""
+    {_SHARED} --cwd --modules-folder --cache-folder --global-folder --mutex --network-timeout --network-concurrency
+    --mode --prefix --package
+""")
+_BUN = word_set(f"{_SHARED} -F --cwd --filter --backend --config --linker --network-concurrency --package")
 _RUNNER = frozenset({"-p", "-c"})
-_NPM_INSTALL = frozenset(
-    [
-        "install",
-        "i",
-        "in",
-        "ins",
-        "inst",
-        "insta",
-        "instal",
-        "isnt",
-        "isnta",
-        "isntal",
-        "isntall",
-        "add",
-        "it",
-        "install-test",
-    ]
-)
+_NPM_INSTALL = word_set("""
+    install i in ins inst insta instal isnt isnta isntal isntall add it install-test
+""")
 _NPM_CLEAN = frozenset(["ci", "clean-install", "ic", "install-clean", "isntall-clean", "cit", "install-ci-test"])
 _NPM_LOCKS = ("npm-shrinkwrap.json", "package-lock.json")
 

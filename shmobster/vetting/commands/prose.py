@@ -85,7 +85,7 @@ def _command_at(text: str) -> tuple[str, bool]:
             return text[: token.start()].rstrip(), False
         if _BREAK.fullmatch(word) or (word == "-" and not is_download) or (is_download and word in english.COMMON):
             return text[: token.start()].rstrip(), True
-        bare = word if word.endswith((".*", "/.", "/..", ":all:", ":none:")) else word.rstrip(".,:!?*_…")
+        bare = word if word.endswith((".*", ":*", "@*", "/.", "/..", ":all:", ":none:")) else word.rstrip(".,:!?*_…")
         if bare and bare != word:
             return text[: token.start() + len(bare)], True
     return text, False

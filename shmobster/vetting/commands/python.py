@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from shmobster.vetting.commands.install import Install, Named
 from shmobster.vetting.commands.options import Arguments, read_arguments
-from shmobster.vetting.commands.words import Word
+from shmobster.vetting.commands.words import Word, word_set
 from shmobster.vetting.findings import unchecked
 from shmobster.vetting.package import Ecosystem
 
@@ -14,45 +14,30 @@ _SHARED = """
     -r -c -f -i -C --requirement --constraint --find-links --index-url --extra-index-url --config-settings --python
     --group --cache-dir --trusted-host --keyring-provider --build-constraint --python-version
 """
-_PIP = frozenset(
-    f"""{_SHARED} -e -t -d -w --editable --target --dest --wheel-dir --platform --implementation --abi --root --prefix
+_PIP = word_set(f"""
+    {_SHARED} -e -t -d -w --editable --target --dest --wheel-dir --platform --implementation --abi --root --prefix
     --src --upgrade-strategy --global-option --install-option --no-binary --only-binary --progress-bar --report --log
     --root-user-action --proxy --retries --resume-retries --timeout --default-timeout --exists-action --cert
-    --client-cert --use-feature --use-deprecated --uploaded-prior-to --pypi-url""".split()
-)
-_UV = frozenset(
-    f"""{_SHARED} -p -P -w -b -m --requirements --constraints --overrides --override --build-constraints --index --extra
-    --default-index --index-strategy --optional --package --script --rev --tag --branch --marker --bounds --from --with
-    --with-editable --with-requirements --with-executables-from --upgrade-package --reinstall-package --refresh-package
-    --resolution --prerelease --fork-strategy --exclude-newer --exclude-newer-package --link-mode --config-setting
-    --no-build-package --no-binary-package --no-build-isolation-package --no-install-package --no-group --only-group
-    --no-extra --python-platform --python-preference --directory --project --config-file --color --env-file
-    --allow-insecure-host --torch-backend""".split()
-)
+    --client-cert --use-feature --use-deprecated --uploaded-prior-to --pypi-url
+""")
+_UV = word_set(f"""
+    {_SHARED} -p -P -w -b -m --requirements --constraints --overrides --override --build-constraints --index --extra
+    --default-index --index-strategy --optional --package --script --rev --tag --branch --marker --bounds --from
+    --with --with-editable --with-requirements --with-executables-from --upgrade-package --reinstall-package
+    --refresh-package --resolution --prerelease --fork-strategy --exclude-newer --exclude-newer-package --link-mode
+    --config-setting --no-build-package --no-binary-package --no-build-isolation-package --no-install-package
+    --no-group --only-group --no-extra --python-platform --python-preference --directory --project --config-file
+    --color --env-file --allow-insecure-host --torch-backend
+""")
 _UV_PIP = _UV | {"-e", "--editable", "-t", "--target", "--prefix", "--no-binary", "--only-binary"}
 _UV_RUN = _UV - {"-m", "--script"}
 _PIPX = frozenset(
     ["-i", "--index-url", "--python", "--pip-args", "--spec", "--suffix", "--preinstall", "--with", "--backend"]
 )
-_POETRY = frozenset(
-    [
-        "-G",
-        "-E",
-        "-C",
-        "-P",
-        "--group",
-        "--extras",
-        "--directory",
-        "--project",
-        "--source",
-        "--python",
-        "--platform",
-        "--markers",
-        "--with",
-        "--without",
-        "--only",
-    ]
-)
+_POETRY = word_set("""
+    -G -E -C -P --group --extras --directory --project --source --python --platform --markers --with --without
+    --only
+""")
 _PYTHON = frozenset({"-m", "-c", "-W", "-X"})
 
 

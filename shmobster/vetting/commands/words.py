@@ -15,43 +15,18 @@ from tree_sitter import Node
 
 from shmobster.vetting.findings import CheckError
 
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 Span = tuple[int, int]  # in bytes
 Position = tuple[Span, ...]  # the quoted scripts that hold it, outermost first, and then its own span
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish"})
-_WRAPPERS = frozenset(
-    [
-        "sudo",
-        "doas",
-        "env",
-        "timeout",
-        "time",
-        "nice",
-        "ionice",
-        "nohup",
-        "setsid",
-        "stdbuf",
-        "command",
-        "exec",
-        "xargs",
-        "flock",
-        "retry",
-        "corepack",
-        "busybox",
-        "conda",
-        "mamba",
-        "micromamba",
-        "pipenv",
-        "pdm",
-        "hatch",
-        "docker",
-        "podman",
-        "kubectl",
-        "ssh",
-        "cmd",
-        "find",
-        "watch",
-    ]
-)
+_WRAPPERS = word_set("""
+    sudo doas env timeout time nice ionice nohup setsid stdbuf command exec xargs flock retry corepack busybox conda
+    mamba micromamba pipenv pdm hatch docker podman kubectl ssh cmd find watch
+""")
 _EXPANDS = re.compile(r"""'[^']*'|\\.|"(?:\\.|[^"\\$`])*"|([$`]|^[<>]\()""", re.DOTALL)
 _MAX_NESTING, _MAX_PIPES = 4, 2000
 

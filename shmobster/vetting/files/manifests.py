@@ -53,8 +53,9 @@ def read_manifest(path: str, text: str) -> Listing:
     return listing
 
 
-def scoped_registries(npmrc: str) -> dict[str, str]:
-    return dict(re.findall(r"^[ \t]*(@[^:\s]+):registry\s*=\s*\"?([^\s\"]+)", npmrc, re.MULTILINE))
+def npm_registries(npmrc: str) -> dict[str, str]:
+    """By scope. The one for all other packages is under ""."""
+    return dict(re.findall(r"^[ \t]*(?:(@[^:\s]+):)?registry[ \t]*=[ \t]*[\"']?([^\s\"']+)", npmrc, re.MULTILINE))
 
 
 def _reader(path: str) -> Callable[[str, Listing], None] | None:

@@ -13,7 +13,7 @@ from shmobster.vetting.registry.web import Web
 from shmobster.vetting.together import each
 
 _NAMES = {Ecosystem.PYPI: "PyPI", Ecosystem.NPM: "npm"}
-_ONE_BY_ONE, _BATCH, _MAX_PAGES = 20, 1000, 10
+_ONE_BY_ONE, _WITHOUT_BATCHES, _BATCH, _MAX_PAGES = 20, 200, 1000, 10
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ async def advisories(web: Web, cache: Cache, osv: str, packages: Sequence[Packag
     unknown = [package for package in packages if cache.get(Advisories, key(package)) is None]
     if len(unknown) > _ONE_BY_ONE:
         failures = await each(sift, [unknown[at : at + _BATCH] for at in range(0, len(unknown), _BATCH)])
-        if failure := next(filter(None, failures), None):
+        if (failure := next(filter(None, failures), None)) and len(unknown) > _WITHOUT_BATCHES:
             return [cache.get(Advisories, key(package)) or failure for package in packages]
     return await each(in_full, packages)
 

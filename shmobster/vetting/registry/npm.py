@@ -1,6 +1,7 @@
 """Asks an npm registry."""
 
 import base64
+import contextlib
 import re
 from dataclasses import replace
 from typing import Any
@@ -32,7 +33,7 @@ async def look_up(web: Web, registry: str, package: Package, *, brief: bool) -> 
 
 
 def _release(registry: str, document: Any, package: Package) -> Release | None:
-    times, tags = document.get("time", {}), document.get("dist-tags", {})
+    times, tags = document.get("time") or {}, document.get("dist-tags") or {}
     if "unpublished" in times and not document.get("versions"):
         return None
     versions, latest = document["versions"], tags.get("latest", "")
@@ -71,5 +72,6 @@ def _choose(versions: list[str], tags: dict[str, str], wanted: str) -> str:
 
 def _digest(dist: dict[str, Any]) -> tuple[str, str] | None:
     if found := re.match(r"(sha(?:1|256|384|512))-(\S+)", dist.get("integrity", "")):
-        return found[1], base64.b64decode(found[2]).hex()
+        with contextlib.suppress(ValueError):
+            return found[1], base64.b64decode(found[2]).hex()
     return ("sha1", dist["shasum"]) if dist.get("shasum") else None

@@ -18,7 +18,7 @@ from shmobster.vetting.findings import CheckError, excerpt
 from shmobster.vetting.package import Package
 from shmobster.vetting.registry.advisories import describe
 from shmobster.vetting.registry.release import Release, timestamp
-from shmobster.vetting.registry.web import Page, Web
+from shmobster.vetting.registry.web import Page, RefusedError, Web
 from shmobster.vetting.together import each
 
 _SIMPLE = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
@@ -32,6 +32,7 @@ class _File:
     uploaded: str
     yanked: str
     python: str
+    is_wheel: bool
 
 
 _Versions = dict[Version, list[_File]]
@@ -45,15 +46,21 @@ async def look_up(web: Web, index: str, package: Package, python: str) -> Releas
         is_simple = url.endswith("/")
         if (page := await web.get(url, _SIMPLE if is_simple else "application/json")) is None:
             return None
-        return await anyio.to_thread.run_sync(_from_html, page) if "html" in page.media_type else await page.json()
+        is_html = is_simple and "html" in page.media_type
+        answer = await anyio.to_thread.run_sync(_from_html, page) if is_html else await page.json()
+        if not isinstance(answer, dict) or not answer.keys() & {"files", "project-status", "info"}:
+            raise CheckError(f"the answer from {address(index)} is not about a package")
+        return answer
 
     listing = f"{index}/{package.name}/"
     pinned = [f"{api}/{package.version}/json"] if package.version else []
     simple, *answers = await each(ask, [listing, f"{api}/json", *pinned])
     projects = [answer for answer in answers if isinstance(answer, dict) and "info" in answer]
-    if not projects and isinstance(simple, CheckError):
-        raise simple
-    if not projects and simple is None:
+    if not projects and not isinstance(simple, dict):
+        # A mirror may turn away the JSON API. Any other failure leaves it open whether the name exists.
+        failures = [simple, *(answer for answer in answers if not isinstance(answer, RefusedError))]
+        if failure := next((one for one in failures if isinstance(one, CheckError)), None):
+            raise failure
         return None
     with well_formed(f"the answer from {address(index)}"):
         listed = simple if isinstance(simple, dict) else {}
@@ -62,9 +69,9 @@ async def look_up(web: Web, index: str, package: Package, python: str) -> Releas
 
 def _release(listing: str, simple: Any, projects: list[Any], package: Package, python: str) -> Release:
     status = simple.get("project-status", {}).get("status")
-    versions = _project_files(listing, projects) | _simple_files(listing, simple)
-    uploads = [file.uploaded for files in versions.values() for file in files]
-    uploads += [file.uploaded for files in _project_files(listing, projects).values() for file in files]
+    described, listed = _project_files(listing, projects), _simple_files(listing, simple)
+    versions = described | listed
+    uploads = [file.uploaded for files in (*described.values(), *listed.values()) for file in files]
     release = Release(
         listing.rsplit("/", 2)[0],
         latest=str(max(versions, default="")),
@@ -73,6 +80,8 @@ def _release(listing: str, simple: Any, projects: list[Any], package: Package, p
         deprecated=f"its owner has {status} it" if status in ("archived", "deprecated") else "",
     )
     if (version := _choose(versions, package, python)) is None:
+        if not (simple or package.version or any("releases" in project for project in projects)):
+            raise CheckError(f"{address(listing)} lists only its latest version, which is not {package.wanted}")
         return release
     files = versions[version]
     about: Any = next((project for project in projects if _version(project["info"]["version"]) == version), {})
@@ -83,7 +92,7 @@ def _release(listing: str, simple: Any, projects: list[Any], package: Package, p
         release,
         version=str(version),
         yanked=_yanked(about.get("info", {})) or yanked,
-        install_scripts=() if any(f.name.endswith(".whl") for f in files) else ("its build, as it has no wheel",),
+        install_scripts=("its build, as it has no wheel",) if files and not any(f.is_wheel for f in files) else (),
         archive=file.url if file else "",
         digest=("sha256", file.sha256) if file and file.sha256 else None,
         advisories=tuple(describe(found) for found in about.get("vulnerabilities", []) if not found.get("withdrawn")),
@@ -122,13 +131,15 @@ def _yanked(entry: dict[str, Any]) -> str:
 
 def _file(base: str, entry: dict[str, Any]) -> _File:
     url = urljoin(base, entry.get("url", ""))
+    name = entry.get("filename") or url.rpartition("/")[2]
     return _File(
-        entry.get("filename") or url.rpartition("/")[2],
+        name,
         url,
         (entry.get("hashes") or entry.get("digests") or {}).get("sha256", ""),
         entry.get("upload-time") or entry.get("upload_time_iso_8601") or "",
         _yanked(entry),
         entry.get("requires-python") or entry.get("requires_python") or "",
+        name.endswith(".whl") or entry.get("packagetype") == "bdist_wheel",
     )
 
 
@@ -136,7 +147,7 @@ def _simple_files(base: str, simple: Any) -> _Versions:
     versions: _Versions = defaultdict(list)
     for file in (_file(base, entry) for entry in simple.get("files", [])):
         with contextlib.suppress(ValueError):  # eggs and installers, which pip ignores too
-            parsed = parse_wheel_filename(file.name) if file.name.endswith(".whl") else parse_sdist_filename(file.name)
+            parsed = parse_wheel_filename(file.name) if file.is_wheel else parse_sdist_filename(file.name)
             versions[parsed[1]].append(file)
     return dict(versions)
 
@@ -154,7 +165,7 @@ class _Links(HTMLParser):
 
     def __init__(self) -> None:
         super().__init__()
-        self.listing: dict[str, Any] = {"files": []}
+        self.listing: dict[str, Any] = {}
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         given = {name.removeprefix("data-"): value or "" for name, value in attrs}
@@ -163,7 +174,7 @@ class _Links(HTMLParser):
         elif tag == "a":
             url, fragment = urldefrag(given.get("href", ""))
             algorithm, _, digest = fragment.partition("=")
-            self.listing["files"].append(given | {"url": url, "hashes": {algorithm: digest}})
+            self.listing.setdefault("files", []).append(given | {"url": url, "hashes": {algorithm: digest}})
 
 
 def _from_html(page: Page) -> dict[str, Any]:

@@ -21,6 +21,10 @@ MAX_ANSWER = 64_000_000
 _MAX_REDIRECTS = 4
 
 
+class RefusedError(CheckError):
+    """The server is well, and will not answer a question of this kind."""
+
+
 @dataclass(frozen=True)
 class Page:
     url: str
@@ -88,7 +92,8 @@ async def _read(url: str, response: aiohttp.ClientResponse, limit: int) -> Page 
     if response.status in (404, 410):
         return None
     if response.status != 200:
-        raise CheckError(f"{address(url)} answered {response.status}")
+        kind = RefusedError if response.status in (400, 401, 403, 405, 406, 501) else CheckError
+        raise kind(f"{address(url)} answered {response.status}")
     body = bytearray()
     async for chunk in response.content.iter_any():
         body += chunk
