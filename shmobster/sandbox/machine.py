@@ -53,8 +53,8 @@ class Machine:
             self._bubblewrap = self._bubblewrap or await anyio.to_thread.run_sync(Bubblewrap.find)
         return self._bubblewrap
 
-    async def planner(self, config: Config) -> Planner:
-        policies = tuple(self._settings.policies.values()) if self._settings else ()
+    async def planner(self, config: Config, policy: Policy) -> Planner:
+        policies = tuple(self._settings.policies.values()) if self._settings else (policy,)
         config = self._settings.config if self._settings else config
         async with self._finding:
             is_old = time.monotonic() - self._planned_at > _FRESH_SECONDS

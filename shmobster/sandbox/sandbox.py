@@ -80,7 +80,7 @@ class Sandbox:
         if config.sandbox != "none" and not await self.probe():
             try:
                 await self._blueprint_for_a_read(Job("", config, policy, fresh_home=True))
-                (await self._machine.planner(config)).directory(policy).exclusions.refuse_links()
+                (await self._machine.planner(config, policy)).directory(policy).exclusions.refuse_links()
             except SandboxError as error:
                 problems.append(str(error))
         return problems
@@ -134,7 +134,7 @@ class Sandbox:
             return await self._run_planned(await planner.plan(question, None, None))
 
         await self._machine.bubblewrap()
-        planner = await self._machine.planner(job.config)
+        planner = await self._machine.planner(job.config, job.policy)
         return await planner.plan(job, self._machine.lasting_home(job), ask)
 
     async def _blueprint_for_a_read(self, job: Job) -> Blueprint:
@@ -144,7 +144,7 @@ class Sandbox:
     async def _credentials(self, job: Job) -> credentials.Delivery:
         if not job.grant.credentials and not job.grant.aws:
             return credentials.Delivery()
-        territory = (await self._machine.planner(job.config)).territory
+        territory = (await self._machine.planner(job.config, job.policy)).territory
         return await credentials.gather(job, territory, self._profiles, self._redactor)
 
     async def _run_planned(self, plan: Plan) -> Result:
@@ -174,7 +174,7 @@ class Sandbox:
         return replace(result, notes=(*result.notes, *map(clean, notes))) if notes else result
 
     async def _run_unconfined(self, job: Job) -> Result:
-        planner = await self._machine.planner(job.config)
+        planner = await self._machine.planner(job.config, job.policy)
         directory = real(job.stand_in or job.policy.cwd)
         if job.stand_in or any(str(mount.source) != mount.target for mount in job.mounts):
             raise SandboxError("This needs the sandbox, and the config says `sandbox: none`.")
