@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Any
 
 from shmobster.actions.scripts import run_script
@@ -23,7 +22,7 @@ class Repo:
     context: Context
 
     def __post_init__(self) -> None:
-        if not any(fnmatchcase(self.name.lower(), pattern.lower()) for pattern in self.context.policy.github_repos):
+        if not self.context.policy.covers_repo(self.name):
             raise ActionError(f"{self.name} is not in this channel's `github_repos`")
 
     @classmethod

@@ -1,6 +1,7 @@
 """The shape of a file in `channels/`."""
 
 import hashlib
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
@@ -65,6 +66,9 @@ class Policy(Model):
                     "credentials", f"{name} is one of the bot's own keys, which no command may see. Use another"
                 )
         return self
+
+    def covers_repo(self, name: str) -> bool:
+        return any(fnmatchcase(name.lower(), pattern.lower()) for pattern in self.github_repos)
 
     def secrets(self) -> list[str]:
         return [secret for credential in self.credentials.values() for secret in credential.secrets()]

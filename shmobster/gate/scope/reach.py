@@ -3,7 +3,6 @@
 import ipaddress
 import re
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
 from shmobster.gate.facts import Checkout, Facts, Spot
@@ -100,7 +99,7 @@ class Reach:
         return self._serves and local and not self._hosts.admits(host.name, host.port)
 
     def _covers(self, repo: Repo) -> bool:
-        return any(fnmatchcase(repo.name, pattern.lower()) for pattern in self._policy.github_repos)
+        return self._policy.covers_repo(repo.name)
 
     def _reaches_github(self) -> bool:
         return self._hosts.admits(urlsplit(self._github.url).hostname or "", None)
