@@ -1,5 +1,6 @@
 """Gives a thread a git worktree of its own, so that two fixes in one channel do not meet."""
 
+import posixpath
 import re
 from dataclasses import dataclass, replace
 
@@ -22,11 +23,16 @@ _REF = re.compile(r"\w[\w./+@-]{0,199}")
 _CREATES = re.compile(r"-[a-z]*[bBcC].*|--(force-)?create.*|--orphan.*")
 
 _HEAD = "git symbolic-ref -q --short HEAD || git rev-parse -q --verify HEAD || true"
+_CHECKOUT_WITH = """
+if git show-ref -q --verify "refs/heads/$1"; then git for-each-ref --format='%(worktreepath)' "refs/heads/$1"; fi
+"""
 _ADD = r"""
 folder=$1 branch=$2 start=$3 real=$4
 git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false "$@"; }
 [[ -e .git ]] || fail "This channel's directory is not the top of a git repository."
-mkdir -p "${folder%/*}"; echo '*' > "${folder%/*}/.gitignore"
+# Not in a .gitignore of its own, which `git clean -x` would remove.
+ignored=$(git rev-parse --git-path info/exclude); mkdir -p "${ignored%/*}"
+grep -qsxF "/${folder%/*}/" "$ignored" || printf '\n/%s/\n' "${folder%/*}" >> "$ignored"
 if [[ -z $branch ]]; then where=(--detach "$folder" "$start")
 elif git show-ref -q --verify "refs/heads/$branch"; then where=("$folder" "$branch")
 else where=(--no-track -b "$branch" "$folder" "$start"); fi
@@ -102,12 +108,21 @@ class StartBranch(Action):
         return Assessment(replace(self, start=start), verdict, (shown,))
 
     async def perform(self, context: Context, grant: Grant) -> Outcome:
-        if own_folder(context):
+        if folder := await _checkout_with(self.name, context):
+            _take_over(folder, self.name, context)
+        elif own_folder(context):
             job = Job(_SWITCH, context.config, context.policy, grant, directory(context))
             await run_script(context.services.sandbox, job, self.name, self.start)
         else:
             await _add_worktree(context, self.name, self.start)
         return Outcome(Status.DONE, f"On branch {self.name}.", notes=(_moved(context),))
+
+
+async def check_own_checkout(context: Context) -> None:
+    """A change to the shared checkout would end up on the branch that another thread has there."""
+    holder = None if own_folder(context) else await _holder(context)
+    if holder and holder.thread != context.place.thread and _is_busy(holder.thread, context):
+        raise ActionError(f"another thread is working on its branch in {WORKSPACE}. Call start_branch first")
 
 
 async def make_room(command: str, context: Context, grant: Grant) -> tuple[str, ...]:
@@ -175,6 +190,32 @@ def _idle_seconds(thread: str, context: Context) -> float:
 def _is_busy(thread: str, context: Context) -> bool:
     waiting = context.services.desk.requests.waiting_in(replace(context.place, thread=thread))
     return bool(waiting) or _idle_seconds(thread, context) < BUSY_SECONDS
+
+
+async def _checkout_with(branch: str, context: Context) -> str:
+    """Where the branch is checked out, from the top of the channel's directory. Empty if nowhere."""
+    printed = await run_script(context.services.sandbox, Job(_CHECKOUT_WITH, context.config, context.policy), branch)
+    path = printed.decode(errors="replace").strip()
+    return path and posixpath.relpath(path, WORKSPACE)
+
+
+def _take_over(folder: str, branch: str, context: Context) -> None:
+    """Carry on with a branch that is checked out already, unless another thread is still at work there."""
+    store, place = context.services.store, context.place
+    sql = "SELECT thread FROM worktrees WHERE channel = ? AND folder = ?"
+    row, holder = store.query(sql, place.channel, folder).fetchone(), _recorded_holder(context)
+    if not row and folder != ".":
+        raise ActionError(f"{branch} is checked out in a worktree that no thread has. Start a new branch from it.")
+    owner = row["thread"] if row else holder and holder.thread
+    if owner and owner != place.thread and _is_busy(owner, context):
+        raise ActionError(f"Another thread is working on {branch}. Carry on there, or start a new branch from it.")
+    with store.transaction():
+        if row:
+            store.write("DELETE FROM worktrees WHERE channel = ? AND folder = ?", place.channel, folder)
+            store.write("INSERT OR REPLACE INTO worktrees VALUES (?, ?, ?)", place.channel, place.thread, folder)
+        else:
+            store.write("DELETE FROM worktrees WHERE channel = ? AND thread = ?", place.channel, place.thread)
+            store.write("UPDATE checkouts SET thread = ? WHERE channel = ?", place.thread, place.channel)
 
 
 async def _head(context: Context) -> str:

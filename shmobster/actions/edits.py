@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 
-from shmobster.actions.branching import StartBranch
+from shmobster.actions.branching import StartBranch, check_own_checkout
 from shmobster.actions.files import MEGABYTE, File, load, locate, save, unified_diff
 from shmobster.actions.patterns import matcher
 from shmobster.actions.text import edited, readable, rewritten
@@ -25,7 +25,7 @@ _GIT_FOLDERS = {".git", ".githooks", ".husky"}
 class _FileChange(Action):
     path: str
     # Set by `assess`:
-    target: str = ""  # the file that `path` leads to
+    target: str = ""  # the file that `path` leads to, from the top of the checkout
     on_disk: str = ""  # its digest when the card was made
     replaces: str = ""  # its digest once the changes before this one on the card are done
 
@@ -37,12 +37,16 @@ class _FileChange(Action):
     async def assess(self, context: Context) -> Assessment:
         if context.policy.mode == "read-only":
             raise ActionError("this channel is read-only")
+        if self.path.endswith("/"):
+            raise ActionError(f"{self.path} names a folder, not a file")
         if any(isinstance(action, StartBranch) for action in context.ahead):
             raise ActionError("the branch is not started yet. Make this change once it is")
-        found = before = await load(locate(self.path, context), context, MAX_BYTES)
-        name = _name_in_checkout(found, self.path, context)
+        if not context.ahead:  # or a command before it may yet give the thread a checkout
+            await check_own_checkout(context)
+        name, found = await self._find(context)
+        before = found
         for earlier in context.ahead:
-            if isinstance(earlier, _FileChange) and earlier.target == found.path:
+            if isinstance(earlier, _FileChange) and earlier.target == name:
                 before = replace(before, content=earlier.applied(before.content, context))
         after = self.applied(before.content, context)
         if after == before.content:
@@ -51,27 +55,31 @@ class _FileChange(Action):
         diff = await unified_diff(old, _for_reviewers(after, context), name, context)
         if len(diff) > MAX_DIFF_CHARACTERS:
             raise ActionError(f"its diff is over {MAX_DIFF_CHARACTERS:,} characters. Make it in smaller changes")
-        pinned = replace(self, target=found.path, on_disk=found.digest, replaces=before.digest)
+        pinned = replace(self, target=name, on_disk=found.digest, replaces=before.digest)
         shown = Code(diff, "diff") if diff else Text(f"{name}: an empty file, or a change of line endings only.")
         return Assessment(pinned, _verdict(name, context), (shown,))
 
     async def recheck(self, context: Context) -> str | None:
-        now = await load(locate(self.path, context), context, MAX_BYTES)
-        same = (now.path, now.digest) == (self.target, self.on_disk)
+        name, now = await self._find(context)
+        same = (name, now.digest) == (self.target, self.on_disk)
         return None if same else f"{self.path} changed after the card was shown"
 
     async def perform(self, context: Context, grant: Grant) -> Outcome:
-        now = await load(self.target, context, MAX_BYTES)
-        if (now.path, now.digest) != (self.target, self.replaces):
+        await check_own_checkout(context)
+        name, now = await self._find(context)
+        if (name, now.digest) != (self.target, self.replaces):
             raise ActionError(f"Nothing was written: {self.path} has changed since its diff was made.")
-        await save(File(self.target, self.applied(now.content, context)), self.replaces, context, grant)
+        await save(File(now.path, self.applied(now.content, context)), self.replaces, context, grant)
         return Outcome(Status.DONE, f"{'Created' if now.content is None else 'Changed'} {self.path}.")
 
     async def recover(self, context: Context, grant: Grant) -> Outcome:
         """A write is one rename, so a file that is as it was has not been written."""
-        if (await load(self.target, context, MAX_BYTES)).digest == self.replaces:
-            return await self.perform(context, grant)
-        return await super().recover(context, grant)
+        _, now = await self._find(context)
+        return await (self.perform if now.digest == self.replaces else super().recover)(context, grant)
+
+    async def _find(self, context: Context) -> tuple[str, File]:
+        file = await load(locate(self.path, context), context, MAX_BYTES)
+        return _name_in_checkout(file, self.path, context), file
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 import io
 import json
 from dataclasses import dataclass
+from math import inf
 from typing import Any, Literal
 
 import yaml
@@ -46,18 +47,49 @@ class Change:
 
 def changed(text: str, change: Change) -> str:
     """`text` has LF line endings and is a valid policy."""
-    name = change.setting.partition(".")[0]
     root = yaml.compose(text, yaml.SafeLoader)
     assert isinstance(root, yaml.MappingNode)
-    key, value = next(((key, value) for key, value in root.value if key.value == name), (None, None))
     if root.flow_style:
         return _changed_json(text, change)
+    name, _, inner = change.setting.partition(".")
+    key, value = _entry(root, name)
+    own_key, items = _entry(value, inner) if inner else (key, value)
+    if own_key and isinstance(items, yaml.SequenceNode) and not items.flow_style and change.operation != "unset":
+        return _changed_lines(text, change, own_key, items.value)
     if key is None or value is None:
         start = end = len(text := text.removesuffix("\n") + "\n")
     else:
         start = key.start_mark.index - key.start_mark.column
         end = text.find("\n", max(_end(value), key.end_mark.index) - 1) + 1 or len(text)
     return text[:start] + _changed_block(text[start:end], change) + text[end:]
+
+
+def _entry(mapping: yaml.Node | None, name: str) -> tuple[yaml.Node | None, yaml.Node | None]:
+    entries = mapping.value if isinstance(mapping, yaml.MappingNode) else ()
+    return next(((key, value) for key, value in entries if key.value == name), (None, None))
+
+
+def _changed_lines(text: str, change: Change, key: yaml.Node, items: list[yaml.Node]) -> str:
+    """A list with an item on each line. ruamel.yaml would drop the comments that follow a removed one."""
+    if items[0].start_mark.index < key.start_mark.index:
+        raise _uses_an_alias(change)
+    present = [str(item.value) for item in items]
+    _apply_to_list(wanted := list(present), change)
+    lines = text.split("\n")
+    indent = " " * _indent(lines[items[0].start_mark.line])
+    after = text.count("\n", 0, _end(items[-1]) - 1) + 1
+    added = (yaml.safe_dump([item], allow_unicode=True, width=inf).strip() for item in wanted if item not in present)
+    lines[after:after] = [indent + line for line in added]
+    for item in reversed(items):
+        if item.value not in wanted:
+            del lines[item.start_mark.line : text.count("\n", 0, _end(item) - 1) + 1]
+    if not wanted:
+        lines[key.start_mark.line] = lines[key.start_mark.line].replace(":", ": []", 1)
+    return "\n".join(lines)
+
+
+def _uses_an_alias(change: Change) -> ActionError:
+    return ActionError(f"`{change.setting}` uses a YAML alias, so an operator must edit it")
 
 
 def _end(node: yaml.Node) -> int:
@@ -81,7 +113,7 @@ def _changed_block(block: str, change: Change) -> str:
     try:
         data = editor.load(block) or {}
     except YAMLError as error:
-        raise ActionError(f"`{change.setting}` uses a YAML alias, so an operator must edit it") from error
+        raise _uses_an_alias(change) from error
     _apply(data, change)
     written = io.StringIO()
     if data:

@@ -18,6 +18,12 @@ from shmobster.requests.context import Context
 
 MAX_BYTES = 20 * MEGABYTE
 PAGE_CHARACTERS = 30_000
+_ENCODINGS = {  # by byte order mark
+    codecs.BOM_UTF8: ("utf-8", "surrogateescape"),
+    codecs.BOM_UTF16_LE: ("utf-16-le", "surrogatepass"),
+    codecs.BOM_UTF16_BE: ("utf-16-be", "surrogatepass"),
+    b"": ("utf-8", "surrogateescape"),
+}
 
 
 @dataclass(frozen=True)
@@ -87,11 +93,15 @@ class UploadFile(_FileRead):
         if not content:
             raise ActionError(f"{self.path} is empty.")
         notes: tuple[str, ...] = ()
-        if b"\0" not in content:
-            bom = codecs.BOM_UTF8 * content.startswith(codecs.BOM_UTF8)
-            text = content.removeprefix(bom).decode(errors="surrogateescape")
+        bom = next((bom for bom in _ENCODINGS if content.startswith(bom)), b"")
+        encoding, errors = _ENCODINGS[bom]
+        try:
+            text = content.removeprefix(bom).decode(encoding, errors)
+        except UnicodeDecodeError as error:
+            raise ActionError(f"{self.path} begins as UTF-16, but is not valid UTF-16.") from error
+        if "\0" not in text:
             clean = await anyio.to_thread.run_sync(context.services.sandbox.conceal, text, context.policy)
-            content = bom + clean.encode(errors="surrogateescape")
+            content = bom + clean.encode(encoding, errors)
             notes = ("Secrets, hidden characters or the machine's names were taken out.",) if clean != text else ()
         await context.services.outbox.upload(context.place, posixpath.basename(self.path), content)
         return Outcome(Status.DONE, f"Uploaded {self.path} ({len(content):,} bytes) to the thread.", notes=notes)

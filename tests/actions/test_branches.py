@@ -49,6 +49,31 @@ async def test_a_plain_checkout_does_not_take_another_threads_branch(team, proje
     assert git(project, "diff", "--name-only", "main", "second") == "two"
 
 
+async def test_an_edit_never_lands_on_another_threads_branch(team, project):
+    await team.start()
+    await team.ask("git checkout -b first")
+    team.policies[RED] |= {"mode": "gated", "allow_edits": ["**"]}
+    team.save()
+    fix = edit("money.py", "int(", "round(")
+    job, card = await team.park(fix, ["git checkout -b second", fix, "git commit -am Fix"])
+    await team.click(card)
+    assert "Call start_branch first" in job.seen
+    assert git(project, "show", "second:money.py") == FIXED.strip()
+    await team.ask(call("start_branch", name="third"))
+    git(project, "clean", "-fdx")
+    assert git(project, "status", "--short", "--branch") == "## first"
+
+
+async def test_a_new_thread_can_take_up_a_branch_once_its_own_thread_is_quiet(team, project):
+    await team.start()
+    _, first = await team.ask(call("start_branch", name="fix"), write("draft", "plum"))
+    early, _ = await team.ask(call("start_branch", name="fix"))
+    team.skew = 2 * 3600
+    late, _ = await team.ask(call("start_branch", name="fix"), "cat draft")
+    old, _ = await team.ask("git status -sb", thread=first)
+    assert "Another thread is working on fix" in early.seen and "plum" in late.seen and "## main" in old.seen
+
+
 async def test_two_plain_checkouts_at_once_get_a_checkout_each(team, project):
     await team.start()
     await asyncio.gather(*(team.ask(f"git checkout -b {name}") for name in ("first", "second")))

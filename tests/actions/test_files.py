@@ -104,6 +104,14 @@ async def test_a_long_file_is_read_in_pages_with_no_real_path(team):
     assert "in /workspace/src" in job.seen
 
 
+async def test_a_secret_in_a_utf_16_file_is_not_uploaded(team):
+    (team.red / "log.txt").write_text(f"é {VENDOR_KEY}", encoding="utf-16")
+    await team.start()
+    await team.ask(call("upload_file", path="log.txt"))
+    (text,) = (content.decode("utf-16") for content in team.slack.uploads.values())
+    assert text.startswith("é ") and VENDOR_KEY not in text
+
+
 async def test_an_upload_has_the_files_bytes(team):
     contents = {"chart.png": bytes(range(256)), "report.csv": b"\xef\xbb\xbfa,caf\xe9\r\n"}
     for name, content in contents.items():

@@ -42,6 +42,12 @@ def test_a_change_leaves_the_rest_of_the_file_as_it_was(asked, old, new):
     assert changed(POLICY, asked) == POLICY.replace(old, new)
 
 
+def test_removing_items_keeps_the_comments_between_them():
+    text = "hosts: # ours\n  - a.com # old\n  # for billing\n  - b.com\n"
+    assert changed(text, Change("hosts", "remove", ("a.com",))) == "hosts: # ours\n  # for billing\n  - b.com\n"
+    assert changed(text, Change("hosts", "set")) == "hosts: [] # ours\n  # for billing\n"
+
+
 async def test_only_a_trusted_user_asks_for_and_approves_a_change(team):
     team.policies[RED]["approvers"] = [HELPER]
     await team.start()

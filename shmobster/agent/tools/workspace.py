@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field, WithJsonSchema
+from pydantic import ConfigDict, Field, WithJsonSchema
 
 from shmobster.actions import branching, edits, policy_change, reads
 from shmobster.actions.policy_text import LISTS, SINGLES, Change
@@ -85,6 +85,7 @@ class StartBranch(Tool):
 class ChangePolicy(Tool):
     """Propose a change to this channel's policy, only when a trusted user asks for one. It always waits."""
 
+    model_config = ConfigDict(coerce_numbers_to_str=True)
     tool_name = "change_policy"
     changes: list[Annotated[Change, WithJsonSchema(_CHANGE)]] = Field(
         min_length=1,
