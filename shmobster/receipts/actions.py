@@ -59,13 +59,10 @@ class VerifyBranch(Action):
 
     async def perform(self, context: Context, grant: Grant) -> Outcome:
         book = Book(context)
-        receipt = book.made_here() or book.add(await self._prove(context))
+        earlier = book.made_here()
+        receipt = earlier or book.add(await self._prove(context))
         await context.say(render.summary(receipt), "receipt")
-        try:
-            content = render.markdown(receipt).encode()
-            await context.services.outbox.upload(context.place, f"receipt-{receipt.id}.md", content)
-        except DoorError as error:
-            log.warning("Receipt %s could not be attached: %s", receipt.id, error)
+        await _attach(receipt, context, maybe_sent=earlier is not None)
         headline, facts = f"{render.title(receipt)}.", render.facts(receipt)
         if receipt.verdict is Finding.PASS:
             offered = await offer(receipt, context)
@@ -94,9 +91,8 @@ class VerifyBranch(Action):
             base = await (bench.fetch(repo.remote, verify.base) if repo else _commit_of(verify.base, context))
             if not base:
                 raise ActionError(f"There is no branch {verify.base}, the base that this channel's policy names.")
-            claim = Claim(self.branch, self.commit, verify.base, base, self.repro)
-            receipt = await Verifier(claim, verify, bench, context.services.store.redactor, context.progress).prove()
-        return replace(receipt, repo=repo.name if repo else "")
+            claim = Claim(self.branch, self.commit, verify.base, base, self.repro, repo.name if repo else "")
+            return await Verifier(claim, verify, bench, context.services.store.redactor, context.progress).prove()
 
 
 @dataclass(frozen=True)
@@ -190,6 +186,16 @@ async def offer(receipt: Receipt, context: Context) -> Outcome:
     context = context.within("countersign")
     Book(context).set_card_key(receipt, context.within(0).key)
     return await context.services.desk.submit(Countersign(receipt.id), context)
+
+
+async def _attach(receipt: Receipt, context: Context, *, maybe_sent: bool) -> None:
+    outbox, name = context.services.outbox, render.file_name(receipt)
+    try:
+        posts = await outbox.thread(context.place) if maybe_sent else ()
+        if not any(file.name == name for post in posts if post.is_own for file in post.attachments):
+            await outbox.upload(context.place, name, render.markdown(receipt).encode())
+    except DoorError as error:
+        log.warning("Receipt %s could not be attached: %s", receipt.id, error)
 
 
 def _settings(context: Context) -> Verify:

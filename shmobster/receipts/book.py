@@ -5,7 +5,7 @@ import json
 from dataclasses import replace
 
 from shmobster.receipts.receipt import Finding, Receipt
-from shmobster.receipts.render import facts, markdown
+from shmobster.receipts.render import facts, file_name, markdown
 from shmobster.requests.context import Context
 from shmobster.requests.ids import new_id
 from shmobster.store.codec import dump, load
@@ -28,7 +28,7 @@ class Book:
                 "INSERT INTO receipts (id, key, channel, origin, branch, receipt) VALUES (?, ?, ?, ?, ?, ?)",
                 *(name, context.key, context.place.channel, context.origin, receipt.branch, dump(receipt)),
             )
-            what = "\n".join([f"receipt {name}", *facts(receipt), f"SHA-256 of receipt-{name}.md: {digest}"])
+            what = "\n".join([f"receipt {name}", *facts(receipt), f"SHA-256 of {file_name(receipt)}: {digest}"])
             context.record("verified", "receipt", what, receipt.verdict.value)
         return receipt
 

@@ -4,10 +4,13 @@ The proposer can write the channel's repository, so it is asked for names and ob
 repositories, where its config, hooks, attributes, grafts and replace refs have no say.
 """
 
+import fcntl
 import os
+import shutil
+import subprocess
 import tempfile
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,6 +23,7 @@ from shmobster.sandbox.job import Job, Mount
 from shmobster.sandbox.sandbox import Sandbox
 
 _SCRATCH = "/verify"
+_PREFIX = "shmobster-verify-"
 _CLEAN_GIT = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": "/dev/null", "GIT_NO_REPLACE_OBJECTS": "1"}
 # Always diffed as text: one NUL in a comment would otherwise hide the whole change as binary.
 _SOURCE_SUFFIXES = "py js mjs cjs jsx ts tsx sh bash rb pl php lua c h cc cpp java kt cs go rs sql"
@@ -51,6 +55,7 @@ forks=$(git merge-base --all "$1" "$2") || exit 0
 [[ ! -f .git/shallow ]] || cp .git/shallow ../proof/.git
 git -C ../proof merge-base "$1" "$2"
 """
+_GREP = """xargs -0r bash -c 'git --literal-pathspecs grep -zlIE --all-match "$@" || [[ $? == 1 ]]' - "$@" --"""
 _COPY = """
 copy=../$1 commit=$2 merge=$3 tests_from=$4
 cp -r --reflink=auto . "$copy"; cd "$copy"
@@ -99,14 +104,16 @@ class Bench:
     @classmethod
     @asynccontextmanager
     async def open(cls, sandbox: Sandbox, job: Job, commit: str) -> AsyncIterator["Bench"]:
-        scratch = tempfile.TemporaryDirectory(prefix="shmobster-verify-", ignore_cleanup_errors=True)
-        try:
-            bench = cls(sandbox, job, Path(scratch.name))
-            await bench._run("", _BORROW, commit)
-            yield bench
-        finally:
-            with anyio.CancelScope(shield=True):
-                await anyio.to_thread.run_sync(scratch.cleanup)
+        await anyio.to_thread.run_sync(_remove_abandoned)
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
+        with _locked(folder):
+            try:
+                bench = cls(sandbox, job, folder)
+                await bench._run("", _BORROW, commit)
+                yield bench
+            finally:
+                with anyio.CancelScope(shield=True):
+                    await anyio.to_thread.run_sync(_remove, folder)
 
     async def remote_heads(self, remote: Remote, *branches: str) -> list[str]:
         refs = [f"refs/heads/{branch}" for branch in branches]
@@ -142,6 +149,11 @@ class Bench:
         entries = os.fsdecode(await self.git("ls-tree", "-rz", commit)).split("\0")[:-1]
         return {entry.partition("\t")[2]: entry[:6] for entry in entries}
 
+    async def holding(self, patterns: Sequence[str], commit: str, paths: Sequence[str]) -> list[str]:
+        """Those of a commit's `paths` that have a line for each pattern."""
+        found = await self._run("proof", _GREP, *(f"-e{pattern}" for pattern in patterns), commit, stdin=_listed(paths))
+        return [entry.partition(":")[2] for entry in os.fsdecode(found).split("\0")[:-1]]
+
     async def changes(self, old: str, new: str) -> list[Changed]:
         """A move is a deletion and an addition."""
         fields = os.fsdecode(await self.git("diff-tree", "-r", "-z", "--no-renames", old, new)).split("\0")[:-1]
@@ -152,8 +164,8 @@ class Bench:
     ) -> Path:
         """A new checkout. The `tests` are taken from the commit `tests_from`, or with none are left out."""
         self._copies += 1
-        name, listed = f"copy{self._copies}", b"".join(os.fsencode(path) + b"\0" for path in tests)
-        said = await self._run("proof", _COPY, name, commit, merge, tests_from, stdin=listed)
+        name = f"copy{self._copies}"
+        said = await self._run("proof", _COPY, name, commit, merge, tests_from, stdin=_listed(tests))
         if said.endswith(b"!"):
             raise ConflictError(said[:-1].decode(errors="replace").strip())
         return self._folder / name
@@ -170,3 +182,31 @@ class Bench:
             mounts=(*self.job.mounts, Mount(self._folder, _SCRATCH, writable=True)),
         )
         return await run_script(self.sandbox, job, *arguments)
+
+
+def _listed(paths: Sequence[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+@contextmanager
+def _locked(folder: Path, how: int = fcntl.LOCK_EX) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, how)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _remove_abandoned() -> None:
+    """A bench is locked before anything is put in it, so one with contents and no lock was left by a crash."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            if folder.lstat().st_uid == os.getuid() and any(folder.iterdir()):
+                with _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                    _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    subprocess.run(["chmod", "-Rf", "u+rwX", folder], check=False)  # a test may leave a read-only folder
+    shutil.rmtree(folder, ignore_errors=True)

@@ -14,6 +14,10 @@ def title(receipt: Receipt) -> str:
     return f"Receipt {receipt.id}".strip() + f": {_VERDICTS[receipt.verdict]}"
 
 
+def file_name(receipt: Receipt) -> str:
+    return f"receipt-{receipt.id}.md"
+
+
 def facts(receipt: Receipt) -> list[str]:
     return [
         f"{receipt.reason[:1].upper()}{receipt.reason[1:]}.",

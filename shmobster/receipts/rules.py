@@ -2,7 +2,6 @@
 
 import json
 import posixpath
-import re
 import sys
 import tomllib
 import unicodedata
@@ -11,7 +10,7 @@ from typing import Any
 
 from shmobster.actions.patterns import matcher
 from shmobster.receipts.git import Changed
-from shmobster.sandbox.job import WORKSPACE
+from shmobster.receipts.harness import Harness, is_named_as_a_check
 from shmobster.settings.verify import Verify
 
 SYMLINK, SUBMODULE = "120000", "160000"
@@ -19,7 +18,10 @@ SYMLINK, SUBMODULE = "120000", "160000"
 TESTS = (
     *("test/", "tests/", "spec/", "__tests__/", "__snapshots__/", "testdata/"),
     *("test_*", "test-*", "test.*", "tests.*", "*_test.*", "*_tests.*", "*_spec.*", "*.test.*", "*.spec.*", "*.bats"),
+    *("/t/", "/testing/", "/e2e/", "/fixtures/", "__fixtures__/", "*.snap", "*.golden", "*.expected"),
 )
+# A file with a line like each of these is a test, whatever its name. In git grep's extended syntax.
+DEFINES_TESTS = (r"^def test_\w*\(|^class \w+\((unittest\.)?TestCase\)|['\"]node:test['\"]", "assert")
 # These it may neither add nor change.
 CONFIGURATION = (
     *("conftest.*", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "setup.cfg"),
@@ -35,10 +37,6 @@ _RUNNER_MODULES = (
     *("pytest", "_pytest", "pluggy", "iniconfig", "py", "packaging", "pygments", "exceptiongroup", "tomli"),
     *("xdist", "execnet", "anyio", "hypothesis", "coverage", "mock", "nose2", "tox", "nox", "django"),
 )
-_INTERPRETER = re.compile(
-    r"(.*/)?((ba|z|da)?sh|python[\d.]*|node|tsx|ruby|perl|php|pytest|unittest|bats|source|\.|env|exec|time|run|\d+[sm]?)"
-)
-_NAMED_AS_A_TEST = re.compile(r"test|check|repro|regress|verif|assert")
 # The parts of a manifest that have no say in how tests run.
 _INERT = {
     "pyproject.toml": (
@@ -50,31 +48,33 @@ _INERT = {
 
 
 class Rules:
-    def __init__(self, verify: Verify, repro: str, at_base: Collection[str]) -> None:
-        self._verify, self._at_base = verify, at_base
+    def __init__(self, verify: Verify, harness: Harness, at_base: Collection[str]) -> None:
+        self._verify, self._harness, self._at_base = verify, harness, at_base
         own = [fold(pattern) for pattern in verify.protected]
         exempt = [pattern for pattern in own if pattern.startswith("!")]
         self._test, self._configuration = matcher([*TESTS, *exempt]), matcher([*CONFIGURATION, *exempt])
         self._own = matcher(own)
         self._allowed = matcher(verify.paths or ["**"], anchored=True)
-        self._repro_scripts = set(_scripts(repro))
-        # A regression command may well be the broken program itself, and that must stay open to the fix.
-        checks = {name for name in self._repro_scripts if _NAMED_AS_A_TEST.search(fold(name))}
-        self._scripts = {*_scripts(verify.suite), *checks}
-        self._linked: set[str] = set()
-        self._spellings = {fold(name): name for path in at_base for name in (*_folders(path), path)}
+        self._exempt = matcher(pattern[1:] for pattern in exempt)
+        self._found: set[str] = set()
+        self._folders = {folder for path in at_base for folder in _folders(path)}
+        self._spellings = {fold(name): name for name in (*self._folders, *at_base)}
         self._test_folders = {posixpath.dirname(path) for path in at_base if self._test(fold(path))}
 
     def protects(self, path: str) -> bool:
         listed = any(matches(fold(path)) for matches in (self._test, self._configuration, self._own))
-        return listed or _among(path, self._scripts) or path in self._linked
+        return listed or ((self._harness.decides(path) or path in self._found) and not self._exempt(fold(path)))
 
-    def follow(self, link: str, target: str) -> None:
-        """Protect what a protected symlink leads to."""
-        self._linked.add(posixpath.normpath(posixpath.join(posixpath.dirname(link), target)))
+    def protect(self, path: str) -> None:
+        self._found.add(posixpath.normpath(path))
 
-    def is_new_test(self, change: Changed) -> bool:
-        return change.added and (self._test(fold(change.path)) or _among(change.path, self._repro_scripts))
+    def new_tests(self, changes: Collection[Changed]) -> tuple[str, ...]:
+        """With the data beside them, for want of which they would fail at the base whatever the code does."""
+        added = [change.path for change in changes if change.added]
+        tests = set(filter(self._is_test, added))
+        own = {posixpath.dirname(path) for path in tests} - self._folders
+        own = {folder for folder in own if is_named_as_a_check(posixpath.basename(folder))}
+        return tuple(path for path in added if path in tests or not own.isdisjoint(_folders(path)))
 
     def objection(self, change: Changed, *, inert: bool) -> str | None:
         """`inert`: the file is a manifest, changed only where it has no say in how tests run."""
@@ -94,11 +94,14 @@ class Rules:
             return f"{path} differs from {twin} only in case or spelling"
         elif module := self._shadowed(path):
             return f"{path} would be imported in place of the module {module}"
-        elif self.is_new_test(change) and self._is_among_tests(path):
+        elif self._is_test(path) and self._is_among_tests(path):
             return None
         elif self._own(folded):
             return f"it adds {path}, which is protected"
         return None if self._allowed(path) else f"{path} is outside the paths that a fix may touch"
+
+    def _is_test(self, path: str) -> bool:
+        return self._test(fold(path)) or self._harness.decides(path) or self._harness.reproduces(path)
 
     def _is_among_tests(self, path: str) -> bool:
         return posixpath.dirname(path) in self._test_folders or fold(path).startswith(("test/", "tests/"))
@@ -140,26 +143,6 @@ def only_inert_parts_differ(path: str, old: bytes, new: bytes) -> bool:
     except (ValueError, AttributeError, TypeError, RecursionError):
         return False
     return bool(versions[0] == versions[1])
-
-
-def _scripts(command: str) -> Iterator[str]:
-    """The files that a command runs, or is configured by."""
-    for simple in re.split(r"[;&|\n()]+", re.sub(r"(?<!\S)\w+=\S*", "", command)):
-        words, runs_next = re.findall(r"[^\s'\"=]+", simple), True
-        for word in words:
-            if word.startswith("-"):
-                runs_next = runs_next or word in ("-c", "-f", "-p", "--config", "--require", "--config-file")
-                continue
-            if runs_next:
-                name = posixpath.normpath(word.partition("::")[0].removeprefix(f"{WORKSPACE}/"))
-                yield from (name, f"{name.replace('.', '/')}.py") if "-m" in words else (name,)
-            runs_next = bool(_INTERPRETER.fullmatch(word))
-
-
-def _among(path: str, names: Collection[str]) -> bool:
-    """By its end, since a command may change directory first."""
-    parts = path.split("/")
-    return any("/".join(parts[start:]) in names for start in range(len(parts)))
 
 
 def _folders(path: str) -> Iterator[str]:

@@ -11,22 +11,28 @@ from shmobster.receipts.git import Bench, resolve
 from shmobster.receipts.receipt import Receipt
 from shmobster.receipts.verifier import Claim, Verifier
 from shmobster.redactor import Redactor
-from shmobster.sandbox.job import Job, Mount
+from shmobster.sandbox.job import WORKSPACE, Job, Mount
 from shmobster.sandbox.sandbox import Sandbox
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
+
+_PACKAGES = re.compile(r"/.*/(site|dist)-packages/?")
 
 
 async def verify_alone(policy: Policy, base: str, branch: str, repro: str, env: Mapping[str, str]) -> Receipt:
     """`base` and `branch` are any revisions. Commands find the programs that the caller's shell would."""
     verify = policy.verify
     assert verify is not None
-    top, objects = _repository(policy.cwd)
+    folder, (top, stores) = policy.cwd.resolve(), _repository(policy.cwd)
+    own = [path.parent for place in {top, folder} for path in place.glob("*/pyvenv.cfg")]
+    dependencies = dict.fromkeys([*verify.dependencies, *(str(path.relative_to(top)) for path in own)])
+    verify = verify.model_copy(update={"dependencies": tuple(dependencies)})
     policy = policy.model_copy(update={"cwd": top})
-    outside = {objects, *_virtualenvs(f"{repro} {verify.suite}")}
+    outside = {*stores, *_installed([top / name for name in dependencies], f"{repro} {verify.suite}")}
     mounts = [Mount(path, str(path)) for path in sorted(outside) if not path.is_relative_to(top)]
     path = os.pathsep.join(entry for entry in os.get_exec_path() if Path(entry).is_absolute())
-    job = Job("", Config(), policy, env={"PATH": path, **env}, mounts=tuple(mounts), fresh_home=True)
+    start = str(WORKSPACE / folder.relative_to(top))
+    job = Job("", Config(), policy, directory=start, env={"PATH": path, **env}, mounts=tuple(mounts), fresh_home=True)
     redactor = Redactor()
     async with Sandbox(None, redactor).open() as sandbox:
         commits = {
@@ -39,22 +45,33 @@ async def verify_alone(policy: Policy, base: str, branch: str, repro: str, env: 
             return await Verifier(claim, verify, bench, redactor, lambda _: None).prove()
 
 
-def _repository(folder: Path) -> tuple[Path, Path]:
-    """Its top, and its git folder, which for a linked worktree lies elsewhere."""
-    command = ["git", "-C", str(folder), "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]
+def _repository(folder: Path) -> tuple[Path, list[Path]]:
+    """Its top, and the folders that hold its objects. A linked worktree or a shared clone has those elsewhere."""
+    common, bare = _git(folder, "rev-parse", "--path-format=absolute", "--git-common-dir", "--is-bare-repository")
+    top = common if bare == "true" else _git(folder, "rev-parse", "--show-toplevel")[0]
+    counts = (line.partition(": ") for line in _git(folder, "-c", "core.quotePath=false", "count-objects", "-v"))
+    return Path(top), [Path(common), *(Path(value) for name, _, value in counts if name == "alternate")]
+
+
+def _git(folder: Path, *arguments: str) -> list[str]:
     try:
-        done = subprocess.run(command, capture_output=True, check=False)
+        done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, check=False)
     except FileNotFoundError as error:
         raise ActionError("git is not installed") from error
     if done.returncode:
         raise ActionError(f"{folder} is not a git checkout: {os.fsdecode(done.stderr).strip()}")
-    top, objects = os.fsdecode(done.stdout).splitlines()
-    return Path(top), Path(objects)
+    return os.fsdecode(done.stdout).splitlines()
 
 
-def _virtualenvs(commands: str) -> Iterator[Path]:
-    """Those on the caller's PATH, and those whose programs the commands name."""
+def _installed(dependencies: list[Path], commands: str) -> Iterator[Path]:
+    """Where the project's dependency folders lead, and the virtualenvs on the caller's PATH or in the commands."""
+    linked = [folder.resolve() for folder in dependencies]
+    yield from (folder for folder in linked if folder.name == "node_modules" and folder.is_dir())
     named = (Path(word).parent for word in re.findall(r"(?<![\w.])/[^\s'\";&|]+", commands))
-    for programs in (*map(Path, os.get_exec_path()), *named):
-        if programs.is_absolute() and os.access(programs.parent / "pyvenv.cfg", os.R_OK):
-            yield programs.parent
+    for venv in (*linked, *(programs.parent for programs in (*map(Path, os.get_exec_path()), *named))):
+        if venv.is_absolute() and os.access(venv / "pyvenv.cfg", os.R_OK):
+            yield venv
+            # One virtualenv can borrow the packages of another.
+            for file in filter(os.path.isfile, venv.glob("lib/*/site-packages/*.pth")):
+                lines = os.fsdecode(file.read_bytes()).splitlines()
+                yield from (Path(line) for line in lines if _PACKAGES.fullmatch(line) and Path(line).is_dir())

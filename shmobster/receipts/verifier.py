@@ -1,24 +1,25 @@
 """Proves a branch, or fails to. There is no model here, and nothing that can write to the project."""
 
 import os
+import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
 
-from shmobster.grant import Grant
 from shmobster.receipts.git import Bench, Changed, ConflictError
+from shmobster.receipts.harness import find_harness
 from shmobster.receipts.receipt import Finding, Receipt, Run
-from shmobster.receipts.rules import SYMLINK, Rules, is_manifest, only_inert_parts_differ
+from shmobster.receipts.rules import DEFINES_TESTS, SUBMODULE, SYMLINK, Rules, is_manifest, only_inert_parts_differ
 from shmobster.receipts.runners import never_started, shortfall, tally, was_cut_short
+from shmobster.receipts.surroundings import in_copy, job_for_tests
 from shmobster.redactor import Redactor
 from shmobster.redactor.hidden import reveal_hidden
 from shmobster.settings.verify import Verify
 
 MAX_FILES = 1000
 MAX_DIFF_BYTES = 2_000_000
-MAX_OUTPUT_CHARACTERS = 1_000_000
 _OBJECTIONS_NAMED = 10
 
 
@@ -31,6 +32,7 @@ class Claim:
     base: str
     base_commit: str
     repro: str
+    repo: str = ""  # where it would be pushed
 
 
 class _NotProvedError(Exception):
@@ -47,7 +49,8 @@ class Verifier:
         self._claim, self._verify, self._bench = claim, verify, bench
         self._redactor, self._progress = redactor, progress
         self._receipt = Receipt(Finding.REFUSED, "", **vars(claim))
-        self._dependencies = verify.dependencies
+        self._job = bench.job
+        self._at_base: Run | None = None
 
     async def prove(self) -> Receipt:
         claim = self._claim
@@ -72,18 +75,30 @@ class Verifier:
         self._receipt = replace(self._receipt, files=tuple(self._shown(os.fsencode(c.path)) for c in changes))
 
         at_base = await bench.modes(claim.base_commit)
-        self._dependencies = tuple(
-            folder for folder in self._dependencies if not any(f"{path}/".startswith(f"{folder}/") for path in at_base)
-        )
-        rules = await anyio.to_thread.run_sync(Rules, self._verify, claim.repro, at_base)
-        for link in [path for path, mode in at_base.items() if mode == SYMLINK and rules.protects(path)]:
-            rules.follow(link, os.fsdecode(await self._content(claim.base_commit, link)))
+        self._job = await anyio.to_thread.run_sync(job_for_tests, bench.job, self._verify.dependencies, at_base)
+        rules = await self._rules(at_base, changes)
         found = [rules.objection(change, inert=await self._is_inert(change, fork)) for change in changes]
         objections = [*filter(None, found), *await self._record_diff(fork)]
         if objections:
             more = [f"and {len(objections) - _OBJECTIONS_NAMED} more"] if objections[_OBJECTIONS_NAMED:] else []
             raise _NotProvedError(Finding.REFUSED, "; ".join(objections[:_OBJECTIONS_NAMED] + more))
-        self._receipt = replace(self._receipt, proposers_tests=tuple(c.path for c in changes if rules.is_new_test(c)))
+        self._receipt = replace(self._receipt, proposers_tests=rules.new_tests(changes))
+
+    async def _rules(self, at_base: dict[str, str], changes: list[Changed]) -> Rules:
+        base, verify = self._claim.base_commit, self._verify
+
+        async def read(path: str) -> str:
+            return os.fsdecode(await self._content(base, path))
+
+        files = {path for path, mode in at_base.items() if mode != SUBMODULE}
+        harness = await find_harness(verify.suite, self._claim.repro, files, read)
+        rules = await anyio.to_thread.run_sync(Rules, verify, harness, at_base)
+        code = [change.path for change in changes if change.path.endswith((".py", "js", "ts")) and not change.added]
+        for path in await self._bench.holding(DEFINES_TESTS, base, code):
+            rules.protect(path)
+        for link in [path for path, mode in at_base.items() if mode == SYMLINK and rules.protects(path)]:
+            rules.protect(posixpath.join(posixpath.dirname(link), await read(link)))
+        return rules
 
     async def _record_diff(self, fork: str) -> list[str]:
         """Returns why the diff cannot be shown as it is, if it cannot."""
@@ -94,6 +109,8 @@ class Verifier:
         if len(diff) > MAX_DIFF_BYTES:
             return [f"its diff is over {MAX_DIFF_BYTES:,} bytes"]
         self._receipt = replace(self._receipt, diff=self._shown(diff))
+        if not self._claim.repo:
+            return []
         # Its history is pushed too, so a secret that a later commit removes still counts.
         lines = (diff + await self._bench.log(self._claim.base_commit, self._claim.commit)).split(b"\n")
         added = b"\n".join(line.removeprefix(b"+") for line in lines if not line.startswith((b"-", b" ", b"@@")))
@@ -112,7 +129,7 @@ class Verifier:
             raise _NotProvedError(
                 Finding.REFUSED, "the regression test passes at the base, so it does not show the bug"
             )
-        if was_cut_short(at_base) or never_started(at_base):
+        if was_cut_short(at_base) or never_started(at_base, set(self._receipt.files) - set(tests)):
             how = "finish" if was_cut_short(at_base) else "start"
             raise _NotProvedError(Finding.REFUSED, f"the regression test cannot {how} at the base, so it shows nothing")
 
@@ -120,12 +137,13 @@ class Verifier:
         _require_pass(fixed, "the regression test", like=at_base)
         whole = await self._run("Suite at the branch", suite, await copy(claim.commit))
         _require_pass(whole, "the suite")
-        if tally(fixed) and not tally(whole):
-            _require_pass(whole, "the suite", like=await self._suite_at_base())
-        if tests or behind:
-            await self._test_as_merged(behind=behind, like=whole)
+        old = await self._test_as_merged(behind=behind, like=whole) if tests or behind else whole
+        # The base is asked only when the code under test may have ended the run early, or skipped its way past a test.
+        counted = tally(old)
+        if (counted.skipped if counted else tally(fixed)) and not shortfall(old):
+            _require_pass(old, "the suite", like=await self._suite_at_base())
 
-    async def _test_as_merged(self, *, behind: bool, like: Run) -> None:
+    async def _test_as_merged(self, *, behind: bool, like: Run) -> Run:
         """A branch could start before a test existed, or bring a test that disarms the others."""
         claim, tests = self._claim, self._receipt.proposers_tests
         how = ", ".join([f"merged with {claim.base}"] * behind + ["without the proposer's tests"] * bool(tests))
@@ -136,24 +154,19 @@ class Verifier:
             raise _NotProvedError(Finding.FAIL, f"it does not merge with {claim.base}: {conflict}") from error
         run = await self._run(f"Suite {how}", self._verify.suite, copy)
         if shortfall(run) and _found_no_tests(run) and _found_no_tests(await self._suite_at_base()):
-            return  # the proposer's tests are the project's first
+            return like  # the proposer's tests are the project's first
         _require_pass(run, f"the suite, {how},", like=like)
+        return run
 
     async def _suite_at_base(self) -> Run:
-        copy = await self._bench.clean_copy(self._claim.base_commit)
-        return await self._run("Suite at the base, to compare", self._verify.suite, copy)
+        if not self._at_base:
+            copy = await self._bench.clean_copy(self._claim.base_commit)
+            self._at_base = await self._run("Suite at the base, to compare", self._verify.suite, copy)
+        return self._at_base
 
     async def _run(self, title: str, command: str, copy: Path) -> Run:
         self._progress(title)
-        job = replace(
-            self._bench.job,
-            command=command,
-            grant=Grant(writable=True, git_config=True),  # of the copy, which is thrown away
-            stand_in=copy,
-            kept=self._dependencies,
-            output_limit=MAX_OUTPUT_CHARACTERS,
-        )
-        result = await self._bench.sandbox.run(job)
+        result = await self._bench.sandbox.run(in_copy(self._job, command, copy))
         run = Run(title, command, result.exit_code, result.output, result.notes)
         self._receipt = replace(self._receipt, runs=(*self._receipt.runs, run))
         return run
@@ -173,11 +186,8 @@ class Verifier:
 
 
 def _require_pass(run: Run, name: str, like: Run | None = None) -> None:
-    """`like` is another run of the same command. If that one counted its tests, this one must too."""
-    if why := shortfall(run):
+    if why := shortfall(run, like):
         raise _NotProvedError(Finding.FAIL, f"{name} {why}")
-    if like and tally(like) and not tally(run):
-        raise _NotProvedError(Finding.FAIL, f"{name} ended before its runner reported a result")
 
 
 def _found_no_tests(run: Run) -> bool:

@@ -11,6 +11,12 @@ from shmobster.requests.request import Request, State
 from shmobster.verbs.decisions import approve
 from shmobster.verbs.verb import ID, Spoken, Verb, unquoted
 
+# "Verify this with the team" is for the model.
+_VERIFY = (
+    r"verify\s+(?!(?:this|that|it|these|those|them|everything)\s)(\S+)\s+with\s+"
+    r"(?!(?:the|an?|my|our|your|their|his|her|me|us|him|them|someone)(?:\s|[.?]?$)|<?@)(.+)"
+)
+
 
 async def verify(spoken: Spoken) -> None:
     branch, command = spoken.arguments
@@ -42,7 +48,7 @@ def _ended_without_landing(request: Request) -> bool:
 
 
 VERBS = (
-    Verb("verify BRANCH with COMMAND", "prove a fix", r"verify\s+(\S+)\s+with\s+(.+)", verify, verbatim=True),
+    Verb("verify BRANCH with COMMAND", "prove a fix", _VERIFY, verify, verbatim=True),
     Verb(
         "countersign ID",
         "push a proved fix, and open its pull request",

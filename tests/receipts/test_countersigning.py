@@ -90,6 +90,33 @@ async def test_a_command_that_the_policy_does_not_cover_waits_and_gets_no_creden
     assert re.findall(r"length-\d+", str(team.slack.uploads)) == ["length-0"] * 2
 
 
+async def test_a_secret_is_refused_even_if_a_later_commit_removes_it(team, github):
+    propose(team, f"KEY = 'ghp_{'aB3dE5gH7jK9' * 3}'\n")
+    propose(team)
+    await team.start()
+    assert "adds what looks like a secret" in team.slack.said(await team.say(f"verify fix with {REPRO}"))
+
+
+async def test_a_sentence_that_begins_with_verify_goes_to_the_model(team):
+    await team.start()
+    for text in ("verify this with kubectl", "Verify staging with the team"):
+        job, thread = await team.ask(text=text)
+        assert job.answer in team.slack.said(thread)
+
+
+async def test_a_crash_after_verifying_does_not_attach_the_receipt_again(team, github):
+    propose(team)
+    await team.spawn()
+    team.slack.latency = 0.3
+    message = await team.slack.mention(RED, MEMBER, f"verify fix with {REPRO}")
+    await until("the attachment", lambda: [write for write in team.slack.writes if "files" in write.args], 60)
+    await team.kill()
+    team.slack.latency = 0
+    await team.start()
+    await team.settled()
+    assert team.cards(message["ts"]) and len(team.slack.uploads) == len(receipts(team)) == 1
+
+
 async def test_a_moved_branch_is_refused(team, github):
     propose(team)
     await team.start()

@@ -1,6 +1,7 @@
 import pytest
 
 from shmobster.receipts.git import Changed
+from shmobster.receipts.harness import Harness, find_harness
 from shmobster.receipts.receipt import Run
 from shmobster.receipts.rules import Rules, only_inert_parts_differ
 from shmobster.receipts.runners import never_started, shortfall
@@ -9,7 +10,6 @@ from shmobster.settings.verify import Verify
 AT_BASE = (
     "app.py",
     "ci/all.sh",
-    "check.sh",
     "Makefile",
     "src/shop/__init__.py",
     "src/shop/a_test.go",
@@ -17,8 +17,8 @@ AT_BASE = (
 )
 
 
-def objection(path, repro="pytest", **settings):
-    rules = Rules(Verify(suite="CI=1 timeout 60 bash -e ci/all.sh", **settings), repro, AT_BASE)
+def objection(path, **settings):
+    rules = Rules(Verify(suite="ci/all.sh", **settings), Harness(["ci/all.sh"], []), AT_BASE)
     return rules.objection(Changed(path, "100644" if path in AT_BASE else "000000", "100644"), inert=False)
 
 
@@ -43,9 +43,38 @@ def test_ordinary_files_are_within_reach(path):
     assert objection(path) is None
 
 
-def test_a_regression_script_is_protected_and_the_broken_program_is_not():
-    assert objection("check.sh", repro="sh ./check.sh")
-    assert objection("app.py", repro="python app.py --total 19.99") is None
+FILES = {
+    "Makefile": "test:\n\t@sh tools/go.sh\n",
+    "package.json": '{"scripts": {"start": "node app.js", "test": "node tools/all.js"}}',
+    "tools/all.js": "require('../test/a.js')",
+    "tools/go.sh": 'for case in cases/*.sh; do sh "$case"; done\nsh add.sh 1 2 | diff - expected.txt\n',
+    "add.sh": "# see tests/\n",
+    **dict.fromkeys(("cases/a.sh", "expected.txt", "checkout.py", "bug.sh", "app.js"), ""),
+}
+
+
+@pytest.mark.parametrize(
+    ("suite", "repro", "protected"),
+    [
+        ("make test", "true", "Makefile tools/go.sh cases/a.sh expected.txt"),
+        ("CI=1 timeout 60 bash -e tools/go.sh", "true", "tools/go.sh cases/a.sh expected.txt"),
+        ("npm test", "node app.js", "package.json tools/all.js"),
+        ("sh -n add.sh", "sh ./bug.sh", "bug.sh"),
+        ('test "$(sh add.sh 1 2)" = 3', "python checkout.py", ""),
+    ],
+)
+async def test_the_files_that_judge_a_fix_are_found_and_the_broken_program_is_not(suite, repro, protected):
+    async def read(path):
+        return FILES[path]
+
+    harness = await find_harness(suite, repro, FILES, read)
+    assert set(filter(harness.decides, FILES)) == set(protected.split())
+
+
+def test_a_new_tests_data_goes_with_it_and_new_code_does_not():
+    rules = Rules(Verify(suite="pytest"), Harness([], []), AT_BASE)
+    tests, code = ("regression/test_a.py", "regression/case.txt", "fixtures/a.json"), ("checks/a.py", "b.py")
+    assert rules.new_tests([Changed(path, "000000", "100644") for path in (*tests, *code)]) == tests
 
 
 def test_a_new_test_may_lie_outside_the_allowed_paths_only_among_the_tests():
@@ -90,13 +119,28 @@ def test_a_manifest_may_change_only_where_tests_are_not_concerned(path, old, new
         (4, "ERROR: file or directory not found: a.py\n\nno tests ran in 0.00s", False),
         (3, "INTERNALERROR> Traceback (most recent call last):", False),
         (5, "3 deselected in 0.01s", False),
+        (1, '  File "t.py", line 4, in setUp\nRan 1 test in 0.0s\n\nFAILED (errors=1)', False),
+        (1, "# SyntaxError: no export named 'b'\nnot ok 1 - /workspace/a.mjs\n# tests 1\n# pass 0\n# fail 1", False),
+        (1, "SyntaxError: Unexpected end of JSON input", True),
+        (127, "./add.sh: 2: ecoh: not found", True),
+        (127, "tests/add_test.sh: 2: ecoh: not found", False),
         (1, "Error: Cannot find module './new'", False),
         (1, "FAIL\texample.com/shop [build failed]", False),
     ],
 )
 def test_a_test_that_failed_is_told_from_one_that_never_began(code, output, started):
-    assert never_started(Run("", "", code, output)) != started
+    assert never_started(Run("", "", code, output), fixed=["bin/add.sh"]) != started
 
 
-def test_a_pipe_does_not_hide_a_failure():
-    assert "reports failures" in shortfall(Run("", "pytest | tail", 0, "1 failed, 3 passed in 0.1s"))
+@pytest.mark.parametrize(
+    ("before", "output", "why"),
+    [
+        ("", "1 failed, 3 passed in 0.1s", "reports failures"),
+        ("", "# tests 2\n# pass 1\n# fail 1", "reports failures"),
+        ("# tests 1\n# pass 0\n# fail 1", "ok 1 - /workspace/a.js\n# tests 1\n# pass 1", "ended before"),
+        ("2 passed in 0.1s", "1 passed, 1 xfailed in 0.1s", "skips a test"),
+        ("1 failed in 0.1s", "1 passed, 1 skipped in 0.1s", "None"),  # with -x, the first run ended sooner
+    ],
+)
+def test_an_exit_code_of_0_is_checked_against_the_runners_count(before, output, why):
+    assert why in str(shortfall(Run("", "", 0, output), like=Run("", "", 1, before)))

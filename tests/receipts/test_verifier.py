@@ -1,5 +1,7 @@
+import asyncio
 import json
 import subprocess
+import tempfile
 
 import pytest
 
@@ -8,10 +10,12 @@ from shmobster.receipts.standalone import verify_alone
 from shmobster.settings.policy import Policy
 from tests.support.git_server import commit, git
 from tests.support.projects import BUGGY, FIXED, HALF_FIXED, PROJECT, REGRESSION, REPRO, SUITE, case, install_editable
+from tests.support.servers import until
 from tests.support.team import ENVIRONMENT, SHMOBSTER
 
 FIX = {"money.py": FIXED, **REGRESSION}
 HALF_FIX = {"money.py": HALF_FIXED, **REGRESSION}
+SKIPS_REFUNDS = FIXED.replace("    return", "    if amount < 0: raise __import__('unittest').SkipTest\n    return")
 
 
 @pytest.fixture
@@ -67,6 +71,7 @@ async def test_a_real_fix_passes_and_its_receipt_holds_the_evidence(repo):
             HALF_FIX | {"tests/test_a.py": "from tests import test_money\ndel test_money.Test.test_1\n"},
             "fail: the suite, without the proposer's tests, fails",
         ),
+        (FIX | {"money.py": SKIPS_REFUNDS}, "fail: the suite skips a test"),
         (HALF_FIX | {"tests/test_money.py": case("True")}, "refused: it changes tests/test_money.py"),
         (FIX | {"tests/conftest.py": ""}, "refused: it adds tests/conftest.py"),
     ],
@@ -92,11 +97,44 @@ async def test_a_branch_that_leaves_its_bounds_is_refused_before_anything_runs(r
     assert not receipt.runs
 
 
-async def test_a_secret_is_refused_even_if_a_later_commit_removes_it(repo):
+async def test_a_receipt_shows_no_secret(repo):
     key = f"ghp_{'aB3dE5gH7jK9' * 3}"
-    for files in (FIX | {"keys.py": f"KEY = '{key}'\n"}, {"keys.py": ""}):
-        receipt = await verify(repo, files)
-        assert "refused: it adds what looks like a secret" in found(receipt) and key not in repr(receipt)
+    receipt = await verify(repo, FIX | {"keys.py": f"KEY = '{key}'\n"})
+    assert receipt.verdict == "pass" and key not in repr(receipt)
+
+
+async def test_a_test_is_protected_whatever_its_name(repo):
+    start_from(repo, {"qa/money.py": case("cents(2) == 200")})
+    assert "changes qa/money.py" in found(await verify(repo, FIX | {"qa/money.py": ""}))
+
+
+async def test_an_activated_virtualenv_works_and_its_installed_copy_is_not_what_is_tested(repo, monkeypatch):
+    start_from(repo, {"src/shop/__init__.py": BUGGY, ".gitignore": "env\n"})
+    install_editable(repo)
+    site = next((repo / ".venv").rename(repo / "env").glob("lib/*/site-packages"))
+    (site / "shop.py").write_text(FIXED)
+    monkeypatch.setenv("PATH", f"{repo}/env/bin", prepend=":")
+    fix = {"src/shop/__init__.py": FIXED, "tests/test_new.py": case("cents(19.99) == 1999", module="shop")}
+    receipt = await verify(repo, fix, "env/bin/python -m pytest tests/test_new.py", "python3 -c 'import pytest'")
+    assert receipt.verdict == "pass", receipt
+
+
+async def test_dependencies_are_found_beside_a_manifest_and_behind_a_link(repo, tmp_path):
+    start_from(repo, {"web/package.json": "{}", ".gitignore": "node_modules\n"})
+    for folder in (repo / "web", tmp_path):
+        (folder / "node_modules/dep").mkdir(parents=True)
+    (repo / "node_modules").symlink_to("../node_modules")
+    assert (await verify(repo, FIX, suite="ls -d web/node_modules/dep node_modules/dep")).verdict == "pass"
+
+
+async def test_what_a_crash_left_is_removed_and_another_verifiers_work_is_not(repo, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (tmp_path / "shmobster-verify-crashed/proof").mkdir(parents=True)
+    commit(repo, FIX)
+    first = asyncio.create_task(verify(repo))
+    await until("a clean copy", lambda: list(tmp_path.glob("shmobster-verify-*/copy1")))
+    assert {(await verify(repo)).verdict, (await first).verdict} == {"pass"}
+    assert not list(tmp_path.glob("shmobster-verify-*"))
 
 
 async def test_a_nul_does_not_hide_code_from_the_diff(repo):
