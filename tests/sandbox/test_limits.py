@@ -1,7 +1,6 @@
 import asyncio
 import contextlib
 import secrets
-import shutil
 import sys
 from pathlib import Path
 
@@ -87,10 +86,13 @@ async def test_too_many_processes_are_stopped(bench):
     assert "`max_processes`" in result.notes[0] and not sleeper.count()
 
 
-@pytest.mark.parametrize("command", ["node -e 0", "java -version", "gh --version"])  # gh is in Go
+async def test_a_burst_is_stopped_although_it_would_not_wait_for_its_children(bench):
+    result = await bench.free("for i in {1..900}; do sleep 5 & done; echo all started")
+    assert "`max_processes`" in result.notes[0] and "all started" not in result.output
+
+
+@pytest.mark.parametrize("command", ["node -e 0", "gh --version"])  # gh is in Go
 async def test_runtimes_that_reserve_much_memory_start_under_small_limits(bench, command):
-    if not shutil.which(command.split()[0]):
-        pytest.skip("not installed")
     bench.settings |= {"memory_mb": 128, "max_processes": 8}
     assert (await bench.read(command)).exit_code == 0
 

@@ -8,11 +8,12 @@ from shmobster.errors import SandboxError
 from shmobster.sandbox.job import Job, Result
 from shmobster.sandbox.process.cell import Cell, script
 from shmobster.sandbox.process.output import Ends
-from shmobster.sandbox.process.usage import excess, thread_limit
+from shmobster.sandbox.process.usage import excess, processes_under, thread_limit
 
 OUTPUT_MB, RAW_MB = 256, 64
 TIMED_OUT, KILLED = 124, 137
-_TICK = 0.04
+_TICK, _SHORTEST_TICK = 0.04, 0.002
+_STARTS_A_SECOND = 10_000  # about the most processes that a loop can start
 # Unconfined, nothing else would end the command if the bot were killed.
 _DIE_WITH_THE_BOT = "( { read -ru $1; kill -9 0; } </dev/null >/dev/null 2>&1 & )"
 
@@ -43,11 +44,13 @@ class Supervision:
         late = f"Stopped after {seconds:g} s (`timeout` in the channel's policy)."
         deadline = self._loop.call_later(seconds, self._stop, TIMED_OUT, late)
         self._next_look = self._loop.call_later(_TICK, self._look)
+        self._count_later(self._job.policy.max_processes)
         try:
             code = await self._cell.finished()
         finally:
             deadline.cancel()
             self._next_look.cancel()
+            self._next_count.cancel()
         if breach := self._breach():
             return Result(KILLED, "", (breach,))
         if len(self._raw) > RAW_MB << 20:
@@ -65,6 +68,19 @@ class Supervision:
             self._stop(KILLED, note)
         else:  # a large sandbox is looked at less often, so that this never takes much of the event loop
             self._next_look = self._loop.call_later(max(_TICK, 30 * (time.thread_time() - started)), self._look)
+
+    def _count(self) -> None:
+        started, most = time.thread_time(), self._job.policy.max_processes
+        room = most - len(processes_under(self._cell.init)) if self._cell.blueprint.bwrap else most
+        if room < 0:
+            self._stop(KILLED, f"Stopped: it had more than {most} processes (`max_processes` in the channel's policy).")
+        else:
+            self._count_later(room, time.thread_time() - started)
+
+    def _count_later(self, room: int, cost: float = 0) -> None:
+        """Before a burst could fill the room that is left."""
+        wait = max(min(_TICK, room / _STARTS_A_SECOND), _SHORTEST_TICK, 10 * cost)
+        self._next_count = self._loop.call_later(wait, self._count)
 
     def _keep(self, data: bytes) -> None:
         self._ends.add(data)

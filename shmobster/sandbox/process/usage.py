@@ -17,16 +17,22 @@ def thread_limit(policy: Policy) -> int:
     return max(2048, 4 * policy.max_processes)
 
 
-def excess(init: int, policy: Policy) -> str | None:
-    """The limit that the sandbox under `init` is past, if any, as a note."""
-    root = f"/proc/{init}/root"
+def processes_under(init: int) -> list[str]:
+    """Far quicker than `excess`."""
     try:
-        processes = [f"{root}/proc/{name}" for name in os.listdir(f"{root}/proc") if name.isdigit() and name != "1"]
+        return [name for name in os.listdir(f"/proc/{init}/root/proc") if name.isdigit() and name != "1"]
+    except OSError:
+        return []  # it has just ended
+
+
+def excess(init: int, policy: Policy) -> str | None:
+    """The limit on threads or memory that the sandbox under `init` is past, if any, as a note."""
+    root = f"/proc/{init}/root"
+    processes = [f"{root}/proc/{name}" for name in processes_under(init)]
+    try:
         files = sum((fs.f_blocks - fs.f_bfree) * fs.f_frsize for fs in (os.statvfs(f"{root}/{d}") for d in _IN_MEMORY))
     except OSError:
         return None  # it has just ended
-    if len(processes) > policy.max_processes:
-        return f"Stopped: it had more than {policy.max_processes} processes (`max_processes` in the channel's policy)."
     stats = [fields for process in processes if (fields := _read(f"{process}/stat").rpartition(b")")[2].split())]
     if sum(int(fields[_THREADS]) for fields in stats) > thread_limit(policy):
         return f"Stopped: it had more than {thread_limit(policy)} threads (`max_processes` in the channel's policy)."
