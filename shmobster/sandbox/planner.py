@@ -126,6 +126,8 @@ async def _guard_git(plan: Plan) -> None:
 
     def survey() -> Survey:
         found = plan.directory.repositories.survey()
+        if protects and not job.stand_in:
+            found.make_hook_folders()
         if job.distrusts_files:
             files = filter(os.path.isfile, map(real, found.configs))
             layout.replaced = {path: render(harmless(read_settings(path))) for path in files}

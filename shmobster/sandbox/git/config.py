@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
@@ -65,18 +66,36 @@ def git_environment(job: Job, env: Mapping[str, str]) -> dict[str, str]:
     if job.distrusts_files:
         settings += [("core.hooksPath", "/dev/null"), ("core.fsmonitor", "false"), ("credential.helper", "")]
         added |= {"GIT_ALLOW_PROTOCOL": "https:http", "GIT_ASKPASS": "", "GIT_SSH_COMMAND": "false"}
+    if job.grant.writable and not job.grant.git_config:  # or git would say that it had recorded the upstream
+        settings += [("branch.autoSetupMerge", "false")]
     if job.grant.network and job.policy.github_repos:
         url = job.config.github.url.rstrip("/")
         settings += _over_https(url, job.policy.github_repos)
         if token := next((name for name in TOKENS if name in job.grant.credentials), None):
-            answer = f'!f() {{ test "$1" != get || printf "username=x-access-token\\npassword=%s\\n" "${token}"; }}; f'
+            answer = _helper(token, urlsplit(url).path.lstrip("/"), job.policy.github_repos)
             # The empty one drops other helpers, such as `store`, which would write the token down.
             settings += [(f"credential.{url}.helper", ""), (f"credential.{url}.helper", answer)]
+            settings += [(f"credential.{url}.useHttpPath", "true")]
     given = env.get("GIT_CONFIG_COUNT", "")
     for index, (key, value) in enumerate(settings, int(given) if given.isdecimal() else 0):
         added |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         added["GIT_CONFIG_COUNT"] = str(index + 1)
     return added
+
+
+def _helper(token: str, base: str, repos: Iterable[str]) -> str:
+    """It answers only for the channel's repos, so they also bind the git that a script, a submodule or pip starts."""
+    prefix = shlex.quote(f"{base.lower()}/") if base else ""
+    paths = "|".join(f"{prefix}{repo.lower()}{end}/*" for repo in repos for end in ("", ".git", ".wiki.git"))
+    return f"""!f() {{
+        test "$1" = get || return
+        path=$(sed -n 's/^path=//p' | tr A-Z a-z)
+        case $path/ in
+            */../*) ;;
+            {paths}) printf 'username=x-access-token\\npassword=%s\\n' "${token}"; return ;;
+        esac
+        echo "${{path%.git}} is not in this channel's github_repos, so git gets no token for it." >&2
+    }}; f"""
 
 
 def _over_https(url: str, repos: Iterable[str]) -> Iterable[tuple[str, str]]:

@@ -31,6 +31,15 @@ class Survey:
         if os.path.lexists(path):
             self.controls[path] = os.readlink(path) if os.path.islink(path) else ""
 
+    def make_hook_folders(self) -> None:
+        """Only a folder that exists can be mounted read-only."""
+        for config in self.configs:
+            folder = os.path.dirname(config)
+            if config.endswith("/config") and f"{folder}/hooks" not in self.controls:
+                with contextlib.suppress(OSError), _folder(folder) as handle:
+                    os.mkdir(f"{handle}/hooks")
+                self.note(f"{folder}/hooks")
+
     @property
     def configs(self) -> list[str]:
         return [
