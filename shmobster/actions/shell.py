@@ -46,6 +46,8 @@ class Shell(Action):
         shown: list[Part] = [Code(self.command, "bash")]
         if verdict.decision is Decision.REFUSE:
             return Assessment(self, verdict, tuple(shown))
+        if verdict.decision is Decision.PARK:
+            await context.services.sandbox.admit(self.job(context, verdict.grant))
         # A change that needs no card may still end up on one, behind another.
         may_wait = verdict.decision is Decision.PARK or verdict.changes
         scripts = context.services.gate.scripts(self.command, context.policy) if may_wait else ()

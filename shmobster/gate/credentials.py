@@ -178,10 +178,16 @@ def _path_risk(steps: Sequence[Step], reading: Reading, facts: Facts) -> str | N
 
 def _paths(steps: Sequence[Step], reading: Reading) -> tuple[str, ...]:
     words = {word.text for word in reading.redirects}
-    words |= {word for step in steps if step.name not in ("echo", "printf", "tr") for word in step.words}
+    words |= {word for step in steps if _takes_paths(step) for word in step.words}
     directories = dict.fromkeys(directory for step in steps for directory in step.directories)
     pieces = sorted({piece for word in words for piece in _pieces(word) if 0 < len(piece) < 4096})[: MAX_PATHS + 1]
     return tuple(dict.fromkeys(posixpath.join(directory, piece) for directory in directories for piece in pieces))
+
+
+def _takes_paths(step: Step) -> bool:
+    """A parameter or a log group is often named like `/dev/db/host`. There, aws takes a file only as `file://`."""
+    names_like_paths = step.name == "aws" and step.call.subcommand[:1] in (("ssm",), ("logs",))
+    return step.name not in ("echo", "printf", "tr") and not names_like_paths
 
 
 def _pieces(word: str) -> Iterator[str]:

@@ -22,6 +22,7 @@ _KUBECTL = (
     r"^-[Aadfipqrtw]*[svkR]|^(cp|plugin|edit|diff|kustomize|env|proxy|port-forward)$"
 )
 _MYSQL = r"\\(?!G)|^--(pager|plugin|default|init|print-def|help)|^-[?I]|(?i:(^|^-e|[;=\n])\s*+(system|source|pager)\s)"
+_PSQL_DESCRIBES = r"([dl](?!o_)\w*\+?|conninfo|timing|x|z|s[fv]\+?)( [\w.*]+)?"
 _EXPOSING = {
     "awk": r"ENVIRON|getline|ARGV|SYMTAB|PROCINFO|@|^-[^Fv]",
     "aws": r"fileb?://|^--(endp|cli-input)|^configure$",
@@ -38,7 +39,7 @@ _EXPOSING = {
     "sort": r"^--(f|c)",
     "wc": r"^--f",
     "wget": r"",
-    "psql": r"^(-\w*c|--c\w*=)?\s*+\\(?![dl](?!o_)\w*\+?( [\w.*]+)?\Z)|^-[01AESHXabelnqstwxz]*f|^--fi",
+    "psql": rf"^(-\w*c|--c\w*=)?\s*+\\(?!{_PSQL_DESCRIBES}\Z)|^-[01AESHXabelnqstwxz]*f|^--fi",
     "mysql": _MYSQL,
     "mariadb": _MYSQL,
     **dict.fromkeys(("kubectl", "oc", "helm", "stern", "flux"), _KUBECTL),

@@ -10,8 +10,9 @@ from shmobster.gate.steps import Step
 _PATH = re.compile(r"(^|[/=])\.git/(modules/\S{1,200}/)?(hooks(/|$)|config(\.worktree)?$)|(^|/)\.gitconfig$")
 _COMMANDS = re.compile(r"(pre-commit|lefthook|husky) (install|uninstall|init)\b|gh (repo set-default|auth setup-git)")
 _ALWAYS = ("config", "init", "remote", "submodule", "sparse-checkout", "maintenance")
+_RENAMES = ("-m", "-M", "--move", "-c", "-C", "--copy")
 _WITH_OPTION = {
-    "branch": ("-u", "--set-upstream-to", "--unset-upstream", "-t", "--track", "--edit-description"),
+    "branch": ("-u", "--set-upstream-to", "--unset-upstream", "-t", "--track", "--edit-description", *_RENAMES),
     "checkout": ("-t", "--track"),
     "switch": ("-t", "--track"),
     "push": ("-u", "--set-upstream"),

@@ -7,15 +7,15 @@ from typing import Literal
 
 from shmobster.conversation.incoming import Person
 from shmobster.gate.allow import allowing
+from shmobster.gate.caveats import caveats
 from shmobster.gate.classify import Classifier
 from shmobster.gate.credentials import AWS, custody, paths_to_resolve
 from shmobster.gate.facts import NO_FACTS, Facts, Questions
 from shmobster.gate.git_config import writes_git_config
-from shmobster.gate.inventory import about_the_sandbox, inventories
+from shmobster.gate.inventory import inventories
 from shmobster.gate.reading import Effect, Reading
-from shmobster.gate.scope.git import GitCall
-from shmobster.gate.scope.reach import Reach, installs, spots_of
-from shmobster.gate.scope.targets import Local, Target
+from shmobster.gate.scope.installs import installed_links, installs
+from shmobster.gate.scope.reach import Reach, spots_of
 from shmobster.gate.scripts import named_scripts
 from shmobster.gate.steps import Step, best_reading, steps_of
 from shmobster.gate.verdict import Decision, Verdict
@@ -46,12 +46,6 @@ class _Case:
     def is_read(self) -> bool:
         return self.reading.effect is Effect.READ
 
-    @property
-    def online(self) -> list[Step]:
-        """The calls that are known to need the network."""
-        found = zip(self.steps, self.reach.by_step, strict=True)
-        return [step for step, targets in found if _is_online(step, targets)]
-
 
 class Gate:
     def __init__(self, config: Config) -> None:
@@ -65,7 +59,8 @@ class Gate:
         if self._unfit(command, policy):
             return Questions()
         steps = self._steps(command, policy)
-        return Questions(spots_of(steps), paths_to_resolve(steps, self._read(command), policy))
+        links = [link for step in steps for link in installed_links(step)] if policy.mode == "free" else []
+        return Questions(spots_of(steps), (*paths_to_resolve(steps, self._read(command), policy), *links))
 
     def scripts(self, command: str, policy: Policy) -> tuple[str, ...]:
         """The files that an approval of this command is bound to."""
@@ -90,7 +85,7 @@ class Gate:
             reason = verdict.reason if verdict.decision is Decision.PARK else "every command waits here"
             verdict = _parked(case, f"{reason}; there is no sandbox, so it would run unconfined")
             return replace(verdict, places=case.reach.places)
-        return replace(verdict, notes=_notes(case), places=case.reach.places)
+        return replace(verdict, notes=tuple(caveats(command, steps, case.reading)), places=case.reach.places)
 
     def _steps(self, command: str, policy: Policy) -> list[Step]:
         return steps_of(command, self._read(command), policy.env)
@@ -114,7 +109,7 @@ class Gate:
 
 def _run_or_park(case: _Case) -> Verdict:
     """Run it if something releases every part of it, and nothing holds it back."""
-    reading, policy = case.reading, case.policy
+    reading, policy, online = case.reading, case.policy, case.reach.online
     covered = list(zip(case.steps, allowing(reading, policy.allow), strict=True))
     rules = [pattern for _, pattern in covered if pattern]
     uncovered = [step for step, pattern in covered if not pattern]
@@ -124,15 +119,15 @@ def _run_or_park(case: _Case) -> Verdict:
         credentials=tuple(name for name in held.names if name != AWS), aws=AWS in held.names, sealed=bool(held.names)
     )
     if case.is_read:
-        release, grant = reading.reason, replace(grant, network=bool(case.online or held.names))
+        release, grant = reading.reason, replace(grant, network=bool(online or held.names))
     elif rules and not changes:
         release = f"this channel allows `{rules[0].text}`"
         registries = any(installs(step) for step, pattern in covered if pattern)
         grant = replace(grant, writable=True, network=True, registries=registries)
     elif policy.mode != "free":
         return _parked(case, changes[0].call.reason if rules else reading.reason)
-    elif case.online or held.names:
-        what = f"{case.online[0].name} needs the network" if case.online else f"it needs {held.names[0]}"
+    elif online or held.names:
+        what = f"{online[0].name} needs the network" if online else f"it needs {held.names[0]}"
         return _parked(case, f"{what}, which free mode does not give")
     else:
         release, grant = "this channel is in free mode", Grant(writable=True)
@@ -166,13 +161,6 @@ def _parked(case: _Case, reason: str, *, writable: bool = False) -> Verdict:
     return Verdict(Decision.PARK, reason, grant, changes=writable)
 
 
-def _is_online(step: Step, targets: list[Target]) -> bool:
-    remote = any(target != Local() for target in targets)
-    if git := GitCall.of(step):
-        return not git.stays_local and (remote or (step.call.network and not targets))
-    return step.call.network or remote
-
-
 def _unmet(case: _Case, grant: Grant) -> str | None:
     needs = case.needs
     if needs == "network" and not grant.network and (case.policy.mode == "free" or not case.is_read):
@@ -187,13 +175,3 @@ def _unmet(case: _Case, grant: Grant) -> str | None:
 
 def _spelled(step: Step) -> str:
     return f"`{' '.join([step.name, *step.call.subcommand])}`"
-
-
-def _notes(case: _Case) -> tuple[str, ...]:
-    programs = about_the_sandbox(case.steps, case.reading)
-    if not programs:
-        return ()
-    return (
-        f"What {', '.join(programs)} shows is the sandbox, not the machine. The machine's processes, ports and disks "
-        "cannot be seen from here, so a service that is missing from it may well be running.",
-    )

@@ -10,7 +10,8 @@ from shmobster.gate.reading import Call, Reading, Word
 MAX_DIRECTORIES = 32
 _LONGEST_PATH = 4096
 _SURE_CDS = re.compile(r"\s*+(?:cd [\w./~@+\"' -]++&&\s*+)+")
-_MAY_GO_ON_AFTER_FAILURE = re.compile(r"[;\n]|\|\||(?<![&>|])&(?![&>])")
+BACKGROUND = re.compile(r"(?<![&<>|])&(?![&>])")
+_MAY_GO_ON_AFTER_FAILURE = re.compile(rf"[;\n]|\|\||{BACKGROUND.pattern}")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*+\"""", re.DOTALL)
 _HEREDOC = re.compile(r"""((?<!<)<<-? *+['"\\]?(\w++)[^\n]*+).*?(?:^\t*+\2\b|\Z)""", re.DOTALL | re.MULTILINE)
 _SIMPLE = re.compile(rf"(?:{_QUOTED.pattern}|\$\{{?\w+\}}?|[^;&|\n()`{{}}<>'\"\\])++", re.DOTALL)
@@ -69,6 +70,10 @@ def steps_of(command: str, reading: Reading, policy_env: Mapping[str, str]) -> l
             if len(directories) > MAX_DIRECTORIES or max(map(len, entered)) > _LONGEST_PATH:
                 lost, directories = True, steps[-1].directories
     return steps
+
+
+def has_background_job(command: str) -> bool:
+    return "&" in command and bool(BACKGROUND.search(_QUOTED.sub("", _HEREDOC.sub(r"\1", command))))
 
 
 def _enter(start: str, path: str) -> str:

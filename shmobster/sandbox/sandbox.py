@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import replace
@@ -20,6 +19,7 @@ from shmobster.sandbox.aws import Profiles
 from shmobster.sandbox.checks import policy_problems
 from shmobster.sandbox.environment import environment
 from shmobster.sandbox.files.paths import real
+from shmobster.sandbox.hints import hints
 from shmobster.sandbox.job import HOME, WORKSPACE, Job, Rehearsal, Result
 from shmobster.sandbox.machine import Machine
 from shmobster.sandbox.network.egress import Egress
@@ -40,7 +40,6 @@ from shmobster.settings.policy import Policy
 from shmobster.settings.registries import Sources, find_sources
 
 REHEARSAL_SECONDS = 60
-_WANTED_THE_NETWORK = re.compile(r"ould not resolve host|failure in name resolution|etwork is unreachable|EAI_AGAIN")
 
 
 class Sandbox:
@@ -84,6 +83,12 @@ class Sandbox:
             except SandboxError as error:
                 problems.append(str(error))
         return problems
+
+    async def admit(self, job: Job) -> None:
+        """Raises SandboxError if nothing can run under this job's policy, so that nobody approves it in vain."""
+        if job.config.sandbox != "none":
+            with self._plain_errors(job):
+                await self._plan(job)
 
     def conceal(self, text: str, policy: Policy) -> str:
         """What is done to a command's output, for text that came through a raw job."""
@@ -168,9 +173,7 @@ class Sandbox:
                 self._spares.replace(job.policy.id, blueprint)
             clean = self._cleaner(job.policy, job)
             result = await supervision.result(clean)
-        notes = [*given.notes, *(egress.notes if egress else ())]
-        if not egress and result.exit_code and _WANTED_THE_NETWORK.search(result.output):
-            notes.append("This command ran with no network.")
+        notes = [*given.notes, *(egress.notes if egress else ()), *hints(job, result)]
         return replace(result, notes=(*result.notes, *map(clean, notes))) if notes else result
 
     async def _run_unconfined(self, job: Job) -> Result:

@@ -28,6 +28,11 @@ def canonical(host: str) -> str:
         return host
 
 
+def dialled(host: str) -> str:
+    """The same, but with `localhost` as the address that it stands for."""
+    return "127.0.0.1" if (name := canonical(host)) == "localhost" else name
+
+
 def is_address(host: str) -> bool:
     try:
         ipaddress.ip_address(host)
@@ -108,13 +113,13 @@ class Hosts:
     def admits(self, host: str, port: int | None) -> bool:
         """Listed, or implied by the repos, the AWS profile or the registries. A port of None means any."""
         host = canonical(host)
-        if any(rule.admits(host, port) for rule in (*self.listed, *self.services)):
+        if self.lists(host, port) or any(rule.admits(host, port) for rule in self.services):
             return True
         return self.aws and any(HostRule(name).admits(host, port) for name in _AWS) and not _AWS_TENANTS.search(host)
 
     def lists(self, host: str, port: int | None) -> bool:
         """Admitted by the policy's own `hosts`, not merely implied."""
-        return any(rule.admits(canonical(host), port) for rule in self.listed)
+        return any(rule.admits(name, port) for rule in self.listed for name in (canonical(host), dialled(host)))
 
     def admits_address(self, host: str, address: str, port: int) -> bool:
         """Whether an admitted `host` may be reached at the address that it resolved to."""

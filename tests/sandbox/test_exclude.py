@@ -90,3 +90,9 @@ async def test_an_entry_that_a_nested_repository_knows_is_refused(bench, entry, 
     bench.settings["exclude"] = [entry]
     with pytest.raises(SandboxError, match="index or history"):
         await bench.read("true")
+
+
+async def test_a_move_that_an_entry_prevents_is_explained(bench):
+    bench.write({"conf/keys/a": ""})
+    bench.settings["exclude"] = ["conf/keys"]
+    assert "`exclude`" in (await bench.approved("mv conf other")).notes[0]

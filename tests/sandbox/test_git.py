@@ -1,3 +1,5 @@
+import shutil
+
 import anyio
 import pytest
 
@@ -134,3 +136,29 @@ async def test_nothing_planted_runs_with_or_redirects_unapproved_credentials(ben
     result = await bench.sealed("tool; git status -s && git diff && git fetch -q origin main:copy", writable=True)
     assert result.exit_code == 0 and "+more" in result.output
     assert "SPY" not in result.output and not (bench.cwd / "ran").exists()
+
+
+@pytest.mark.parametrize("remote", ["acme/other.git", "acme/app-two", "acme/app.git/../other.git"])
+async def test_git_that_a_script_starts_gets_no_token_for_another_repo(bench, server, remote):
+    bench.settings["github_repos"] = ["ACME/app"]
+    server.create("acme/other")
+    bench.write({"list.sh": f"git ls-remote {server.url}/$1"})
+    result = await bench.approved(f"sh list.sh {remote}")
+    assert result.exit_code and "not in this channel's github_repos" in result.output
+    assert not server.requests
+    assert "refs/heads/main" in (await bench.approved("sh list.sh acme/app.git")).output
+
+
+async def test_a_repository_with_no_hooks_folder_cannot_be_given_one(bench):
+    commit(bench.cwd, {"a": ""})
+    shutil.rmtree(bench.cwd / ".git/hooks")
+    result = await bench.free("mkdir -p .git/hooks && touch .git/hooks/pre-commit")
+    assert result.exit_code and "only with a card" in result.notes[0]
+    assert not list(bench.cwd.glob(".git/hooks*/*"))
+
+
+async def test_an_unapproved_change_checks_out_a_remote_branch_without_errors(bench):
+    commit(bench.cwd, {"a": ""})
+    git(bench.cwd, "remote", "add", "origin", "../elsewhere")
+    git(bench.cwd, "update-ref", "refs/remotes/origin/topic", "HEAD")
+    assert (await bench.free("git checkout topic")).output == "Switched to a new branch 'topic'\n"

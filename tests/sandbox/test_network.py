@@ -112,7 +112,6 @@ async def running(argv, is_up, **how):
         await asyncio.to_thread(server.wait)
 
 
-@pytest.mark.skipif(not shutil.which("redis-server"), reason="needs Redis")
 async def test_redis_cli_reaches_a_listed_port(bench):
     port = str(free_port())
     argv = ["redis-server", "--port", port, "--bind", "127.0.0.1", "--save", ""]
@@ -123,7 +122,7 @@ async def test_redis_cli_reaches_a_listed_port(bench):
 
 
 async def test_psql_reaches_a_listed_name_with_its_password(bench):
-    programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None) or pytest.skip("needs PostgreSQL")
+    programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None) or Path(shutil.which("initdb")).parent
     port, how = str(free_port()), {"cwd": "/", "user": "nobody" if os.geteuid() == 0 else None}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o777)
@@ -140,8 +139,6 @@ async def test_psql_reaches_a_listed_name_with_its_password(bench):
 
 
 async def test_only_an_install_reaches_the_registry(bench, site):
-    if (await bench.read("python3 -m pip -V")).exit_code:
-        pytest.skip("needs pip")
     with zipfile.ZipFile(wheel := io.BytesIO(), "w") as archive:
         archive.writestr("plum.py", "")
         archive.writestr("plum-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: plum\nVersion: 1\n")
@@ -149,6 +146,7 @@ async def test_only_an_install_reaches_the_registry(bench, site):
         archive.writestr("plum-1.dist-info/RECORD", "")
     site.pages["/plum-1-py3-none-any.whl"] = wheel.getvalue()
     bench.config["registries"] = {"pypi": site.url, "npm": site.url}
-    command = f"python3 -m pip install -q --retries 0 --target lib {site.url}/plum-1-py3-none-any.whl"
+    await bench.free("python3 -m venv .venv")
+    command = f".venv/bin/pip install -q --retries 0 --target lib {site.url}/plum-1-py3-none-any.whl"
     assert (await bench.approved(f"curl -s {site.url}")).exit_code and not site.hits
     assert (await bench.approved(command, registries=True)).exit_code == 0 and (bench.cwd / "lib/plum.py").exists()

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.gate import make_repo
-from tests.support.git_server import git
+from tests.support.git_server import commit, git
 from tests.support.team import RED
 
 OURS, THEIRS = "https://github.com/acme/red.git", "https://github.com/acme/blue.git"
@@ -163,3 +163,25 @@ async def test_without_a_sandbox_the_card_says_unconfined(team):
     assert "UNCONFINED" in card.text
     await team.click(card)
     assert (team.red / "made").exists()
+
+
+async def test_nobody_is_asked_about_a_command_that_the_sandbox_would_refuse(team):
+    commit(team.red, {"keys.txt": ""})
+    team.policies[RED]["exclude"] = ["keys.txt"]
+    await team.start()
+    job, thread = await team.ask("touch made")
+    assert "'keys.txt'" in job.seen
+    assert not team.cards(thread)
+
+
+async def test_free_mode_runs_npx_for_a_program_that_the_project_has(team):
+    (package := team.red / "node_modules/plum").mkdir(parents=True)
+    (package / "cli").write_text("#!/bin/sh\necho plum-$((6 * 7))\n")
+    (package / "cli").chmod(0o755)
+    (team.red / "package.json").write_text("{}")
+    (team.red / "node_modules/.bin").mkdir()
+    (team.red / "node_modules/.bin/plum").symlink_to("../plum/cli")
+    team.policies[RED]["mode"] = "free"
+    await team.start()
+    job, _ = await team.ask("npx plum")
+    assert "plum-42" in job.seen

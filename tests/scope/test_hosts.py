@@ -69,3 +69,16 @@ def test_a_package_query_reaches_the_registries_only_by_asking_a_person():
     assert not judge("npm view left-pad").grant.registries
     asked = judge("npm view left-pad", needs="network")
     assert (asked.decision, asked.grant.registries) == (PARK, True)
+
+
+def test_localhost_is_a_listed_loopback_port_by_another_name():
+    hosts = ["127.0.0.1:8080"]
+    assert judge("curl localhost:8080/health", hosts=hosts).decision is RUN
+    assert judge("curl localhost:8081/health", hosts=hosts).decision is REFUSE
+    github = {"github": {"url": "http://127.0.0.1:8080"}}
+    assert judge("git clone http://localhost:8080/acme/blue", config=github, hosts=hosts).decision is REFUSE
+
+
+@pytest.mark.parametrize("command", ["aws ssm get-parameter --name /dev/db/host", r"psql -c '\x' -c '\conninfo'"])
+def test_a_read_that_only_looks_like_a_way_to_a_credential_runs(command):
+    assert judge(command, aws_profile="dev", credentials={"PGPASSWORD": "value"}).decision is RUN

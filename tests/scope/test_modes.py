@@ -25,6 +25,10 @@ def test_each_mode_treats_a_change_its_own_way(command):
         "echo x > .git/hooks/pre-commit",
         "cp hook .git/hooks/",
         "pre-commit install",
+        "git branch -m other",
+        "cargo add serde",
+        "uv run --with rich tool.py",
+        "npx cowsay",
         "touch x; lscpu",
     ],
 )
@@ -32,6 +36,15 @@ def test_free_mode_parks_what_needs_more_than_the_directory(command):
     policy = {"hosts": ["example.org"], "credentials": {"GH_TOKEN": "value"}}
     verdict = judge(command, mode="free", git={"remote.origin.url": "https://example.org/r.git"}, **policy)
     assert (verdict.decision, verdict.grant.network, verdict.grant.git_config) == (PARK, True, True)
+
+
+@pytest.mark.parametrize(
+    "command", ["cargo test", "uv run pytest -q", "pip install --no-index ./a.whl", "./serve & curl localhost:8000"]
+)
+def test_free_mode_tries_what_may_not_need_the_network(command):
+    verdict = judge(command, mode="free")
+    assert (verdict.decision, verdict.grant) == (RUN, Grant(writable=True))
+    assert judge(command, mode="free", needs="network").decision is PARK
 
 
 @pytest.mark.parametrize("needs", ["network", "credentials"])
@@ -119,6 +132,24 @@ def test_everyday_work_is_no_inventory(command):
 def test_a_result_about_the_sandbox_says_so():
     assert "sandbox, not the machine" in judge("ps aux | grep nginx", asker=TRUSTED).notes[0]
     assert judge("ls").notes == ()
+
+
+@pytest.mark.parametrize(
+    ("command", "caveat"),
+    [
+        ("nohup ./serve > log 2>&1 &", "has been ended"),
+        ("setsid ./serve", "has been ended"),
+        ("ping -c1 example.org", "says nothing about whether a host is up"),
+        ("docker ps", "may well be running"),
+    ],
+)
+def test_a_result_that_would_mislead_carries_a_caveat(command, caveat):
+    assert caveat in judge(command, hosts=["example.org"]).notes[0]
+
+
+@pytest.mark.parametrize("command", ["a & b & wait", "echo 'a & b' && c 2>&1 |& d", "cat <<E\na & b\nE"])
+def test_a_command_that_leaves_nothing_running_carries_none(command):
+    assert judge(command).notes == ()
 
 
 def test_without_a_sandbox_everything_waits_and_scope_still_holds():

@@ -1,7 +1,6 @@
 """Everything that a command is aimed at, checked against the policy."""
 
 import ipaddress
-import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import urlsplit
 
@@ -10,16 +9,14 @@ from shmobster.gate.reading import Effect
 from shmobster.gate.scope.arguments import read
 from shmobster.gate.scope.gh import GhCall
 from shmobster.gate.scope.git import GitCall, git_targets, names_in_play
-from shmobster.gate.scope.targets import EVERY_REPO, Address, Host, Repo, Target, Unclear, web_targets
-from shmobster.gate.steps import Step
+from shmobster.gate.scope.installs import installs, works_offline
+from shmobster.gate.scope.targets import EVERY_REPO, Address, Host, Local, Repo, Target, Unclear, web_targets
+from shmobster.gate.steps import BACKGROUND, Step
 from shmobster.settings.config import Config
 from shmobster.settings.hosts import Hosts, is_address, policy_line
 from shmobster.settings.policy import Policy
 
 _AWS_PROGRAMS = ("aws", "sam", "cdk", "eksctl", "serverless", "sls", "chalice", "eb", "s5cmd", "awslogs")
-_INSTALLERS = re.compile(
-    r"pip[\d.]*|pipx|pipenv|uv|uvx|poetry|pdm|hatch|npm|npx|pnpm|pnpx|yarn|bun|bunx|cargo|go|gem|bundle|composer"
-)
 
 
 def spots_of(steps: Sequence[Step]) -> tuple[Spot, ...]:
@@ -29,18 +26,13 @@ def spots_of(steps: Sequence[Step]) -> tuple[Spot, ...]:
     return tuple(dict.fromkeys(spot for call in calls for spot in call.spots()))
 
 
-def installs(step: Step) -> bool:
-    """Whether it is a package manager at work, which needs the registries."""
-    return step.call.network and bool(_INSTALLERS.fullmatch(step.name))
-
-
 class Reach:
     def __init__(self, command: str, steps: Sequence[Step], config: Config, policy: Policy, facts: Facts) -> None:
         self._command, self._steps, self._facts = command, steps, facts
         self._github, self._policy, self._hosts = config.github, policy, Hosts.of(config, policy)
         self._named = names_in_play(steps)
         runs_code = any(step.call.effect is Effect.UNKNOWN and not step.call.network for step in steps)
-        self._serves = runs_code and bool(re.search(r"(?<![&>|])&(?![&>])", command))
+        self._serves = runs_code and bool(BACKGROUND.search(command))
         self.by_step = [list(dict.fromkeys(self._targets(step, facts))) for step in steps]
 
     @property
@@ -48,6 +40,11 @@ class Reach:
         """The repos and hosts, as a card names them."""
         found = (target for targets in self.by_step for target in targets if isinstance(target, Repo | Host))
         return tuple(dict.fromkeys(map(str, found)))
+
+    @property
+    def online(self) -> list[Step]:
+        """The calls that are known to need the network."""
+        return [step for step, found in zip(self._steps, self.by_step, strict=True) if self._is_online(step, found)]
 
     def refusal(self) -> str | None:
         """Why the command is out of scope."""
@@ -92,6 +89,15 @@ class Reach:
                     yield from repos
                 elif not installs(step) and not self._own_server(address.host):
                     yield address.host
+
+    def _is_online(self, step: Step, targets: list[Target]) -> bool:
+        remote = any(target != Local() for target in targets)
+        if git := GitCall.of(step):
+            return not git.stays_local and (remote or (step.call.network and not targets))
+        addresses = [Address.parse(word.text) for word in step.call.targets]
+        stays_inside = addresses and all(address and self._own_server(address.host) for address in addresses)
+        offline = step.call.effect is not Effect.READ and works_offline(step, self._facts)
+        return remote or (step.call.network and not stays_inside and not offline)
 
     def _own_server(self, host: Host) -> bool:
         """The sandbox has a loopback of its own, where the command may start a server and then call it."""

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from shmobster.gate.reading import Word
 from shmobster.settings.config import GitHub
-from shmobster.settings.hosts import WEB_PORTS, canonical
+from shmobster.settings.hosts import WEB_PORTS, canonical, dialled
 
 _PORTS = WEB_PORTS | {"ssh": 22, "git+ssh": 22, "ssh+git": 22, "git": 9418}
 _NAME = re.compile(r"[\w.-]+", re.ASCII)
@@ -75,7 +75,7 @@ class Address:
     def below(self, base_url: str) -> str | None:
         """The rest of the path, if this is at or under `base_url`."""
         base = Address.parse(base_url)
-        if base is None or base.host.name != self.host.name:
+        if base is None or dialled(base.host.name) != dialled(self.host.name):
             return None
         usual = {self.host.port, base.host.port} <= {None, *WEB_PORTS.values()}
         if self.scheme in ("", *WEB_PORTS) and self.host.port != base.host.port and not usual:

@@ -16,7 +16,7 @@ import anyio
 from shmobster.errors import SandboxError
 from shmobster.sandbox.files.etc import HOSTS
 from shmobster.sandbox.network.proxy import Proxy, Resolver, Streams, blocked
-from shmobster.settings.hosts import WEB_PORTS, Hosts, is_address, policy_line
+from shmobster.settings.hosts import WEB_PORTS, Hosts, dialled, is_address, policy_line
 
 _PROXY = "127.255.0.1:800"  # a port that no command could have wanted for itself
 PROXY_URL = f"http://{_PROXY}"
@@ -71,8 +71,8 @@ class Egress:
                     connection.cancel()
 
     def _address_of(self, host: str) -> str:
-        if is_address(host) or host == "localhost":
-            return "127.0.0.1" if host == "localhost" else host
+        if is_address(address := dialled(host)):
+            return address
         return self._addresses.setdefault(host, str(_FIRST_NAME + len(self._addresses)))
 
     def _accept(
