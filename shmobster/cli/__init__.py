@@ -13,7 +13,7 @@ COMMANDS = ("serve", "chat", "init", "doctor", "ledger", "classify", "vet", "red
 
 
 def main() -> None:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(help="A gated command-runner for Slack: reads run at once, changes wait for approval.")(lambda: None)
     for name in [name for name in COMMANDS if [name] == sys.argv[1:2]] or COMMANDS:
         app.command(name)(getattr(import_module(f"shmobster.cli.{name}"), name))
