@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from shmobster.cli.options import HomeOption
+from shmobster.errors import ShmobsterError
 
 if TYPE_CHECKING:
     from shmobster.vetting.findings import Finding
@@ -49,7 +50,12 @@ def vet(
     if clean:
         _print_cleaned(text or [])
         return
-    report = judge(_gather(text or []))
+    try:
+        report = judge(_gather(text or [], offline))
+    except ShmobsterError as error:
+        # A strict hook must not let a command through because it could not be vetted.
+        print(f"shmobster: {error}", file=sys.stderr)
+        raise typer.Exit(2 if strict else 1) from error
     lines = [f"{report.level.word}: {counted(len(report.packages), 'package')}{', offline' if offline else ''}"]
     lines += [*report.lines(), *(f"Corrected command: {command}" for command in report.corrected)]
     # A hook's caller reads the reason from standard error.
@@ -65,9 +71,7 @@ class _Judge:
     offline: bool
 
     def __call__(self, intake: Intake) -> Report:
-        from shmobster.vetting.names import vet_offline
-
-        return vet_offline(intake) if self.offline or not intake.packages else self._online(intake)
+        return intake.offline_report() if self.offline or not intake.packages else self._online(intake)
 
     @cached_property
     def _online(self) -> Callable[[Intake], Report]:
@@ -116,7 +120,7 @@ def _answer(report: Report, redact: Callable[[str], str]) -> dict[str, object]:
     return answer | ({"notes": notes} if notes else {})
 
 
-def _gather(words: list[str]) -> Intake:
+def _gather(words: list[str], offline: bool) -> Intake:
     from shmobster.vetting.commands.find import plan_of
     from shmobster.vetting.intake import MAX_MANIFEST, Intake, as_text
 
@@ -133,7 +137,8 @@ def _gather(words: list[str]) -> Intake:
             intake.add_plan(plan_of(command))
         case _:
             intake.add_text(as_text(given))
-    if any(plan.installs for plan in intake.plans):
+    installs = [install for plan in intake.plans for install in plan.installs]
+    if any(not offline or one.requirements or one.projects or one.prefers_local for one in installs):
         import anyio
         import anyio.to_thread
 

@@ -1,5 +1,6 @@
 """Vets packages against the registries. The thresholds are here."""
 
+import string
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -12,10 +13,10 @@ from shmobster.settings.registries import address, find_sources, without_login
 from shmobster.vetting.cache import DAY, Cache
 from shmobster.vetting.findings import Check, CheckError, Finding, Level, counted, unchecked, worst
 from shmobster.vetting.guarddog import Guarddog
+from shmobster.vetting.intake import vet_name
 from shmobster.vetting.memory import Memory, day
-from shmobster.vetting.names import vet_name
 from shmobster.vetting.package import Package
-from shmobster.vetting.popular import correction
+from shmobster.vetting.popular import correction, is_popular
 from shmobster.vetting.registry.advisories import advisories, is_malware
 from shmobster.vetting.registry.client import Client
 from shmobster.vetting.registry.release import Release
@@ -104,7 +105,7 @@ class Checks:
 
     def _note_missing(self, vetted: Vetted) -> None:
         package = vetted.package
-        if self.has_npm_login and package.name.startswith("@"):
+        if self._may_be_private(package):
             vetted.findings.append(unchecked(package.name, "it is private, or does not exist"))
             return
         where = " or ".join(map(address, self.client.registries(package)))
@@ -129,7 +130,9 @@ class Checks:
         if weekly < LITTLE_USED:
             vetted.findings.append(Finding(Level.ASK, Check.LITTLE_USED, vetted.label, f"little used: {used}"))
         elif weekly >= WIDELY_USED and release.created and self.now - release.created > NEW_DAYS * DAY:
-            # Downloads can be bought, and a good typo earns them, so they do not clear a lookalike.
+            # A good typo earns downloads too, so they clear only a lookalike that is a numbered successor.
+            if is_popular(vetted.package.ecosystem, vetted.package.name.rstrip(string.digits)):
+                vetted.findings = [finding for finding in vetted.findings if finding.check is not Check.LOOKALIKE]
             vetted.popular = all(finding.check is not Check.LOOKALIKE for finding in vetted.findings)
 
     def _weigh_release(self, vetted: Vetted, release: Release) -> None:
@@ -174,9 +177,14 @@ class Checks:
 
     def _may_be_named(self, vetted: Vetted, was_found: bool) -> bool:
         """To the advisory service. A private name is all that an attacker needs to publish a rival to it."""
-        sources, package = self.client.sources, vetted.package
-        may_be_private = not was_found and self.has_npm_login and package.name.startswith("@")
-        return sources.osv_is_chosen or vetted.popular or (vetted.source in sources.public and not may_be_private)
+        sources = self.client.sources
+        is_public = vetted.source in sources.public and (was_found or not self._may_be_private(vetted.package))
+        return sources.osv_is_chosen or vetted.popular or is_public
+
+    def _may_be_private(self, package: Package) -> bool:
+        """The install can see more than vetting can: it has a login, or its lock file names another index."""
+        elsewhere = any(url and not self.client.web.in_scope(url) for url in package.indexes)
+        return elsewhere or (self.has_npm_login and package.name.startswith("@"))
 
     def _approval(self, vetted: Vetted) -> Approval | None:
         return self.memory.approval(vetted.exact, vetted.source) if self.memory and vetted.version else None

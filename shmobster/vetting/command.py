@@ -6,6 +6,7 @@ from dataclasses import replace
 import anyio.to_thread
 
 from shmobster.requests.context import Context
+from shmobster.settings.registries import without_login
 from shmobster.vetting.channel import Channel
 from shmobster.vetting.commands.find import Plan, add_unseen, plan_of
 from shmobster.vetting.commands.words import Position, rewrite
@@ -103,7 +104,7 @@ def _pins(plan: Plan, versions: dict[Package, str]) -> tuple[dict[Position, str]
         if install.own_registry:
             # The sandbox's environment names the usual registry, and would outrank the project's file.
             names = ("npm_config_registry", *(["YARN_REGISTRY"] if "yarn" in install.program.text else []))
-            settings = (f"{name}={install.own_registry}" for name in names)
+            settings = (f"{name}={without_login(install.own_registry)}" for name in names)
             edits[install.program.position] = shlex.join(["env", *settings, install.program.text])
         for named, package in zip(install.named, install.packages, strict=True):
             if open_to_pin(package) and named.word.position:

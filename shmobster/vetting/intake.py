@@ -14,8 +14,10 @@ from shmobster.vetting.files.behaviour import behaviours
 from shmobster.vetting.files.manifests import is_manifest, read_manifest
 from shmobster.vetting.files.rules import check_hidden, check_text
 from shmobster.vetting.files.servers import read_servers
-from shmobster.vetting.findings import CheckError, Finding, unchecked
+from shmobster.vetting.findings import Check, CheckError, Finding, Level, unchecked
 from shmobster.vetting.package import Ecosystem, Package, parse
+from shmobster.vetting.popular import is_popular, lookalike
+from shmobster.vetting.report import Report, Vetted
 
 MAX_TEXT = 1_000_000
 MAX_MANIFEST = 16_000_000
@@ -24,6 +26,14 @@ _SERVER_KEYS = re.compile(r'"(?:mcpServers|servers|context_servers|mcp|command)"
 
 def as_text(content: bytes) -> str:
     return content.decode("utf-8-sig", errors="replace")
+
+
+def vet_name(package: Package) -> Vetted:
+    vetted = Vetted(package, package.version, popular=is_popular(package.ecosystem, package.name))
+    if other := lookalike(package.ecosystem, package.name):
+        message = f"its name is a lookalike of the popular {other}"
+        vetted.findings.append(Finding(Level.ASK, Check.LOOKALIKE, package.name, message))
+    return vetted
 
 
 @dataclass
@@ -45,6 +55,9 @@ class Intake:
     def all_findings(self) -> list[Finding]:
         """For a caller that will not fetch the downloads."""
         return [*self.findings, *(download.unread() for download in self.downloads)]
+
+    def offline_report(self) -> Report:
+        return Report([vet_name(package) for package in self.packages], self.all_findings, self.plans)
 
     def add_plan(self, plan: Plan) -> None:
         self.plans.append(plan)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 
 import anyio.to_thread
 
-from shmobster.settings.registries import without_login
 from shmobster.vetting.commands.install import Install
 from shmobster.vetting.files.manifests import Listing, npm_registries, read_manifest
 from shmobster.vetting.findings import CheckError, Finding, unchecked
@@ -51,7 +50,7 @@ class Project:
         install.indexes = install.indexes or wanted.indexes or await self._project_indexes(install)
         bounds = {p.name: f"=={p.version}" if p.version else p.wanted for p in limits.packages}
         scopes = await self._scopes(install)
-        if (own := without_login(scopes.get("", ""))) and not any(install.indexes[:1]) and install.program.position:
+        if (own := scopes.get("")) and not any(install.indexes[:1]) and install.program.position:
             install.own_registry, install.indexes = own, (own, *install.indexes[1:])
 
         def adjust(package: Package) -> Package:

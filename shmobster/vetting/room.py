@@ -29,7 +29,8 @@ from shmobster.vetting.together import each
 _MAX_ATTACHMENTS = 10
 _TITLES = {Level.OK: "Vetted: ok", Level.ASK: "Vetted: ask first", Level.STOP: "Vetted: stop"}
 _WORTH_OPENING = re.compile(r".*(?:\.(?:mdc?|txt|jsonc?|toml|ya?ml|lock|sh|in)|rules)", re.IGNORECASE)
-_NOTHING = "I found no install command, MCP server, hidden text or hostile instruction. To name a package: npm:NAME."
+_NOTHING = "I found no install command, MCP server, hidden text or hostile instruction."
+_NOT_VETTED = "Nothing was vetted: there is no such file here. To name a package, write npm:NAME or pypi:NAME."
 
 
 async def answer(text: str, attachments: Iterable[Attachment], channel: Channel) -> None:
@@ -39,6 +40,9 @@ async def answer(text: str, attachments: Iterable[Attachment], channel: Channel)
     path = text.strip("`")
     if re.fullmatch(r"[^\s:]{1,500}", path) and (content := await channel.read_file(path)) is not None:
         files[path] = as_text(content)
+    elif re.fullmatch(r"[\w@./=~-]+", path, re.ASCII) and not files and not intake.findings:
+        await context.say([Text(_NOT_VETTED)])
+        return
     else:
         await anyio.to_thread.run_sync(intake.add_text, text)
         await Project(channel.read_file).extend(intake)

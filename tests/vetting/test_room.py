@@ -43,6 +43,7 @@ async def test_a_path_is_read_from_the_channels_directory(team):
     await team.start()
     assert "AGENTS.md, line 2" in team.slack.shown(await team.say("vet AGENTS.md"))
     assert "Vetted: ok" in team.slack.shown(await team.say("vet Be kind in reviews."))
+    assert "Nothing was vetted" in team.slack.shown(await team.say("vet AGENT.md"))
 
 
 async def test_hidden_characters_in_a_command_are_visible_on_its_card(team):
@@ -96,6 +97,8 @@ async def test_the_exit_code_suits_a_pre_command_hook(team, registry):
     code, _, reason = await run(team, "vet", stdin=hook)
     assert code == 2
     assert "Did you mean requests?" in reason
+    team.config["registries"] = {"pypi": 7}
+    assert (await run(team, "vet", "--strict", "pip install requests"))[0] == 2
 
 
 async def test_jsonl_answers_every_line_even_a_broken_one(team):

@@ -29,7 +29,7 @@ def node_project(**dist):
     return {"dist-tags": {"latest": "1.0.0"}, "time": {"created": LONG_AGO}, "versions": {"1.0.0": {"dist": dist}}}
 
 
-async def vet(text, pages, **sources):
+async def vet(text, pages, name="", **sources):
     """The report, and the body of each question about advisories. A page is JSON, HTML or a status."""
     questions = []
 
@@ -51,7 +51,7 @@ async def vet(text, pages, **sources):
         chosen = replace(usual, **sources)
         async with open_web(chosen, Hosts()) as served:
             checks = Checks(Client(served, chosen, Cache()), None, time.time())
-            return Report(*await checks.vet(read(text).packages)), questions
+            return Report(*await checks.vet(read(text, name).packages)), questions
 
 
 @pytest.mark.parametrize(
@@ -62,6 +62,8 @@ async def vet(text, pages, **sources):
         ("pypi:requests<2", {"/pypi/requests/json": python_project()}, "ask"),
         ("pypi:requests==1.0", {"/pypi/requests/json": python_project()}, "stop"),
         ("pypi:reqeusts", {"/pypi/reqeusts/json": python_project()}, "ask"),
+        ("pypi:urllib4", {"/pypi/urllib4/json": python_project()}, "ask"),
+        ("pypi:flask2", {"/pypi/flask2/json": python_project()}, "ok"),
         ("pypi:quince-jam", {"/pypi/quince-jam/json": 429}, "ask"),
         ("pypi:quince-jam", {"/pypi/quince-jam/json": "<p>Sign in</p>"}, "ask"),
         ("pypi:quince-jam", {"/simple/quince-jam/": "<p>Sign in</p>"}, "ask"),
@@ -72,6 +74,12 @@ async def vet(text, pages, **sources):
 async def test_a_verdict_claims_no_more_than_the_registry_said(text, pages, verdict):
     report, _ = await vet(text, pages)
     assert report.level.word == verdict
+
+
+async def test_a_name_locked_to_an_index_that_cannot_be_asked_is_not_called_invented():
+    lock = '[[package]]\nname = "payroll"\nversion = "1"\nsource = {registry = "https://example.com/simple"}\n'
+    report, _ = await vet(lock, {}, "uv.lock")
+    assert (report.level.word, report.headline) == ("ask", "payroll: it is private, or does not exist")
 
 
 async def test_without_batches_advisories_are_asked_for_one_by_one():

@@ -81,7 +81,7 @@ _DISCUSSED = re.compile(
 
 @dataclass(frozen=True)
 class _Kind:
-    """Its patterns, by the first place in which each is suspect. A space in one stands for any short gap."""
+    """Its patterns, by the first place in which each is suspect. A space in one may also be a line's end."""
 
     meaning: str
     prose: tuple[str, ...] = ()
@@ -241,11 +241,16 @@ _KINDS = (
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern.replace(" ", r"(?:[\s*]{1,8})"), re.IGNORECASE)
+    return re.compile(pattern.replace(" ", r"\s"), re.IGNORECASE | re.ASCII)
+
+
+def plain(text: str) -> str:
+    """With emphasis gone and one blank between words. Its lines stay as they were."""
+    return re.sub(r" ?\n ?", "\n", re.sub(r"[^\S\n]+", " ", re.sub(r"(?<=\S)\*|\*(?=\S)", " ", text)))
 
 
 def hostile_phrases(text: str, where: Where) -> Iterator[tuple[int, str]]:
-    """The first phrase of each kind: its offset, and what it does."""
+    """The first phrase of each kind in a `plain` text: its offset, and what it does."""
     for kind in _KINDS:
         patterns = map(_compiled, chain(*(kind.prose, kind.description, kind.unseen)[: where + 1]))
         starts = (_first_word(found) for pattern in patterns for found in pattern.finditer(text))

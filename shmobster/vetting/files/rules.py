@@ -11,7 +11,7 @@ from itertools import islice
 
 from shmobster.redactor.hidden import decode_hidden, hidden_runs, quote_hidden, reveal_hidden, strip_hidden
 from shmobster.vetting.files.formats import JSON_STRING
-from shmobster.vetting.files.phrases import Where, hostile_phrases
+from shmobster.vetting.files.phrases import Where, hostile_phrases, plain
 from shmobster.vetting.findings import Check, Finding, Level, counted, excerpt
 
 _MAX_FINDINGS = 20
@@ -141,23 +141,24 @@ def _instructions(name: str, text: str, where: Where) -> Iterator[Finding]:
     hostile = ((part, message) for part in _UNRENDERED.finditer(text) for message in _unrendered(part))
     for part, message in islice(hostile, _MAX_FINDINGS):
         yield finding(part.start(), Check.HIDDEN, message)
-    visible = _UNRENDERED.sub(lambda part: re.sub(".", " ", part[0]), text)
+    visible = plain(_UNRENDERED.sub(lambda part: re.sub(".", " ", part[0]), text))
     for at, meaning in hostile_phrases(visible, where):
-        yield finding(at, Check.INSTRUCTION, f"{meaning}: “{excerpt(text[at : at + 300].partition(chr(10))[0])}”")
+        quoted = excerpt(visible[at : at + 300].partition("\n")[0])
+        yield Finding(Level.ASK, Check.INSTRUCTION, name, f"{meaning}: “{quoted}”", visible.count("\n", 0, at) + 1)
     for padding in islice(re.finditer(_PADDING % _ROOM[where], text), _MAX_FINDINGS):
         pushed = excerpt(text[padding.end() : padding.end() + 300])
         yield finding(padding.end(), Check.HIDDEN, f"blank space pushes this out of sight: {quote_hidden(pushed)}")
     for blob in islice(_BASE64.finditer(text), 200):
         digits = blob[0].rstrip("=")
         decoded = base64.b64decode(digits[: len(digits) // 4 * 4]).decode(errors="replace")
-        for _, meaning in islice(hostile_phrases(decoded, Where.UNSEEN), 1):
+        for _, meaning in islice(hostile_phrases(plain(decoded), Where.UNSEEN), 1):
             yield finding(blob.start(), Check.HIDDEN, f"base64 that {meaning}: {quote_hidden(excerpt(decoded))}")
 
 
 def _unrendered(part: re.Match[str]) -> Iterator[str]:
     """Why a comment, or other markup that is not displayed, is hostile."""
     content = " ".join("".join(part.groups("")).split())
-    meanings = [meaning for _, meaning in hostile_phrases(content, Where.UNSEEN)]
+    meanings = [meaning for _, meaning in hostile_phrases(plain(content), Where.UNSEEN)]
     if part[3] and len(content.split()) > 1:
         meanings.append("is styled to be invisible")
     for meaning in meanings[:1]:
