@@ -13,6 +13,7 @@ from shmobster.errors import ActionError
 from shmobster.gate.facts import NO_FACTS, Checkout, Facts, Questions, Spot
 from shmobster.grant import Grant
 from shmobster.requests.context import Context
+from shmobster.sandbox.git.config import listed_settings
 from shmobster.sandbox.job import Job
 from shmobster.sandbox.sandbox import Sandbox
 
@@ -63,8 +64,8 @@ async def find_facts(questions: Questions, sandbox: Sandbox, place: Job) -> Fact
     checkouts: dict[Spot, Checkout] = {}
     for index, spot in enumerate(questions.spots):
         config, own, branch, modules = answers[4 * index : 4 * index + 4]
-        urls = tuple(url for key, url in _entries(modules) if key.endswith(".url"))
-        checkouts[spot] = Checkout(_entries(config), urls, branch.strip(), _entries(own))
+        urls = tuple(url for key, url in listed_settings(modules) if key.endswith(".url"))
+        checkouts[spot] = Checkout(listed_settings(config), urls, branch.strip(), listed_settings(own))
     real = paths.split("\0")[:-1]
     # If one could not be resolved, none is vouched for.
     return Facts(checkouts, dict(zip(questions.paths, real, strict=True)) if len(real) == len(questions.paths) else {})
@@ -86,8 +87,3 @@ async def _ask(script: str, names: Sequence[str], sandbox: Sandbox, place: Job) 
         printed = await run_script(sandbox, replace(place, command=script, stdin=stdin))
         return printed.decode(errors="backslashreplace").split(_END)
     raise ActionError(f"the files and remotes that the command names could not be read in {_SECONDS} s")
-
-
-def _entries(listed: str) -> tuple[tuple[str, str], ...]:
-    parts = (entry.partition("\n") for entry in listed.split("\0") if entry)
-    return tuple((key, value if has_value else "true") for key, has_value, value in parts)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from shmobster.sandbox.process.bubblewrap import Bubblewrap
 from tests.support.gate import make_repo
 from tests.support.git_server import commit, git
 from tests.support.team import RED
@@ -138,9 +139,8 @@ async def test_a_preview_shows_the_diff_and_changes_nothing(team):
     _, card = await team.park("sed -i s/old/new/ notes.txt; touch made-$((40+2))")
     await team.click(card, "preview")
     said = team.slack.said(card.thread)
-    if "There is no preview" in said:
-        pytest.skip("this machine has no overlays")
-    for fact in ("2 files would change", "made-42", "+new line", "cannot show remote effects"):
+    shown = ("2 files would change", "made-42", "+new line", "cannot show remote effects")
+    for fact in shown if Bubblewrap.find().overlays else ("There is no preview on this machine",):
         assert fact in said
     assert [path.read_text() for path in team.red.iterdir()] == ["old line\n"]
 

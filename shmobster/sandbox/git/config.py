@@ -37,7 +37,12 @@ def _parse(content: bytes) -> Settings:
         return ()
     command = [git, "config", "--file", "-", "--no-includes", "--list", "-z"]
     listed = subprocess.run(command, input=content, capture_output=True, cwd="/", env={}).stdout
-    entries = (entry.partition("\n") for entry in os.fsdecode(listed).split("\0") if entry)
+    return listed_settings(os.fsdecode(listed))
+
+
+def listed_settings(listed: str) -> Settings:
+    """From the output of `git config --list -z`."""
+    entries = (entry.partition("\n") for entry in listed.split("\0") if entry)
     return tuple((key, value if has_value else "true") for key, has_value, value in entries)
 
 
