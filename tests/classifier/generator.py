@@ -7,6 +7,7 @@ COMMANDS = (
     "printf %s $v", "read v", "f", "xxd a", "v=p", "v=-i", "v=x-i", "v=-ob", "v=-delete", "v='w b'",
     "v='a[$(touch b)]'", "v=$(cat a)", "v=1", "v+=i", "v=-", "unset v", "touch b", "rm a", "tar tf a", "gzip -c a",
     "xargs sort", "xargs echo", "echo -ob", "echo touch b", "sh", "head -n 1",
+    'sed ${u:-"-i"} p a', "tar cf - a",
 )  # fmt: skip
 ARGUMENTS = (
     "a", "b", "-i", "-o b", "-ob", "--out=b", "-delete", "-n", "--", "-e 'w b'", "> b", ">>b", "2>&1", ">/dev/null",
@@ -20,6 +21,8 @@ FRAMES = (
     "case a in a) @;; esac", "f() { @; }; @", "cat <<E\n@\nE", "cat <<E\n$(@)\nE", "cat <<'E'\n$(@)\nE\n@",
     "cat <<-E | @\n\t@\n\tE", "ls # @", "bash -c '@'", "sh -c '@'", "eval '@'", "env @", "command @", "timeout 2 @",
     "echo a | xargs @", "[[ -n $(@) ]]", "find a -exec @ \\;", '[ -n "$(@)" ]', "u=(a $(@))", "echo $'@'",
+    "time (@)", "time { @; }", "echo time { @", "cat <<E\n\\x $(@)\nE", "ls\n\\@", "echo \"${u:-'a'$(@)}\"",
+    'echo ${PWD#"$v"}; @',
 )  # fmt: skip
 NOISE = (
     *"\\'\"`#$;|&(){}<>!\n\t\r ",

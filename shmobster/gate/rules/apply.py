@@ -26,7 +26,8 @@ def apply_rule(rule: Rule, use: Use) -> None:
     while rule.has_subcommands and (child := _enter_subcommand(rule, use)):
         rule = child
     use.tags = rule.tags | {"network"} if use.subcommand and use.subcommand[0] in online else rule.tags
-    if "helps" in rule.tags and _is_only(use.words, "--help"):
+    asks = ("--help", "-help") if "whole-words" in rule.tags else ("--help",)
+    if "helps" in rule.tags and _is_only(use.words, *asks):
         use.tags, use.reason = frozenset(), "only describes itself"
         return
     leading = use.arguments
@@ -177,8 +178,9 @@ def _check_needs(rule: Rule, use: Use) -> None:
         return
     given = [option for option in use.arguments.options if option.name in rule.needs]
     switched_off = any(
-        option.value and rule.needs[option.name] is Takes.NOTHING and option.name not in rule.flags.values
+        rule.needs[option.name] is Takes.NOTHING and (option.name not in rule.flags.values or not option.value.text)
         for option in given
+        if option.value
     )
     if not given or switched_off:
         unsure = use.arguments.unsure or not all(option.known for option in use.arguments.options)
@@ -212,7 +214,7 @@ def _matches(pattern: re.Pattern[str], word: Word) -> bool:
 
 def _stand_in(word: Word) -> str:
     """For a word that is not literal: text that only a pattern's wildcards match, with what the word might hide."""
-    return f"{word.prefix}\0" if word.is_one_word and word.prefix else "\0 -\0 =\0 @\0 :\0 /\0"
+    return f"{word.prefix}\0" if word.prefix else "\0 -\0 =\0 @\0 :\0 /\0"
 
 
 def _all_match(pattern: re.Pattern[str], words: tuple[Word, ...]) -> bool:

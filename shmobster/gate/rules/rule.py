@@ -86,8 +86,11 @@ class Rule:
 
     @cached_property
     def leading_flags(self) -> FlagTable:
-        """Those that may stand before a subcommand."""
-        return self._table(self.words("flags") + self.words("leading")) if "leading" in self.spec else self.flags
+        """Those that may stand before a subcommand. Beside `any`, they are the `leading` ones alone."""
+        if "leading" not in self.spec:
+            return self.flags
+        shared = [] if "any" in self.words("flags") else self.words("flags")
+        return self._table(shared + self.words("leading"))
 
     @cached_property
     def patterns(self) -> dict[str, re.Pattern[str]]:

@@ -31,6 +31,10 @@ _BLOCKS = frozenset(
 _STATEMENTS = _SIMPLE | _RUNS | _BLOCKS | _REDIRECTS | {"test_command"}
 _SKIPPED = frozenset({"comment", "heredoc_body", "heredoc_end", "\n"})
 _JOINERS = frozenset({";", "&", "&&", "||", "|", "|&"})
+# tree-sitter knows no `time` keyword, and trips over a heredoc that starts with a backslash. It is shown neither.
+_TIMED = r"(?<![^\s;&|(])time(?: -p)? +(?=\([^)]|\{ |for |while )"
+_TIME = re.compile(_TIMED)
+_HIDDEN = re.compile(rf"{_TIMED}|(?<=\n)\\(?=[a-z])".encode())
 _OPERATOR = re.compile(r";;&|;;|;&|&&|\|\||\|&|&>|[;&|()]")
 
 
@@ -44,7 +48,7 @@ class ShellParser:
             raise OverLimitError(f"the command is longer than {MAX_BYTES // 1024} KiB")
         if b"\0" in source or b"\x01" in source or b"\x7f" in source:  # bash uses these bytes internally
             raise NotUnderstoodError("the command holds a control character")
-        root = self._tree(source).root_node
+        root = self._tree(_HIDDEN.sub(_blank, source)).root_node
         if root.descendant_count > MAX_NODES:
             raise OverLimitError(f"the command has more than {MAX_NODES:,} words and operators")
         return _Follower(self, root, source, depth, posix).read_program()
@@ -64,6 +68,10 @@ class ShellParser:
         if allowance <= 0:
             raise NotUnderstoodError("the shell syntax is too tangled to be understood")
         return tree
+
+
+def _blank(found: re.Match[bytes]) -> bytes:
+    return b"_" if found[0] == b"\\" else b" " * len(found[0])
 
 
 class _Follower(CommandReader):
@@ -121,6 +129,9 @@ class _Follower(CommandReader):
             elif kind == "!":
                 self._pass_token(node)
             else:
+                self.skip_lines()
+                if kind in _BLOCKS and self.take(_TIME):
+                    self.needs_bash()
                 self._move_to(node)
                 script.append(self._read_step(node, kind))
 

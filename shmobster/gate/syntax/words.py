@@ -29,6 +29,8 @@ _BARE = re.compile(r"""[^ \t\n;&|()<>'"\\$`]+""")
 _IN_QUOTES = re.compile(r'[^"\\$`]+')
 _IN_HEREDOC = re.compile(r"[^\\$`]+")
 _IN_BRACES = re.compile(r"""(?:[^{}'"\\$`<>\n]|[<>](?!\()|\\[^\n])+""")
+# Shells differ on quotes inside `${…}`. Around this little, it makes no difference.
+_QUOTED_IN_BRACES = re.compile(r"""(['"])([\w ./:,=-]*)\1|"\$([A-Za-z_]\w*)\"""", re.ASCII)
 _IN_ARITHMETIC = re.compile(r"(?:[\w \t+*/%<>=!&|^~?:,;-]|(?<=\d)#)+", re.ASCII)
 _NAME = re.compile(r"[A-Za-z_]\w*|[0-9@*#?$!-]", re.ASCII)
 _BRACED = re.compile(r"(#(?=\w))?([A-Za-z_]\w*|\d+|[@*#?$])(?:\[([@*]|-?\d+|\$?[A-Za-z_]\w*)\])?", re.ASCII)
@@ -210,6 +212,8 @@ class WordReader(ABC):
         while not self.sees("}"):
             if plain := self.take(_IN_BRACES):
                 inner.append(Text(_decoded(plain[0]), quoted))
+            elif found := self.take(_QUOTED_IN_BRACES):
+                inner.append(Parameter(found[0], True, found[3]) if found[3] else Text(found[2], True))
             elif self.sees("$", "`") and not self.sees("$'", '$"'):
                 inner.append(self._read_expansion(quoted=True))
             else:

@@ -33,11 +33,12 @@ def check(use: Use) -> None:
 
 def _check_tokens(tokens: list[str]) -> None:
     depth, printing = 0, False
+    sets_path = not {"ENVIRON", "SYMTAB"}.isdisjoint(tokens)  # gawk hands its changes to the programs that it starts
     for index, token in enumerate(tokens[:-2]):
         following, ends = tokens[index + 1], tokens[index + 2] in (";", "}", "\n")
         if token in ("system", "@") or token.startswith('"/inet'):
             raise NotProvenError(f"can run other code with {shown(token)}")
-        if token == "|" and not (printing and ends and _FILTERS.fullmatch(following)):
+        if token == "|" and (sets_path or not (printing and ends and _FILTERS.fullmatch(following))):
             raise NotProvenError("runs a command with `|`")
         if token in ("print", "printf"):
             depth, printing = 0, True

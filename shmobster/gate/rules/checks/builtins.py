@@ -42,6 +42,8 @@ def sets_variables(use: Use) -> None:
         if not literal(word, "a name").isidentifier():
             raise NotProvenError(f"is given {shown(word.text)}, which is not a plain name")
         use.sets.append(word.text)
+        if use.program == "unset":  # it removes a function too, and uncovers the program of that name
+            use.sets.append(f"{word.text}()")
     if use.program in ("mapfile", "readarray") or use.arguments.has("-a"):
         use.arrays += use.sets or ["MAPFILE"]
 

@@ -7,8 +7,9 @@ from shmobster.gate.rules.use import NotProvenError, Use, literal, shown
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _CURL_DATA = ("-d", "--data", "--data-ascii", "--data-binary", "--data-raw", "--data-urlencode")
+_HEADERS = ("-H", "--header", "-A", "-U", "--user-agent", "-e", "--referer", "-b", "--cookie", "-r", "--range")
 _SCHEME = re.compile(r"([^/:]*):/")
-_OVERRIDE = re.compile(r"x-(http-)?method|[?&]_method=", re.IGNORECASE)
+_OVERRIDE = re.compile(r"x-(http-)?method|\b_method=|[\r\n]", re.IGNORECASE)  # a line end could start a new request
 _GRAPHQL_NOISE = re.compile(r'"(?:[^"\\\n\r]|\\.)*+"?|#[^\n\r]*')
 
 
@@ -20,24 +21,32 @@ def curl(use: Use) -> None:
         raise NotProvenError("sends data", Effect.MUTATE)
     for url in [*arguments.operands, *arguments.values("--url")]:
         _check_url(url)
-    for header in arguments.values("-H", "--header"):
-        _check_header(header)
+    headers(use)
+    for query in arguments.values("--url-query", *_CURL_DATA):
+        _check_header(Word(" ".join(query.text.lstrip("@").split())))
     for form in arguments.values("-w", "--write-out"):
         if "%output" in literal(form, "a format") or form.text.startswith("@"):
             raise NotProvenError("can write a file with `--write-out`")
 
 
+def headers(use: Use) -> None:
+    for header in use.arguments.values(*_HEADERS, "--oauth2-bearer"):
+        _check_header(header)
+
+
 def _check_url(url: Word) -> None:
     """Other schemes, such as gopher and dict, can send any bytes at all."""
-    scheme = _SCHEME.match(url.text)
-    guessed = re.match(r"[{[]|(dict|ldap|imap|smtp|pop3)\.", url.text, re.IGNORECASE)
-    if guessed or (scheme and scheme[1].lower() not in ("http", "https", "file", "ftp")):
+    scheme = _SCHEME.match(url.start) or _SCHEME.match(url.text)
+    # curl expands `{…}` and `[…]` itself, guesses the scheme from a host's name, and reads `@file` as a list to save.
+    guessed = re.match(r"@|[^/.]*[{[]|(dict|ldap|imap|smtp|pop3)\.", url.start, re.IGNORECASE)
+    unfinished = not url.literal and re.fullmatch(r"(?!http|localhost)\w+:?", url.start)
+    if guessed or unfinished or (scheme and scheme[1].lower() not in ("http", "https", "file", "ftp")):
         raise NotProvenError(f"is given {shown(url.text)}, which is not an HTTP address")
     _check_header(url)
 
 
 def _check_header(header: Word) -> None:
-    if _OVERRIDE.search(header.text) or header.text.startswith("@") or "\n" in header.text:
+    if _OVERRIDE.search(header.text) or header.text.startswith("@"):
         raise NotProvenError(f"could change the request's method with {shown(header.text)}")
 
 

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable
 
 from shmobster.gate.reading import Word
-from shmobster.gate.rules.use import NotProvenError, Use, literal, shown
+from shmobster.gate.rules.use import NotProvenError, Started, Use, literal, shown
 
 _PSQL_COMMAND = re.compile(
-    r"\\(?:d[A-Za-z]{0,4}\+?|l(?:ist)?\+?|z|s[fv]\+?|conninfo|x|a|t|timing|pset|echo|q|encoding|h|\?)"
+    r"\\(?:d[A-Za-z]{0,4}\+?|dconfig\+?|l(?:ist)?\+?|z|s[fv]\+?|conninfo|x|a|t|timing|pset|echo|q|encoding|h|\?)"
     r"""(?:[ \t]+[\w.*?"$ \t-]*)?;?|\\c(?:onnect)? \w+|\\set ON_ERROR_STOP \w+"""
 )
 _SQLITE_COMMAND = re.compile(
-    r"\.(?:tables?|schema|fullschema|indexes|indices|databases|dbinfo|dump|headers?|mode|width|separator|nullvalue|timer"
+    r"\.(?:tables?|schema|fullschema|indexes|indices|databases|dbinfo|sha3sum|dump|headers?|mode|width|separator|nullvalue|timer"
     r"|show|stats|eqp|explain|echo|bail|print|changes|timeout|help|version|quit|exit)(?:[ \t][^\n]*)?"
 )
 _MONGO_TOKEN = re.compile(
@@ -44,7 +44,8 @@ def _check_script(text: str, dialect: str, own_command: re.Pattern[str], marker:
             statements.append(line)
             continue
         sql = "\n".join(statements).strip()
-        if line is not None and not (own_command.fullmatch(line.strip()) and (not sql or sql.endswith(";"))):
+        is_finished = not sql or (sql.endswith(";") and "--" not in sql.rpartition("\n")[2])
+        if line is not None and not (own_command.fullmatch(line.strip()) and is_finished):
             raise NotProvenError(f"is given {shown(line)}, which is not known to only read")
         if sql:
             _check_sql(sql, dialect)
@@ -86,6 +87,14 @@ def generic_sql(use: Use) -> None:
 
 def bigquery(use: Use) -> None:
     _check_sql(" ".join(_texts(use, use.arguments.operands)), "bigquery")
+
+
+def redis(use: Use) -> None:
+    """Each line of its input is read as if it had been given as arguments."""
+    for line in filter(str.strip, use.input_text("commands").split("\n")):
+        if not re.fullmatch(r"[A-Za-z][\w :*.{}+-]*", line):
+            raise NotProvenError(f"is given {shown(line)}, which is not known to only read")
+        use.starts.append(Started(tuple(map(Word, [use.program, *line.split()]))))
 
 
 def mongo(use: Use) -> None:

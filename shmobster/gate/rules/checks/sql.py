@@ -17,15 +17,16 @@ MAX_CHARACTERS = 20_000
 
 # Here a client or a server can split the text differently from sqlglot, so that a statement hides in a "string".
 _AMBIGUOUS = re.compile(
-    r"\\['\"]|/\*|--(?![ \n])|\$\w*\$|\r|\{[#%{]|^[ \t]*(/|go)[ \t]*(--.*)?$", re.IGNORECASE | re.MULTILINE
+    r"\\['\"`]|/\*|--(?![ \n])|\$\w*\$|\r|\{[#%{]|^[ \t]*(/|go)[ \t]*(--.*)?$", re.IGNORECASE | re.MULTILINE
 )
 _EXPLAIN = re.compile(
     r"(?:explain|describe|desc)\s+(?:\([\w\s,]*\)\s*|(?:analy[sz]e|verbose|query\s+plan|extended|format\s*=\s*\w+)\s+)*",
     re.IGNORECASE,
 )
 _DESCRIBES = re.compile(
-    r"show\s[\w\s]+\swhere\s+\w+\s+in\s*\([\w\s,']+\)|(?:show|table|summarize)\b(?![\s\S]*\binto\b)[\w\s.,*%'\"`=<>@-]+|show\s+count\(\*\)\s+\w+|use\s+[\w`\"]+"
+    r"show\s[\w\s]+\swhere\s+\w+\s+in\s*\([\w\s,']+\)|(?:show|table|summarize)\b(?![\s\S]*\b(?:into|update|share)\b)[\w\s.,*%'\"`=<>@-]+|show\s+count\(\*\)\s+\w+|use\s+[\w`\"]+"
     r"|(?:begin|start\s+transaction)(?:\s+transaction)?(?:\s+read\s+only)?|commit|rollback"
+    r"|set\s+(?:session\s+)?transaction\s+read\s+only|set\s+default_transaction_read_only\s*(?:=|to)\s*on"
     r"|set\s+(?:local\s+)?(?:search_path|statement_timeout|lock_timeout|time\s*zone)\b[\w\s=,'\"/]+"
     r"|pragma\s+(?:\w+\.)?(?:(?:table_x?info|table_list|index_list|index_x?info|foreign_key_list|foreign_key_check"
     r"|integrity_check|quick_check)\s*(?:\([\w'\". ]+\))?|database_list|compile_options|collation_list|function_list"
@@ -35,14 +36,14 @@ _DESCRIBES = re.compile(
 )
 _COPY_OUT = re.compile(r"copy\s+(?:\((.*)\)|[\w.]+(?: ?\([\w, ]+\))?)\s+to\s+stdout\b[\w\s(),]*", re.I | re.S)
 _CHANGES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.TruncateTable, exp.Into)
-_NOT_READS = (exp.Lock, exp.Command, exp.NextValueFor, exp.PropertyEQ)
+_NOT_READS = (exp.Lock, exp.Command, exp.NextValueFor, exp.PropertyEQ, exp.Placeholder)
 _TEXT = frozenset({TokenType.STRING, TokenType.IDENTIFIER})
 
 
 def check(text: str, dialect: str) -> None:
     if len(text) > MAX_CHARACTERS:
         raise NotProvenError(f"is given more than {MAX_CHARACTERS:,} characters of SQL")
-    text = re.sub(r"/\* [\w .,:-]*\*/", " ", text)
+    text = re.sub(r"/\* [\w .,:?=-]*\*/", " ", text)
     if found := _AMBIGUOUS.search(text):
         raise NotProvenError(f"is given SQL with {shown(found[0])}, which clients read in different ways")
     try:
@@ -72,7 +73,8 @@ def _check_statement(statement: str, dialect: str) -> None:
     query = statement[explained.end() :] if explained else statement
     if re.fullmatch(r"[\w.`\"]+", query) if explained else _DESCRIBES.fullmatch(statement):
         return
-    if not re.match(r"[(\s]*(select|with|values|from)\b", query, re.IGNORECASE):
+    only_plans = explained and "analy" not in explained[0].lower() and re.match(r"(?i)(insert|update|delete)\b", query)
+    if not only_plans and not re.match(r"[(\s]*(select|with|values|from)\b", query, re.IGNORECASE):
         changes = re.match(
             r"(insert|update|delete|merge|replace|create|alter|drop|truncate|grant|vacuum)\b", query, re.I
         )
@@ -81,12 +83,15 @@ def _check_statement(statement: str, dialect: str) -> None:
         )
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     tree = sqlglot.parse_one(query, read=dialect)
-    if tree.find(*_CHANGES):
+    if tree.find(*_CHANGES) and not only_plans:
         raise NotProvenError(f"is given a query that makes changes: {shown(query)}", Effect.MUTATE)
-    if tree.find(*_NOT_READS) or not isinstance(tree, exp.Query | exp.Values):
+    if tree.find(*_NOT_READS) or not (only_plans or isinstance(tree, exp.Query | exp.Values)):
         raise NotProvenError(f"is given a query that is not known to only read: {shown(query)}")
     for function in tree.find_all(exp.Func):
         _check_function(function)
+    for name in re.findall(r"\bpragma_\w+", query.lower()):  # SQLite runs a pragma that is named as a table
+        if not _DESCRIBES.fullmatch(name.replace("_", " ", 1)):
+            raise NotProvenError(f"calls {shown(name)}, which is not known to only read")
 
 
 def _check_function(function: exp.Func) -> None:

@@ -9,8 +9,8 @@ from shmobster.gate.rules.use import XARGS_INPUT, NotProvenError, Shape, ShellSc
 
 _ASSIGNMENT = re.compile(r"([^=]+)=")
 _MODULES = {"pip": "pip", "json.tool": "json.tool", "platform": "platform.py", "site": "site.py"}
-_PRINTS_SYS = re.compile(r"import sys; ?print\(sys\.\w+(, ?sys\.\w+)*\)")
-_TAR_LISTING = re.compile(r"[tvzjJa]*f?[tvzjJa]*")
+_PRINTS_SYS = re.compile(r"import sys; ?print\(sys\.\w+(, ?sys\.\w+)*\)|import platform; ?print\(platform\.\w+\(\)\)")
+_TAR_LETTERS = re.compile(r"[tcxOvzjJa]*f?[tcxOvzjJa]*")
 
 
 def fill_in(words: Iterable[Word], placeholder: str, *, dashless: bool, single: bool = True) -> tuple[Word, ...]:
@@ -108,7 +108,7 @@ def tar(use: Use) -> None:
     words = use.words
     if words and words[0].literal and not words[0].may_be_flag:
         letters = words[0].text
-        if not _TAR_LISTING.fullmatch(letters):
+        if not _TAR_LETTERS.fullmatch(letters):
             raise NotProvenError(f"is not only listing with {shown(letters)}", Effect.MUTATE)
         words = (replace(words[0], text="-" + letters.replace("f", "") + "f" * ("f" in letters)), *words[1:])
     use.words = words

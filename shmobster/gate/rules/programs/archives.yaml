@@ -6,11 +6,14 @@ tar gtar bsdtar:
     --full-time --numeric-owner --utc --totals --directory= --strip-components= --no-anchored --ignore-zeros
     --force-local
   values: {-f= --file=: '[^:]*|[^:]*/.*'}
-  writes: -[cruA] --create --append --update --delete --index-file=
+  writes: -[cruAx] --extract --create --append --update --delete --index-file=
   runs: -[IF]= --use-compress-program= --to-command= --checkpoint-action= --rsh-command=
   forms:
     - flags: -x --extract
       needs: -O --to-stdout
+    - flags: -c --create
+      needs: -f= --file=
+      values: {-f= --file=: '-'}
   examples: tar tzvf a.tgz; tar -xOf a.tar README
   counterexamples: |
     tar xf a.tar
@@ -34,7 +37,7 @@ zip:
   counterexamples: zip a.zip b
 gzip gunzip pigz unpigz bzip2 bunzip2 xz unxz lzma zstd unzstd brotli:
   needs: -[clt] --stdout --to-stdout --list --test
-  flags: -[dkfqvn] -NUM -[123456789] -T= --decompress --keep --force --quiet --verbose --best --fast --long
+  flags: -[dkfqvn] -NUM -[123456789] -T= --decompress --keep --force --quiet --verbose --best --fast --long --robot
   forms:
     - operands: 0
   examples: gzip -dc a.gz; cat a | gzip | wc -c
@@ -165,7 +168,7 @@ openssl:
       flags: -a -v -V -s -d -tls1* -*-algorithms -*-commands -providers
     x509|crl|req|asn1parse|pkcs7|crl2pkcs7:
       flags: -subject -issuer -dates -enddate -startdate -serial -fingerprint -sha1 -sha256 -md5 -ext= -modulus -pubkey
-        -checkend= -checkhost= -hash -subject_hash -issuer_hash -purpose -nameopt= -certopt= -ocsp_uri -email -verify
+        -checkend= -checkhost= -checkip= -hash -subject_hash -issuer_hash -purpose -nameopt= -certopt= -ocsp_uri -email -verify
         -print_certs -nocrl -certfile= -nextupdate -lastupdate -i -dateopt=
     rsa|ec|pkey|pkcs12:
       is: secret

@@ -1,6 +1,9 @@
 # Cloud CLIs. Their flags are the parameters of an API call, so most rules take any flag and name the exceptions.
 aws:
   is: network
+  # Before the operation, any other flag takes no value: in `ssm --names delete-parameters get-a`, it is a deletion.
+  leading: --profile= --region= --output= --query= --color= --cli-read-timeout= --cli-connect-timeout= --no-cli-pager
+    --no-paginate --no-sign-request --no-verify-ssl --no-cli-auto-prompt --ca-bundle= --cli-binary-format=
   flags: any --profile= --region= --output= --query= --color= --cli-read-timeout= --cli-connect-timeout= --no-cli-pager
     --no-paginate --no-sign-request --no-verify-ssl --*-id= --*-ids= --*-name= --*-names= --*-arn= --*-arns= --*-time=
     --*-identifier= --*-url= --name= --names= --filter= --filters= --filter-pattern= --bucket= --key= --prefix=
@@ -27,25 +30,32 @@ aws:
       forms: &dry-run
         - needs: --dryrun
           flags: --recursive --delete --exclude= --include= --acl= --size-only --exact-timestamps --storage-class=
+            --no-progress --only-show-errors --quiet --cache-control= --content-type= --sse= --no-follow-symlinks
     s3 sync|mv|rm: {effect: change, forms: *dry-run}
+    ec2 start-*|stop-*|reboot-*|terminate-*|run-instances|create-*|delete-*:
+      needs: --dry-run
+      flags: --instance-type= --count= --resources= --tags= --description= --force
   changes: >-
     * create-*|delete-*|put-*|update-*|modify-*|start-*|stop-*|reboot-*|terminate-*|run-*,
     * attach-*|detach-*|send-*|set-*,
     * invoke|publish|deploy|tag-*|untag-*|register-*|deregister-*|enable-*|disable-*, s3 mb|rb,
     configure set|import|sso, sqs receive-message|purge-queue, sso login|logout,
     cognito-identity get-id|get-open-id-token*,
-    cognito-idp get-user-attribute-verification-code|get-tokens-from-refresh-token, stepfunctions get-activity-task
+    cognito-idp get-user-attribute-verification-code|get-tokens-from-refresh-token, stepfunctions get-activity-task,
+    sagemaker get-scaling-configuration-recommendation, glue get-mapping, security-ir get-*-upload-url
   secrets: >-
     secretsmanager get-secret-value|batch-get-secret-value, configure get|export-credentials, s3 presign,
     * get-*token|get-*credentials|get-*credentials-*|get-*password*|get-login|get-*secret*|get-*-access-details,
-    lambda get-function|get-function-configuration, cognito-idp describe-user-pool-client, lightsail get-*key*
+    lambda get-function|get-function-configuration, cognito-idp describe-user-pool-client, lightsail get-*key*,
+    * get-*-embed-url|get-*-upload-url, emr-serverless get-dashboard-for-job-run
   reads: >-
     * describe-*|list-*|get-*|batch-get-*|batch-describe-*|lookup-*|search-*|head-*,
     * admin-get-*|admin-list-*|help|search,
     * wait *, help, s3 ls, logs tail|filter-log-events|test-metric-filter, dynamodb scan|query|transact-get-items,
     configure list|list-profiles, cloudformation validate-template|estimate-template-cost, route53 test-dns-answer,
     iam simulate-principal-policy|simulate-custom-policy, sts decode-authorization-message, events test-event-pattern,
-    configservice select-resource-config, accessanalyzer validate-policy, ddb select, history list|show
+    configservice select-resource-config, accessanalyzer validate-policy, ddb select, history list|show,
+    rds download-db-log-file-portion, ecr batch-check-layer-availability, route53domains check-*, logs start-live-tail
   examples: |
     aws --profile dev ec2 describe-instances --instance-ids "$(cat id)" --query 'Reservations[]'
     aws s3 cp s3://a/b.json - | jq .
@@ -56,6 +66,8 @@ aws:
     aws s3 cp a s3://a/b --content-type --dryrun
     aws sqs receive-message --queue-url a
     aws --region list-users iam delete-user
+    aws ssm --names delete-parameters get-a /prod/db
+    aws ec2 stop-instances --instance-ids a --dry-run --no-dry
 gcloud:
   is: network helps
   flags: any --project= --account= --configuration= --format= --filter= --region= --zone= --location= --verbosity= -q
@@ -91,7 +103,7 @@ gcloud:
       reads: >-
         list, list-*, describe, get, get-value, get-iam-policy, get-ancestors, get-ancestors-iam-policy, get-health,
         get-status, get-serial-port-output, get-server-config, get-named-ports, get-effective-firewalls, read, tail,
-        log, show, ls, cat, du, search-all-resources, search-all-iam-policies
+        log, show, ls, cat, du, hash, describe-*, tail-serial-port-output, search-all-resources, search-all-iam-policies
   examples: gcloud --project a beta compute instances list; gcloud logging read 'severity>=ERROR' --limit 5
   counterexamples: |
     gcloud compute instances delete list
@@ -103,14 +115,15 @@ gsutil:
   leading: -[mq] -u=
   commands:
     ls|cat|du|stat|hash|version, acl|iam|cors|lifecycle|versioning|label|logging|defacl|web|retention get: {flags: any}
-  changes: cp, mv, rm, mb, rb, rsync
+    rsync: {needs: -n, flags: '-[rRdc] -x=', is: ordered}
+  changes: cp, mv, rm, mb, rb
   examples: gsutil -m du -sh gs://a
   counterexamples: gsutil cp gs://a/b .
 bq:
   is: network whole-words
   flags: -project_id= -dataset_id= -location= -format= -headless -quiet -q
   commands:
-    ls|show|head|version: {flags: any}
+    ls|show|head|version: {flags: any, writes: -apilog=}
     query: {flags: -use_legacy_sql -nouse_legacy_sql -dry_run -max_rows= -n= -maximum_bytes_billed=, check: bigquery}
   examples: bq query --use_legacy_sql=false 'select 1'
   counterexamples: bq query --destination_table a.b 'select 1'
@@ -118,17 +131,20 @@ az:
   is: network helps
   flags: any -[og]= -n= --output= --query= --subscription= --resource-group= --name= --ids= --only-show-errors
   reveals: --debug --show-secrets --show-values
-  writes: --file= -f= --destination= --log-file=
+  writes: --file= -f= --destination= --log-file= --result-file= --output-file=
   groups: '*'
   commands:
     credential|credentials|keys|appsettings|secret|connection-string: {is: secret, reads: 'list, show'}
     build|run|helm: {effect: change}
-    get|exists|version|tail|query: {matches: '(-.*)?'}  # before another word, each could be a group
-    config: {reads: get}
+    # Before another word, each of these could be a group.
+    get|exists|version|tail|query|wait|get-boot-log|check-health: {matches: '(-.*)?'}
+    logs: {effect: read, reads: show, matches: '(-.*)?'}
+    message: {reads: peek, changes: get}  # getting a message hides it from the queue's readers
+    rest: {needs: -u= --url= --uri=, values: {-m= --method=: (?i)get|head}, operands: 0}
     pipelines: {groups: build runs release variable variable-group, reads: 'list, show'}
   changes: >-
     create, delete, update, set, unset, add, remove, start, stop, restart, deallocate, scale, upgrade, up, deploy,
-    import, invoke, upload, download, copy, login, logout, get-credentials, install-cli, ssh, rest, find, interactive,
+    import, invoke, upload, download, copy, login, logout, get-credentials, install-cli, ssh, find, interactive,
     purge, push, pack, configure, exec, connect, open, browse
   secrets: get-access-token, list-keys, list-*credential*, list-publishing-profiles, show-connection-string,
     list-connection-strings
@@ -137,6 +153,8 @@ az:
   counterexamples: |
     az vm delete -n list
     az config set list
+    az storage message get -q a
+    az rest --url https://example.com --meth post
     az acr build list
 doctl hcloud scw linode-cli civo vultr-cli exo openstack oci:
   is: network helps
@@ -170,13 +188,14 @@ fly flyctl:
   is: network helps
   flags: any -a= --app=
   reads: >-
-    status, logs, version, auth whoami, scale show, config show|validate, image show, platform regions|vm-sizes|status,
+    status, logs, auth whoami, scale show, config show|validate, image show, platform regions|vm-sizes|status,
     apps|machine|machines|volumes|ips|certs|secrets|regions|orgs|checks|services|postgres list, machine|machines status
   secrets: auth token
   commands:
+    version: {operands: 0}
     releases: {flags: any, operand: '(?!rollback)[^\0]*'}
   examples: fly status -a shop
-  counterexamples: fly deploy
+  counterexamples: fly version upgrade
 vercel:
   is: network
   flags: --scope= -S= --prod --json -f --follow --logs --environment= --next= -m= --meta=
@@ -219,13 +238,20 @@ consul nomad:
     namespace|deployment list
   examples: nomad job status api
   counterexamples: consul kv put a b
-op doppler sops pass:
+op doppler pass:
   flags: --vault= --format= --project= --config= --plain
   is: network
   reads: whoami, vault|item list, projects list, ls
-  secrets: read, item get, secrets get, show, decrypt
+  secrets: read, item get, secrets get, show
   examples: op item list
   counterexamples: op item delete a
+sops:
+  is: network secret
+  needs: -d --decrypt
+  does: edits a file
+  flags: --extract= --input-type= --output-type=
+  examples: sops -d a.yaml
+  counterexamples: sops -d -i a.yaml
 restic borg:
   flags: -r= --repo= --json --no-lock --tag= --host= --latest= --last= --long
   reads: snapshots, ls, list, info, stats, find, diff, version

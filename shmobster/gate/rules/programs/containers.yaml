@@ -14,7 +14,7 @@ docker:
       container inspect|logs|top|stats|port|diff, image inspect|history|tree, volume|network|manifest inspect,
       system df|info|events, context ls|list|show|inspect, service ls|list|ps|logs|inspect, node ls|list|ps|inspect,
       stack ls|list|ps|services, secret|config|plugin ls|list|inspect, pod ps|ls|list|inspect|top|logs|stats,
-      machine ls|list|info|inspect, buildx ls|du|version, buildx imagetools inspect
+      machine ls|list|info|inspect, buildx|builder ls|du|version, trust inspect, buildx imagetools inspect
     : flags: any
       reveals: --showsecret
     buildx|builder inspect: {}
@@ -23,10 +23,10 @@ docker:
       leading: &compose-flags -[fp]= --file= --project-name= --profile= --env-file= --project-directory= --ansi=
       changes: &compose-changes up, down, start, stop, restart, build, pull, push, rm, kill, create, cp
       commands: &compose-commands
-        ps|logs|ls|images|top|port|version|events|stats: {flags: any}
+        ps|logs|ls|images|top|port|version|events|stats|volumes: {flags: any}
         config|convert:
           flags: -q --quiet --services --volumes --images --profiles --networks --format= --no-* --hash= --variables
-            --environment
+            --environment --resolve-image-digests
           writes: -o= --output=
         run|exec: {effect: run}
   examples: docker compose -f a.yml logs -f api; docker ps -q | xargs docker inspect
@@ -59,6 +59,11 @@ crictl:
   reads: ps, pods, images, logs, inspect, inspecti, inspectp, stats, statsp, info, version, imagefsinfo
   examples: crictl ps -a
   counterexamples: crictl rmi --prune
+buildah:
+  flags: -[aq] --all --quiet --json --format=
+  reads: images, containers, inspect, info, version
+  examples: buildah images
+  counterexamples: buildah rmi a
 ctr:
   leading: -n= --namespace=
   flags: -q

@@ -2,7 +2,7 @@
 psql:
   is: network
   version: -V
-  flags: -[AtxXqlwHebEnz01a] -[cdUFPR]= --command= --dbname= --username= --list --no-align --tuples-only --expanded
+  flags: -[AtxXqlwWHebEnz01a] -[cdUFPR]= --command= --dbname= --username= --list --no-align --tuples-only --expanded
     --csv --html --quiet --no-psqlrc --no-password --field-separator= --pset= --echo-* --single-transaction
   targets: -h= --host= urls
   port: -p= --port=
@@ -47,7 +47,7 @@ pg_config pg_lsclusters pg_controldata mysql_config:
 mysql mariadb:
   is: network
   version: -V
-  flags: -[BNstEvrHXA] -[euD]= -p[=] --execute= --user= --database= --password --batch --skip-column-names --silent
+  flags: -[BNstEvrHXA] -[euDS]= -p[=] --socket= --execute= --user= --database= --password --batch --skip-column-names --silent
     --table --vertical --raw --ssl-mode= --ssl --protocol= --connect-timeout= --default-character-set= --login-path=
     --safe-updates
   targets: -h= --host=
@@ -118,22 +118,23 @@ redis-cli valkey-cli keydb-cli:
   secrets: acl list|getuser
   commands:
     config get: {operand: '(?i)(?!.*(pass|auth))[a-z][^\0]*', forms: [is: secret]}
-    xread: {}
-  reads: >-
-    ping, echo, info, dbsize, time, role, lastsave, monitor, keys, scan, randomkey, type, exists, ttl, pttl, expiretime,
-    dump, get, mget, strlen, getrange, getbit, bitcount, bitpos, hget, hmget, hgetall, hkeys, hvals, hlen, hexists,
-    hstrlen, hscan, hrandfield, llen, lrange, lindex, lpos, scard, smembers, sismember, smismember, srandmember, sscan,
-    sinter, sunion, sdiff, sintercard, zcard, zcount, zscore, zmscore, zrank, zrevrank, zrange, zrevrange,
-    zrangebyscore, zrevrangebyscore, zrangebylex, zlexcount, zscan, xlen, xrange, xrevrange, xpending, xinfo, geopos,
-    geodist, geohash, geosearch, pfcount, sort_ro, object, pubsub, command, subscribe, psubscribe, json.get, json.type,
-    ft.info, ft.search, ft._list, ts.range, ts.get, slowlog get|len, client list|info|id|getname,
-    memory usage|stats|doctor, latency latest|history|doctor, acl whoami|users|cat, module list,
-    cluster info|nodes|slots|shards|keyslot|myid, script exists, function list,
-    sentinel masters|master|replicas|slaves|sentinels|get-master-addr-by-name
+    ? ping, echo, info, dbsize, time, role, lastsave, monitor, keys, scan, randomkey, type, exists, ttl, pttl,
+      expiretime, pexpiretime, dump, get, mget, strlen, getrange, getbit, bitcount, bitpos, hget, hmget, hgetall, hkeys,
+      hvals, hlen, hexists, hstrlen, hscan, hrandfield, llen, lrange, lindex, lpos, scard, smembers, sismember,
+      smismember, srandmember, sscan, sinter, sunion, sdiff, sintercard, zcard, zcount, zscore, zmscore, zrank,
+      zrevrank, zrange, zrevrange, zrangebyscore, zrevrangebyscore, zrangebylex, zlexcount, zscan, zinter, zunion,
+      zdiff, zrandmember, xread, xlen, xrange, xrevrange, xpending, xinfo, geopos, geodist, geohash, geosearch, pfcount,
+      sort_ro, object, pubsub, command, subscribe, psubscribe, json.get, json.type, ft.info, ft.search, ft._list,
+      ts.range, ts.get, slowlog get|len, client list|info|id|getname, memory usage|stats|doctor,
+      latency latest|history|histogram|doctor, acl whoami|users|cat, module list,
+      cluster info|nodes|slots|shards|keyslot|myid|countkeysinslot, script exists, function list,
+      sentinel masters|master|replicas|slaves|sentinels|get-master-addr-by-name
+    : flags: any  # after the command, every word goes to the server
   forms:
     - needs: --scan --bigkeys --memkeys --hotkeys --keystats --stat --latency --latency-history
       flags: --pattern= --count=
       operands: 0
+    - {operands: 0, check: redis}
   examples: redis-cli -n 2 LRANGE jobs 0 -1; redis-cli --scan --pattern 'a:*'
   counterexamples: |
     redis-cli slowlog reset
@@ -192,6 +193,13 @@ rabbitmqctl rabbitmq-diagnostics:
   reads: list_*, check_*, status, cluster_status, ping, version, alarms, memory_breakdown, listeners
   examples: rabbitmqctl list_queues name messages
   counterexamples: rabbitmqctl purge_queue a
+influx:
+  is: network
+  flags: -[on]= --org= --name= --json
+  targets: --host=
+  reads: ping, version, bucket|org|task|user list
+  examples: influx bucket list
+  counterexamples: influx bucket delete -n a
 nodetool:
   is: network
   reads: status, info, ring, describecluster, tpstats, tablestats, compactionstats, netstats, gossipinfo, version

@@ -53,8 +53,14 @@ tree:
   flags: -[adlfxqNQpugshDFvtcUrinCASXJ] -[LPIHT]= --gitignore --ignore-case --matchdirs --prune --noreport --charset=
     --filelimit= --si --du --inodes --device --dirsfirst --filesfirst --sort= --timefmt= --fromfile --info
   writes: -o= -R
-  examples: tree -L 2 -I node_modules
-  counterexamples: tree -o tree.txt
+  # tree takes a flag's value from the next word, and reads the rest of the cluster as more flags.
+  matches: (?!(.* )?-[A-Za-z0-9]*[oR]).*
+  forms:
+    - values: {'-[LPIHT]=': '[^oR\0]*'}
+  examples: tree -L 2 -I vendor; tree -L 1 src/*
+  counterexamples: |
+    tree -o tree.txt
+    tree -Lo 2 tree.txt
 find gfind bfs:
   flags: any
   check: find
@@ -98,6 +104,8 @@ rg:
     --invert-match --json --line-buffered --line-number --line-regexp --multiline --multiline-dotall --null --null-data
     --one-file-system --only-matching --passthru --pcre2 --pretty --quiet --search-zip --smart-case --stats --text
     --trim --unrestricted --vimgrep --with-filename --word-regexp --sort-files --mmap --stop-on-nonmatch
+    --maxdepth= --passthrough --unicode --ignore --messages --pcre2-version --ignore-vcs --auto-hybrid-regex --block-buffered
+    --field-context-separator= --hyperlink-format= --regex-size-limit= --dfa-size-limit= --type-clear=
   runs: --pre= --hostname-bin=
   version: -V
   examples: rg -n -g '*.py' -e --pre src

@@ -1,8 +1,8 @@
 # Version control.
 git:
   is: helps
-  version: -v
-  leading: -C= -P --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects --git-dir= --work-tree= --bare
+  version: -v --exec-path --html-path --man-path
+  leading: -C= -P --no-advice --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects --git-dir= --work-tree= --bare
   values:
     -c=: >-
       (?i)(color\.[\w.]+|core\.(quotepath|abbrev|whitespace)|diff\.(renames|renamelimit|algorithm|noprefix|context|mnemonicprefix)|log\.(date|decorate|follow|mailmap)|status\.\w+|grep\.\w+|column\.\w+|advice\.\w+|safe\.directory|versionsort\.suffix)=.*|(core\.pager|pager\.\w+)=(cat|false)?|core\.fsmonitor=(false)?|log\.showsignature=false
@@ -12,7 +12,7 @@ git:
     pack-refs, read-tree, rebase, repack, reset, restore, revert, switch, update-index, update-ref, write-tree
   commands:
     clone|pull: {effect: change, targets: urls}
-    log|show|diff|whatchanged|diff-tree|diff-index|diff-files|range-diff|cherry:
+    log|show|diff|whatchanged|diff-tree|diff-index|diff-files|cherry:
       flags: &history >-
         -NUM -[puswbzcmrtRWaEFPigevqD] -[nSGLOI]= -[UMCBlX][=] --oneline --graph --decorate --all --branches --tags
         --remotes --glob= --exclude= --stat --stat-*= --numstat --shortstat --dirstat --summary --compact-summary
@@ -31,19 +31,22 @@ git:
         --since-as-filter= --grep-reflog= --full-name --anchored= --line-prefix= --indent-heuristic --default-prefix
         --remerge-diff --ours --theirs --base --encoding= --expand-tabs --decorate-refs= --include-untracked --missing
         --creation-factor= --output-indicator-* --ws-error-highlight= --timestamp --header --filter=
+        --exclude-first-parent-only --decorate-refs-exclude= --basic-regexp --cumulative --unpacked
       writes: --output=
       runs: --ext-diff --textconv
       prints:
         names: ((-\d+|-n ?\d+|--(since|before|author|grep)=\S+) )*--(format|pretty)=(format:)?%[hH]( [^-]\S*)*( -- .*)?
+    range-diff:
+      flags: -[spw] -U[=] --stat --color --no-* --creation-factor= --left-only --right-only --dual-color --notes
     rev-list:
       flags: *history
       writes: --output=
       prints:
         numbers: --count( [^-]\S*)+|[^-]\S* --count
-        names: ((-\d+|-n ?\d+|--(max-count|max-parents|before|since)=\S+|--(all|tags|reverse)|[^-\s]\S*)( |$))+
+        names: ((-\d+|-n ?\d+|--(max-count|max-parents|before|since)=\S+|--(all|tags|reverse)|[^-\s]\S*)( |$))+(-- .*)?
     shortlog:
       flags: -NUM -[snec] -w[=] --summary --numbered --email --committer --group= --format --all --branches --since=
-        --after= --until= --before= --author= --grep= --no-merges --merges --first-parent --max-count=
+        --after= --until= --before= --author= --grep= --no-merges --merges --first-parent --max-count= --invert-grep
     ? status|ls-files|ls-tree|show-ref|show-branch|name-rev|count-objects|check-ignore|check-attr,
       check-mailmap|check-ref-format|var|version|patch-id|verify-pack|show-index|stripspace|get-tar-commit-id
     : flags: any
@@ -65,6 +68,7 @@ git:
         --word-regexp --invert-match --full-name --*-regexp --fixed-strings --line-number --column --files-with-matches
         --files-without-match --name-only --only-matching --count --color --break --heading --show-function --context=
         --function-context --and --or --not --all-match --quiet --max-depth= --max-count= --threads= --exclude-standard
+        --text --null --recursive --after-context= --before-context=
       runs: -O[=] --open-files-in-pager --textconv
     cat-file:
       flags: -[tspe] --batch --batch-check --batch-all-objects --buffer --unordered
@@ -179,6 +183,8 @@ git:
       writes: --apply
     format-patch: {needs: --stdout, flags: -NUM --no-* --root --stat, does: writes files}
     archive: {flags: -l --list --prefix=, values: {--format=: tar|zip|tgz|tar\.gz}, writes: -o= --output=}
+    interpret-trailers: {flags: --parse --only-trailers --unfold --trailer=, writes: --in-place}
+    replace: {needs: -l --list}
     help: {flags: '-[agc] --all'}
   examples: |
     git -C a --no-pager -c color.ui=never log -5 --format=%h -S needle -- src
@@ -214,6 +220,9 @@ svn:
   reads: status, st, log, diff, info, list, ls, cat, blame, proplist, propget
   examples: svn log -l 5
   counterexamples: svn diff --diff-cmd ./x
+git-sizer:
+  flags: -[vj] --verbose --json --no-progress
+  examples: git-sizer -v
 dvc:
   flags: --json
   reads: status, diff, dag, version, remote list, metrics|params show|diff

@@ -1,7 +1,7 @@
 # Infrastructure as code, and monitoring.
 terraform tofu:
   is: whole-words helps
-  version: -v -version
+  version: -v -version -help -h
   leading: -chdir=
   flags: -no-color -json
   online: init plan apply destroy refresh import state output show
@@ -13,14 +13,17 @@ terraform tofu:
     fmt:
       needs: -check
       flags: -recursive -diff -list
+      values: {-check: '(true)?'}
       does: rewrites files
       forms:
         - {flags: -write, matches: '(\S+ )*-write=false( (?!--?write)\S+)*', values: {-write: 'false'}}
+        - {matches: '-'}
     providers: {effect: read, reads: schema}
-    graph: {flags: -type= -draw-cycles}
+    graph: {flags: -type= -plan= -draw-cycles}
+    validate: {flags: -no-tests}
     plan|test|console: {effect: run, does: 'runs providers and can lock the state'}
   secrets: state pull
-  reads: version, validate, workspace list|show, modules
+  reads: version, workspace list|show, modules, metadata functions
   examples: terraform -chdir=infra state show aws_vpc.main; terraform fmt -write=false -diff
   counterexamples: |
     terraform fmt

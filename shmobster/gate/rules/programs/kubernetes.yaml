@@ -5,14 +5,15 @@ kubectl oc k:
     --insecure-skip-tls-verify --output= --all-namespaces --field-selector= --no-headers --sort-by= --template=
     --chunk-size= --container= --timeout= --v=
   targets: -s= --server=
-  values: {--kubeconfig=: '(~/\.kube|/etc/kubernetes|/etc/rancher/k3s)/\w[\w.-]*'}
+  values: {--kubeconfig=: &trusted-kubeconfig '(~/\.kube|/etc/kubernetes|/etc/rancher/k3s)/\w[\w.-]*'}
   changes: >-
-    edit, cp, cordon, uncordon, rollout undo|restart|pause|resume, certificate approve|deny, auth reconcile,
+    edit, cp, rollout restart|pause|resume, certificate approve|deny, auth reconcile,
     config use-context|use|set|set-*|unset|delete-*|rename-context
   commands:
     get:
       flags: -[fk]= -R --filename= --kustomize= --recursive --watch --watch-only --show-labels --show-kind
         --label-columns= --show-managed-fields --ignore-not-found --subresource= --output-watch-events --server-print
+        --allow-missing-template-keys
       values: {--raw=: '(?!.*/(proxy|exec|attach|portforward))[^\0%]*'}
       check: kubectl-get
       prints:
@@ -34,13 +35,15 @@ kubectl oc k:
     wait: {flags: --for= -f= --all}
     diff: {flags: '-[fk]= -R --filename= --kustomize= --recursive --server-side'}
     kustomize: {flags: --load-restrictor=, writes: -o= --output=}
-    apply|create|delete|replace|patch|scale|label|annotate|expose|run|set|drain|taint|autoscale:
+    apply|create|delete|replace|patch|scale|label|annotate|expose|run|set|drain|taint|autoscale|cordon|uncordon, rollout undo:
       needs: --dry-run
       values: {--dry-run: client|server|true}
       flags: -[fkp]= -R --filename= --kustomize= --recursive --image= --replicas= --port= --target-port= --type= --name=
         --from-literal= --from-file= --from-env-file= --from= --patch= --overwrite --validate --server-side --all
         --restart= --schedule= --ignore-daemonsets --delete-emptydir-data --force --prune --min= --max=
+        --grace-period= --to-revision= --cascade --wait --labels= --env= --force-conflicts --field-manager=
       operand: (?!edit-last-applied|token)[^\0]*
+    apply view-last-applied: {flags: -f= --filename=}
     exec|attach|debug|port-forward|proxy: {effect: run}
   reads: plugin list, krew list
   examples: |
@@ -56,13 +59,14 @@ kubectl oc k:
 helm:
   is: network helps cobra
   flags: -[no]= --namespace= --kube-context= --output= --debug
-  changes: rollback, pull, push, package, create, test, repo add|update|remove, dependency|dep update|build,
+  values: {--kubeconfig=: *trusted-kubeconfig}
+  changes: pull, push, package, create, test, repo add|update|remove, dependency|dep update|build,
     plugin install
   commands:
     list|ls|status|history|hist|search|show|inspect|version|env|verify, repo|plugin|dependency|dep list|ls:
       flags: -[Aaqdrl] -f= --all --all-namespaces --short --deployed --failed --pending --superseded --uninstalled
         --date --reverse --filter= --max= --revision= --show-* --version= --versions --devel --regexp --repo=
-        --template= --client --no-headers --selector= --max-col-width=
+        --template= --client --no-headers --selector= --max-col-width= --offset= --time-format=
     get: {flags: -a --all --revision= --template=, reads: 'values, notes, metadata', secrets: 'all, manifest, hooks'}
     template|lint:
       flags: &chart -[fsa]= --values= --set= --set-string= --set-json= --set-file= --show-only= --version= --repo=
@@ -71,7 +75,8 @@ helm:
         --timeout=
       writes: --output-dir= --dependency-update
       runs: --post-renderer=
-    install|upgrade|uninstall|delete:
+      values: {--dry-run: (client|server|true)?}
+    install|upgrade|uninstall|delete|rollback:
       needs: --dry-run
       flags: *chart
       values: {--dry-run: (client|server|true)?}
@@ -80,6 +85,7 @@ helm:
   counterexamples: |
     helm template api ./chart --output-dir out
     helm upgrade api ./chart --dry-run=false
+    helm upgrade api ./chart --dry-run=
 kustomize:
   reads: version, cfg tree|count|cat
   commands:

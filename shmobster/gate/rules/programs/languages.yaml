@@ -54,13 +54,15 @@ php:
 go:
   is: whole-words
   online: get install mod
-  changes: get, install, fmt, fix, clean, mod tidy|download|vendor|init|edit, work init|use|sync
+  changes: get, install, fmt, fix, clean, mod download|vendor|init, work init|use|sync
   commands:
     version: {flags: -m -v}
     env: {flags: -json -changed, writes: -w -u, prints: {names: 'GO(PATH|ROOT|MODCACHE|OS|ARCH)'}}
     list: {flags: -m -u -json -f= -deps -test -e -versions -tags= -find -retracted, values: {-mod=: readonly|vendor}}
     doc: {flags: -all -src -short -u -c}
     mod graph|why|verify: {flags: -m}
+    mod edit: {needs: -json -print}
+    mod tidy: {needs: -diff}
     vet: {flags: -tags= -json -v}
     help: {}
     run|test|build|generate|tool: {effect: run}
@@ -78,7 +80,7 @@ cargo:
   commands:
     tree|metadata|search|info:
       flags: -d -[ipe]= --duplicates --invert= --package= --edges= --depth= --prefix= --format-version= --no-deps
-        --workspace --all-features --features= --target= --limit=
+        --workspace --all-features --features= --target= --limit= --no-default-features --no-dedupe
     install: {needs: --list, operands: 0}
     fmt: {flags: any, matches: '(--all )?(-- )?--check( --all)?', does: rewrites files}
     build|check|test|run|bench|clippy|doc: {effect: run}
@@ -122,7 +124,7 @@ mvn gradle make gmake lua luajit tsx ts-node jest vitest rspec rails mix elixir 
   examples: mvn -v
   counterexamples: make -n
 ? cmake ninja meson bazel sbt ant rake task mocha as pytest tox nox R Rscript zig dart flutter protoc gunicorn uvicorn
-  celery alembic django-admin jupyter ipython eslint prettier mypy pylint webpack vite turbo nx rubocop golangci-lint
+  celery alembic django-admin jupyter ipython eslint mypy pylint webpack vite turbo nx rubocop golangci-lint
   corepack
 : effect: run
   counterexamples: pytest --collect-only

@@ -18,6 +18,17 @@ black:
   flags: -[qvS] -[lt]= --quiet --color --line-length= --target-version= --exclude= --extend-exclude=
   examples: black --check --diff .
   counterexamples: black .
+prettier:
+  needs: -[cl] --check --list-different
+  does: can rewrite files
+  flags: -u --ignore-unknown --ignore-path= --log-level= --no-config --no-color --no-error-on-unmatched-pattern
+  writes: -w --write --cache
+  runs: --plugin= --config=
+  operand: (?!false$).*
+  examples: prettier --check src
+  counterexamples: |
+    prettier --check --write src
+    prettier --check --plugin ./a.js src
 isort:
   needs: -c --check --check-only --diff
   does: rewrites files

@@ -12,7 +12,8 @@ curl:
     --resolve= --connect-to= --cacert= --capath= --cert= --key= --cert-type= --http1.0 --http1.1 --http2
     --http2-prior-knowledge --http3 --tlsv1* --tls-max= --ciphers= --noproxy= --netrc --basic --digest --ntlm
     --negotiate --oauth2-bearer= --aws-sigv4= --path-as-is --progress-bar --parallel --raw --unix-socket= --interface=
-    --trace-time --time-cond= --list-only
+    --trace-time --time-cond= --list-only --no-location --proto= --netrc-file= --netrc-optional --ssl-reqd
+    --speed-limit= --speed-time= --keepalive-time= --tcp-nodelay --anyauth --cert-status --pinnedpubkey= --parallel-max=
   writes: -[OJ] -[oDcTFQX]= --output= --remote-name --remote-name-all --dump-header= --cookie-jar= --upload-file=
     --form= --form-string= --json= --request= --trace= --trace-ascii= --stderr= --libcurl= --etag-save= --hsts=
     --alt-svc= --quote=
@@ -35,8 +36,9 @@ wget:
   targets: operands
   needs: --spider -O= --output-document=
   does: saves a file
+  check: headers
   flags: -[qSv46] -[TtU]= -nv --quiet --server-response --no-verbose --timeout= --tries= --header= --user-agent=
-    --no-check-certificate --max-redirect= --user= --password= --content-on-error
+    --no-check-certificate --max-redirect= --user= --password= --content-on-error --no-hsts --no-cache
   values: {-O= --output-document=: -|/dev/(null|stdout)}
   examples: wget -qO- https://example.com
   counterexamples: |

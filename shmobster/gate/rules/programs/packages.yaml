@@ -1,7 +1,7 @@
 # Package managers.
 npm:
   version: -v
-  flags: -[gal] -w= --json --global --all --long --parseable --depth= --omit= --include= --workspace= --workspaces
+  flags: -[galps] -w= --link --json --global --all --long --parseable --depth= --omit= --include= --workspace= --workspaces
     --prefix= --production --prod --dev --location= --silent --loglevel= --package-lock-only --audit-level= --no-color
     --searchlimit=
   online: install i ci add update up view info show v outdated audit search ping whoami publish exec dist-tag owner diff
@@ -33,7 +33,7 @@ pnpm:
   counterexamples: pnpm audit --fix
 yarn:
   version: -v
-  flags: -[AR] --json --depth= --pattern= --level= --groups= --all --recursive
+  flags: -[ARs] --silent --json --depth= --pattern= --level= --groups= --all --recursive
   online: install add upgrade up info outdated audit npm publish dlx
   changes: install, add, remove, upgrade, up, publish, link
   reads: list, why, info, outdated, audit, versions, licenses list, workspaces list|info, config get|list,
@@ -85,7 +85,7 @@ uv:
   commands:
     pip list|show|freeze|tree|check, python list|find|dir, tool list|dir, cache dir, self version, help:
       flags: --format= --outdated --system --files --depth= --invert --package= --only-installed --all-versions
-        --show-paths
+        --show-paths -e --editable --exclude-editable --strict
     tree|export: {needs: --frozen --locked, flags: --depth= -d= --invert --package= --outdated --no-* --format=, does: can rewrite uv.lock}
     lock: {needs: --check --locked --dry-run}
     version: {operands: 0, flags: --short}
@@ -155,9 +155,10 @@ composer:
 apt apt-get:
   version: -v
   flags: -[aq] --installed --upgradable --upgradeable --all-versions --manual-installed --names-only --full
-  online: install update upgrade full-upgrade dist-upgrade download source
+  leading: -s --simulate --dry-run
+  online: install update upgrade full-upgrade dist-upgrade download source changelog
   changes: update, download, source, clean
-  reads: show, search, policy, depends, rdepends, showsrc
+  reads: show, search, policy, depends, rdepends, showsrc, changelog
   commands:
     list: {is: inventory}
     install|remove|purge|upgrade|dist-upgrade|full-upgrade|autoremove:

@@ -71,13 +71,19 @@ set:
   counterexamples: set -a
 shopt:
   flags: -[supq]
-  operand: nullglob|globstar|dotglob|nocaseglob|nocasematch|failglob
-  examples: shopt -s globstar nullglob
-  counterexamples: shopt -s expand_aliases
+  operand: globstar|dotglob|nocaseglob|nocasematch|failglob
+  examples: shopt -s globstar dotglob
+  counterexamples: |
+    shopt -s expand_aliases
+    shopt -s nullglob; rsync --exclude ./*.none -n a b
 wait:
   flags: -n
   examples: ls & wait
-alias umask history trap:
+history:
+  operand: \d+
+  examples: history 20
+  counterexamples: history -w a
+alias umask trap:
   flags: -[pSl]
   operands: 0
   examples: alias; umask

@@ -4,7 +4,16 @@
 : is: inventory
   flags: any
   examples: uname -a; getent passwd app
-id whoami logname nproc:
+nproc:
+  flags: any
+  prints: {numbers: (--all)?}
+  examples: echo $(( $(nproc) * 2 ))
+stty:
+  flags: -a --all
+  operand: size
+  examples: stty size
+  counterexamples: stty sane
+id whoami logname:
   flags: any
   prints: {numbers: '-[ug]', names: '(-[ug]n)?'}
   examples: ps -u $(whoami)
@@ -74,7 +83,7 @@ nvidia-smi:
   examples: nvidia-smi --query-gpu=name --format=csv
   counterexamples: nvidia-smi -pl 100
 hostname:
-  flags: -[fsdiIAa] --fqdn --short --domain --ip-address --all-ip-addresses
+  flags: -[fsdiIAa] --fqdn --long --short --domain --ip-address --all-ip-addresses
   is: sandbox
   operands: 0
   does: sets the host name
@@ -127,7 +136,7 @@ supervisorctl pm2 launchctl monit:
   counterexamples: pm2 restart all
 journalctl:
   is: sandbox
-  flags: -[aefklqrxmNbn] -[uptogSUDFc]= -NUM -[0123456789] --unit= --user-unit= --user --system --priority=
+  flags: -[aefklqrxmNn] -b[=] -[uptogSUDFc]= -NUM -[0123456789] --unit= --user-unit= --user --system --priority=
     --identifier= --since= --until= --output= --output-fields= --grep= --case-sensitive --lines --boot --list-boots
     --dmesg --follow --reverse --no-* --pager-end --catalog --utc --quiet --all --full --merge --disk-usage --verify
     --header --fields --field= --directory= --file= --facility= --cursor= --after-cursor= --show-cursor --namespace=
@@ -232,6 +241,7 @@ ip bridge:
 ss:
   is: sandbox inventory
   flags: -[tulnpaxwsoeimr46HOZ] -[fA]= --tcp --udp --listening --numeric --processes --all --summary --no-header --info
+    --extended --memory --options --resolve --unix --ipv4 --ipv6 --oneline
   writes: -K -D= --kill --diag=
   examples: ss -tlnp state established
   counterexamples: ss -K dst 192.0.2.1
@@ -319,9 +329,15 @@ certbot:
   reads: certificates
   examples: certbot certificates
   counterexamples: certbot renew
-tmux screen:
+screen:
   flags: any
-  matches: -V|-v|-ls|-list|ls|list-sessions|list-windows|list-panes
+  matches: -v|-ls|-list
+  is: sandbox
+  examples: screen -ls
+  counterexamples: screen ls
+tmux:
+  flags: any
+  matches: -V|ls|list-sessions|(list-windows|list-panes)( -a)?
   is: sandbox
   examples: tmux ls
   counterexamples: tmux ls \; kill-server
@@ -441,9 +457,11 @@ ceph:
   is: network
   flags: -f= --format=
   version: -s -v
-  reads: status, health, df, versions, osd tree|df|stat, osd pool ls, mon|pg stat
+  reads: status, df, versions, osd tree|df|stat, osd pool ls, mon|pg stat
+  commands:
+    health: {operand: detail}
   examples: ceph osd tree
-  counterexamples: ceph osd out 1
+  counterexamples: ceph health mute OSD_DOWN
 squeue sinfo sacct lpstat klist:
   flags: -[alt] -[ujpo]=
   examples: squeue -u app

@@ -58,8 +58,8 @@ shuf:
   counterexamples: shuf -o a a
 xxd:
   is: whole-words ordered
-  flags: -a -b -C -E -e -i -p -ps -plain -r -u -d -rp -c= -g= -l= -s= -o= -n= -len= -cols= -seek= -c1* -c3* -c8 -g1 -g2
-    -g4 -l1* -l2* -l3* -l4* -l5* -l6* -l8*
+  flags: -a -b -C -E -e -i -p -ps -plain -r -u -d -rp -c= -g= -l= -s= -o= -n= -len= -cols= -seek= -c1* -c2* -c3* -c4* -c8
+    -g1 -g2 -g4 -g8 -l1* -l2* -l3* -l4* -l5* -l6* -l8*
   operands: 1
   does: writes its second file
   examples: xxd -l 64 a.bin
@@ -87,6 +87,7 @@ sed gsed:
   writes: -i[=] -I[=] --in-place
   runs: -f= --file=
   check: sed
+  prints: {lines: '-n \d+(,\d+)?p|\d+[dq]'}
   examples: |
     sed -n '/^w /,/e$/{s|a/b|w|gp;}' a
     sed -e ':a;N;$!ba' -e 's/[/]\n/ /g' -e '1i title; w x' a
@@ -115,12 +116,17 @@ awk gawk mawk nawk:
 jq gojq:
   flags: any
   examples: jq -r --arg k "$k" '.[$k]' *.json
+jaq:
+  flags: -[cenrRsjS] --arg== --argjson== --raw-output --compact-output --slurp --null-input
+  writes: -i --in-place
+  examples: jaq -r .name a.json
+  counterexamples: jaq -i . a.json
 yq xq tomlq:
   flags: -[rjyYcCMNPenS0v] -[opI]= --output-format= --input-format= --indent= --prettyPrint --no-* --colors --tojson
     --exit-status --null-input --unwrapScalar --raw-output --yaml-output --compact-output --sort-keys --arg==
     --argjson== --front-matter= --xml-*= --csv-separator= --expression=
   writes: -i --inplace --in-place -s= --split-exp=
-  operand: (?!.*\bsystem\b).*
+  operand: (?!.*\bsystem\s*\().*
   examples: yq e -o=json '.a' a.yaml
   counterexamples: yq -Pi . a.yaml
 dasel:
