@@ -1,5 +1,6 @@
 """What the sandbox is asked to run, and what comes back."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -70,3 +71,8 @@ class Rehearsal:
     changes: tuple[Change, ...]  # sorted, with git's own files last; cut if there are very many
     total: int  # how many changes there were
     diff: str  # unified and redacted; it says what it leaves out
+
+
+def python_env() -> dict[str, str]:
+    """All of the bot's environment that another run of its Python needs: a relocated one cannot start without it."""
+    return {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}

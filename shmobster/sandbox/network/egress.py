@@ -15,6 +15,7 @@ import anyio
 
 from shmobster.errors import SandboxError
 from shmobster.sandbox.files.etc import HOSTS
+from shmobster.sandbox.job import python_env
 from shmobster.sandbox.network.proxy import Proxy, Resolver, Streams, blocked
 from shmobster.settings.hosts import WEB_PORTS, Hosts, dialled, is_address, policy_line
 
@@ -126,7 +127,7 @@ async def _open_inside(init: int, places: list[str], stack: contextlib.ExitStack
     opened = {}
     with ours:
         with theirs:
-            process = await anyio.open_process(program, stdin=None, stdout=theirs.fileno(), env={})
+            process = await anyio.open_process(program, stdin=None, stdout=theirs.fileno(), env=python_env())
         async with process:
             while True:
                 await anyio.wait_readable(ours)
