@@ -119,6 +119,11 @@ def test_a_command_past_a_limit_is_not_read_and_says_so(classifier, command):
     assert "more than" in reading.reason or "longer than" in reading.reason
 
 
+def test_a_huge_broken_pipeline_is_not_given_to_the_parser(classifier):
+    reading = classifier.classify("a|" * 32_000)
+    assert (reading.effect, reading.reason) == (Effect.UNKNOWN, "the command holds more than 4,000 `|` characters")
+
+
 @pytest.mark.parametrize("delimiter", ["E", "'E'"])
 def test_a_heredoc_that_writes_100_kb_is_an_ordinary_change(classifier, delimiter):
     reading = classifier.classify(f"cat > a <<{delimiter}\n" + "some $text, é and 'more'\n" * 4000 + "E")

@@ -18,6 +18,7 @@ MAX_BYTES = 256 * 1024
 MAX_NODES = 50_000
 _PIECE = 1024
 _MOST_PIECES = 20_000
+_MOST_PIPES = 4000  # tree-sitter's time on a broken pipeline grows with the square of its length
 
 _SIMPLE = frozenset({"command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments"})
 _REDIRECTS = frozenset({"file_redirect", "herestring_redirect"})
@@ -48,15 +49,17 @@ class ShellParser:
             raise OverLimitError(f"the command is longer than {MAX_BYTES // 1024} KiB")
         if b"\0" in source or b"\x01" in source or b"\x7f" in source:  # bash uses these bytes internally
             raise NotUnderstoodError("the command holds a control character")
-        root = self._tree(_HIDDEN.sub(_blank, source)).root_node
+        root = self.tree(_HIDDEN.sub(_blank, source)).root_node
         if root.descendant_count > MAX_NODES:
             raise OverLimitError(f"the command has more than {MAX_NODES:,} words and operators")
         return _Follower(self, root, source, depth, posix).read_program()
 
-    def _tree(self, source: bytes) -> tree_sitter.Tree:
+    def tree(self, source: bytes) -> tree_sitter.Tree:
         """On some input tree-sitter goes over the text again and again. Served in pieces, it can be cut off."""
         if len(source) <= _PIECE:
             return self._parser.parse(source)
+        if source.count(b"|") > _MOST_PIPES:
+            raise NotUnderstoodError(f"the command holds more than {_MOST_PIPES:,} `|` characters")
         allowance = _MOST_PIECES
 
         def serve(offset: int, _: object) -> bytes:
