@@ -10,7 +10,7 @@ from shmobster.sandbox.job import WORKSPACE
 MAX_FOLLOWED = 50
 _INTERPRETER = re.compile(
     r"(.*/)?((ba|z|da)?sh|python[\d.]*|node|tsx|ruby|perl|php|pytest|unittest|bats)"
-    r"|source|\.|env|exec|time|run|\d+[sm]?|if|then|else|do|!"
+    r"|source|\.|env|exec|time|run|timeout|if|then|else|do|!"
 )
 _TAKES_A_SCRIPT = ("-c", "-f", "-p", "--config", "--require", "--config-file")
 _ONLY_READS_IT = ("-n", "--check", "--doctest-modules")
@@ -20,7 +20,7 @@ _CHECK = re.compile(
     r"|bug|issue|smoke|suite|ci|expected|golden)(?![a-z])"
 )
 _RUNS_TESTS = re.compile(
-    r"^(?![ \t]*(?:#|//)).*(?:\b(?:pytest|unittest|jest|mocha|vitest|bats)\b|--test\b|(?<![\w.-])tests?/)", re.MULTILINE
+    r"^(?![ \t]*//)[^#\n]*(?:\b(?:pytest|unittest|jest|mocha|vitest|bats)\b|--test\b|(?<![\w.-])tests?/)", re.MULTILINE
 )
 _RECIPES = {
     **dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json",)),
@@ -77,7 +77,7 @@ def _scripts(command: str) -> Iterator[str]:
     for simple in re.split(r"[;&|\n()`]+", re.sub(r"(?<!\S)\w+=(?!\"?\$\()\S*", "", command)):
         words, runs_next = _words(simple), True
         for word in words:
-            if word.startswith("-"):
+            if word.startswith("-") or word.rstrip("sm").isdigit():  # an option, or a time limit
                 runs_next = (runs_next or word in _TAKES_A_SCRIPT) and word not in _ONLY_READS_IT
                 continue
             if runs_next:

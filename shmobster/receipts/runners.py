@@ -11,6 +11,7 @@ from shmobster.sandbox.process.supervision import KILLED, TIMED_OUT
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PYTEST = re.compile(r"^(?:=+ )?(no tests ran|\d+ \w+(?:, \d+ \w+){0,9}) in [\d.]+ ?s", re.MULTILINE)
+_PYTEST_MARKS = re.compile(r"^([.FEsxX]+) +\[ *\d+%\]$", re.MULTILINE)  # with -qq there is no summary
 _UNITTEST = re.compile(r"^Ran (\d+) tests? in [\d.]+s\n\n(OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
 _NODE = re.compile(r"^[#ℹ] (tests|pass|fail|cancelled|skipped|todo) (\d+)$", re.MULTILINE)
 _NODE_FILE = re.compile(r"^(?:(?:not )?ok \d+ -|[✔✖]) (\S+\.[cm]?[jt]s)(?: \(.*)?$", re.MULTILINE)
@@ -44,6 +45,8 @@ def tally(run: Run) -> Tally | None:
     if summaries := _PYTEST.findall(output):
         counts = Counter({word: int(number) for number, word in re.findall(r"(\d+) (\w+)", summaries[-1])})
         return Tally(counts["passed"], counts["failed"], counts["skipped"] + counts["xfailed"])
+    if marks := Counter("".join(_PYTEST_MARKS.findall(output))):
+        return Tally(marks["."], marks["F"], marks["s"] + marks["x"]) if "[100%]" in output or run.exit_code else None
     if summaries := _UNITTEST.findall(output):
         ran, _, details = summaries[-1]
         counts = Counter({word.strip(): int(number) for word, number in re.findall(r"([a-z ]+)=(\d+)", details)})

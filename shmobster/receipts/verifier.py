@@ -137,13 +137,13 @@ class Verifier:
         _require_pass(fixed, "the regression test", like=at_base)
         whole = await self._run("Suite at the branch", suite, await copy(claim.commit))
         _require_pass(whole, "the suite")
-        old = await self._test_as_merged(behind=behind, like=whole) if tests or behind else whole
+        old = await self._test_as_merged(behind=behind) if tests or behind else whole
         # The base is asked only when the code under test may have ended the run early, or skipped its way past a test.
-        counted = tally(old)
-        if (counted.skipped if counted else tally(fixed)) and not shortfall(old):
+        counted = old and tally(old)
+        if old and (counted.skipped if counted else tally(fixed) or tally(whole)):
             _require_pass(old, "the suite", like=await self._suite_at_base())
 
-    async def _test_as_merged(self, *, behind: bool, like: Run) -> Run:
+    async def _test_as_merged(self, *, behind: bool) -> Run | None:
         """A branch could start before a test existed, or bring a test that disarms the others."""
         claim, tests = self._claim, self._receipt.proposers_tests
         how = ", ".join([f"merged with {claim.base}"] * behind + ["without the proposer's tests"] * bool(tests))
@@ -154,8 +154,8 @@ class Verifier:
             raise _NotProvedError(Finding.FAIL, f"it does not merge with {claim.base}: {conflict}") from error
         run = await self._run(f"Suite {how}", self._verify.suite, copy)
         if shortfall(run) and _found_no_tests(run) and _found_no_tests(await self._suite_at_base()):
-            return like  # the proposer's tests are the project's first
-        _require_pass(run, f"the suite, {how},", like=like)
+            return None  # the proposer's tests are the project's first
+        _require_pass(run, f"the suite, {how},")
         return run
 
     async def _suite_at_base(self) -> Run:

@@ -48,7 +48,7 @@ FILES = {
     "package.json": '{"scripts": {"start": "node app.js", "test": "node tools/all.js"}}',
     "tools/all.js": "require('../test/a.js')",
     "tools/go.sh": 'for case in cases/*.sh; do sh "$case"; done\nsh add.sh 1 2 | diff - expected.txt\n',
-    "add.sh": "# see tests/\n",
+    "add.sh": "true # see tests/\n",
     **dict.fromkeys(("cases/a.sh", "expected.txt", "checkout.py", "bug.sh", "app.js"), ""),
 }
 
@@ -59,6 +59,7 @@ FILES = {
         ("make test", "true", "Makefile tools/go.sh cases/a.sh expected.txt"),
         ("CI=1 timeout 60 bash -e tools/go.sh", "true", "tools/go.sh cases/a.sh expected.txt"),
         ("npm test", "node app.js", "package.json tools/all.js"),
+        ("cut -b 2 app.js", "true", ""),
         ("sh -n add.sh", "sh ./bug.sh", "bug.sh"),
         ('test "$(sh add.sh 1 2)" = 3', "python checkout.py", ""),
     ],
@@ -138,6 +139,7 @@ def test_a_test_that_failed_is_told_from_one_that_never_began(code, output, star
         ("", "1 failed, 3 passed in 0.1s", "reports failures"),
         ("", "# tests 2\n# pass 1\n# fail 1", "reports failures"),
         ("# tests 1\n# pass 0\n# fail 1", "ok 1 - /workspace/a.js\n# tests 1\n# pass 1", "ended before"),
+        ("F.    [100%]", "", "ended before"),
         ("2 passed in 0.1s", "1 passed, 1 xfailed in 0.1s", "skips a test"),
         ("1 failed in 0.1s", "1 passed, 1 skipped in 0.1s", "None"),  # with -x, the first run ended sooner
     ],
