@@ -40,7 +40,8 @@ def _check_url(url: Word) -> None:
     # curl expands `{…}` and `[…]` itself, guesses the scheme from a host's name, and reads `@file` as a list to save.
     guessed = re.match(r"@|[^/.]*[{[]|(dict|ldap|imap|smtp|pop3)\.", url.start, re.IGNORECASE)
     unfinished = not url.literal and re.fullmatch(r"(?!http|localhost)\w+:?", url.start)
-    if guessed or unfinished or (scheme and scheme[1].lower() not in ("http", "https", "file", "ftp")):
+    is_other = scheme and scheme[1].lower() not in ("http", "https", "file", "ftp")
+    if guessed or unfinished or is_other or url.text.startswith(("{", "[")):
         raise NotProvenError(f"is given {shown(url.text)}, which is not an HTTP address")
     _check_header(url)
 
