@@ -12,7 +12,7 @@ from typing import Any
 import anyio.to_thread
 
 from shmobster.errors import SandboxError
-from shmobster.sandbox.job import Job, Mount
+from shmobster.sandbox.job import Job, Mount, python_env
 from shmobster.sandbox.sandbox import Sandbox
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
@@ -50,14 +50,15 @@ class Guarddog:
         files = {f"{at}/{name}": data for at, (_, tree) in enumerate(packages) for name, data in tree.items()}
         lists = " ".join(path.name for path in package_data("").glob("top_*.json"))
         kinds = " ".join(ecosystem for ecosystem, _ in packages)
-        homes = {Path(sys.prefix), Path(sys.base_prefix), package_data("").parents[3]}
+        libraries = package_data("").parents[3]
+        homes = {Path(sys.prefix), Path(sys.base_prefix), libraries}
         with tempfile.TemporaryDirectory() as empty:
             job = Job(
                 f'exec "$PYTHON" -c "$PROGRAM" "{lists}" {kinds}',
                 self.config,
                 Policy(id="vetting", cwd=Path(empty), timeout=SECONDS),
                 stdin=await anyio.to_thread.run_sync(pack, files),
-                env={"PYTHON": sys.executable, "PROGRAM": _PROGRAM, "PYTHONPATH": str(package_data("").parents[3])},
+                env={"PYTHON": sys.executable, "PROGRAM": _PROGRAM, "PYTHONPATH": str(libraries), **python_env()},
                 mounts=tuple(Mount(home, str(home)) for home in sorted(homes) if home != Path("/usr")),
                 fresh_home=True,
                 raw=True,

@@ -131,3 +131,8 @@ def test_text_past_a_limit_is_an_ask_and_keeps_what_was_found_before_it():
     assert str(intake.packages[0]) == "npm:ms"
     assert "only its first" in intake.findings[-1].message
     assert "not read" in read("a" * 1_000_001).findings[0].message
+
+
+@pytest.mark.parametrize("tangle", [")", "a|"])
+def test_shell_that_would_take_too_long_to_parse_is_an_ask(tangle):
+    assert "were not read" in read(f"echo pip {tangle * 20_000}").findings[0].message

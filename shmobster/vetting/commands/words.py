@@ -1,4 +1,7 @@
-"""The simple commands in a shell script, with the place of each word, so that a word can be replaced."""
+"""The simple commands in a shell script, with the place of each word, so that a word can be replaced.
+
+The gate's own reading keeps no places, and gives up on the half-formed commands that prose holds.
+"""
 
 import posixpath
 import re
@@ -6,13 +9,12 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import pairwise
 
-import tree_sitter
-import tree_sitter_bash
 from tree_sitter import Node
 
+from shmobster.gate.syntax.parser import ShellParser
+from shmobster.gate.syntax.tree import NotUnderstoodError
 from shmobster.vetting.findings import CheckError
 
 
@@ -28,7 +30,7 @@ _WRAPPERS = word_set("""
     mamba micromamba pipenv pdm hatch docker podman kubectl ssh cmd find watch
 """)
 _EXPANDS = re.compile(r"""'[^']*'|\\.|"(?:\\.|[^"\\$`])*"|([$`]|^[<>]\()""", re.DOTALL)
-_MAX_NESTING, _MAX_PIPES = 4, 2000
+_MAX_NESTING = 4
 
 
 @dataclass(frozen=True)
@@ -62,11 +64,11 @@ def starts(words: tuple[Word, ...], programs: re.Pattern[str]) -> tuple[Word, ..
 def commands_in(script: str, within: Position | None = (), depth: int = 0) -> Iterator[Command]:
     """In the order written, including those inside `sh -c`, `eval` and a here-document that a shell reads."""
     source = script.encode(errors="replace")
-    if source.count(b"|") > _MAX_PIPES:
-        # On a broken pipeline, the parser's time grows with the square of its length.
-        raise CheckError(f"it holds more than {_MAX_PIPES:,} pipes, so its commands were not read")
+    try:
+        root = ShellParser().tree(source).root_node
+    except NotUnderstoodError as error:
+        raise CheckError(f"its commands were not read: {error}") from error
     reader = _Reader(source, within)
-    root = tree_sitter.Parser(_bash()).parse(source).root_node
     pending: list[tuple[Node, _Setting]] = [(root, _Setting())]
     while pending:
         node, setting = pending.pop()
@@ -92,11 +94,6 @@ def rewrite(script: str, edits: Mapping[Position, str]) -> str:
             pieces += [source[done:start].decode(), new]
             done = end
     return "".join([*pieces, source[done:].decode()])
-
-
-@cache
-def _bash() -> tree_sitter.Language:
-    return tree_sitter.Language(tree_sitter_bash.language())
 
 
 def _unquote(raw: str) -> str:
