@@ -1,7 +1,7 @@
 """Replaces secrets in text: those it was told, and those it knows by their shape."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
@@ -13,6 +13,7 @@ from shmobster.redactor.shape import Span
 MARKER = "[REDACTED]"
 _MARKER = MARKER.encode()
 _SHAPES = (*assignments.SHAPES, *tokens.SHAPES, *private_keys.SHAPES, *places.SHAPES)
+_REMEMBERED_TEXTS, _LONGEST_REMEMBERED = 256, 32_000
 _MAX_PASSES = 4
 
 
@@ -60,12 +61,19 @@ class Redactor:
         self._known = KnownValues()
         self._value_seeker: _Seeker | None = None
         self._stale = False
+        # Each step of a turn sends the same prompt and history again.
+        self._remembered = lru_cache(_REMEMBERED_TEXTS)(self._redact)
 
     def learn(self, values: Iterable[str]) -> None:
         """Add known secrets. None is ever forgotten: a rotated key may still work."""
-        self._stale |= self._known.add(map(_encode, values))
+        if self._known.add(map(_encode, values)):
+            self._stale = True
+            self._remembered.cache_clear()
 
     def redact(self, text: str) -> str:
+        return self._remembered(text) if len(text) <= _LONGEST_REMEMBERED else self._redact(text)
+
+    def _redact(self, text: str) -> str:
         if len(text) < 4:
             return text
         clean = data = _encode(text)

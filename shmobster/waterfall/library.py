@@ -1,15 +1,18 @@
 """LiteLLM, loaded on first use and set up to do only what is needed of it."""
 
+import asyncio
 import gc
 import logging
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, TypeVar
+from weakref import WeakSet
 
 _ENVIRONMENT = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # fetch nothing at import
@@ -18,6 +21,8 @@ _ENVIRONMENT = {
     "EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER": "true",  # the HTTP path of its other vendors, not OpenAI's SDK
 }
 _LOOK_UP_SECONDS = 3
+_DIRECT = ("openai/", "anthropic/", "gemini/")  # others may log in or ask about the model first
+T = TypeVar("T")
 
 
 class _LazyTokenizer:
@@ -27,6 +32,24 @@ class _LazyTokenizer:
         from litellm._lazy_imports import get_default_encoding
 
         return getattr(get_default_encoding(), name)
+
+
+class _Workers(ThreadPoolExecutor):
+    """LiteLLM builds each request in the loop's default executor. If that never waits, a thread only costs time."""
+
+    def __init__(self, build: Callable[..., Any]) -> None:
+        super().__init__()
+        self._build = build
+
+    def submit(self, work: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        match work:
+            case partial(args=(partial(func=self._build, keywords={"model": str(model)}),)) if model.startswith(
+                _DIRECT
+            ):
+                done: Future[T] = Future()
+                done.set_result(work())
+                return done
+        return super().submit(work, *args, **kwargs)
 
 
 class Library:
@@ -50,12 +73,16 @@ class Library:
             logging.getLogger(name).disabled = True
         warnings.filterwarnings("ignore", module="pydantic")  # about LiteLLM's own types
         self.litellm: Any = litellm
+        self._loops: WeakSet[asyncio.AbstractEventLoop] = WeakSet()
         self._is_internal_call = is_internal_call
         skipped = dict.fromkeys(("pre_call", "post_call", "response_cost_calculator"), lambda *args, **kwargs: None)
         self._call_log = type("CallLog", (Logging,), skipped)
 
     async def complete(self, router: Any, model: str, **request: Any) -> Any:
         """Call the router without the logging and pricing that are meant for callbacks, since there are none."""
+        if (loop := asyncio.get_running_loop()) not in self._loops:
+            self._loops.add(loop)
+            loop.set_default_executor(_Workers(self.litellm.main.completion))
         log = self._call_log(model, request["messages"], False, "acompletion", datetime.now(), "", "")
         token = self._is_internal_call.set(True)
         try:
