@@ -3,9 +3,10 @@
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 
-from shmobster.actions.branching import StartBranch, check_own_checkout
+from shmobster.actions.branching import StartBranch
 from shmobster.actions.files import MEGABYTE, File, load, locate, save, unified_diff
 from shmobster.actions.patterns import matcher
+from shmobster.actions.shared_checkout import check_own_checkout
 from shmobster.actions.text import edited, readable, rewritten
 from shmobster.actions.workplace import WORKTREES, directory, own_folder
 from shmobster.conversation.message import Code, Text
@@ -75,7 +76,9 @@ class _FileChange(Action):
     async def recover(self, context: Context, grant: Grant) -> Outcome:
         """A write is one rename, so a file that is as it was has not been written."""
         _, now = await self._find(context)
-        return await (self.perform if now.digest == self.replaces else super().recover)(context, grant)
+        if now.digest == self.replaces:
+            return await self.perform(context, grant)
+        return await super().recover(context, grant)
 
     async def _find(self, context: Context) -> tuple[str, File]:
         file = await load(locate(self.path, context), context, MAX_BYTES)
@@ -96,7 +99,7 @@ class WriteFile(_FileChange):
         if len(self.content) > MAX_DIFF_CHARACTERS:
             raise ActionError(f"the content is over {MAX_DIFF_CHARACTERS:,} characters")
         text = readable(content or b"")
-        if context.services.sandbox.conceal(text, context.policy) != text:
+        if context.conceal(text) != text:
             raise ActionError(f"{self.path} holds text that is hidden from you, and would lose it. Use edit_file")
         return rewritten(content, self.content)
 
@@ -123,15 +126,15 @@ def _name_in_checkout(file: File, given: str, context: Context) -> str:
     own = own_folder(context)
     if not file.inside:
         raise ActionError(f"{given} is outside this channel's directory")
-    if not file.path.startswith(f"{own}/") if own else file.path.startswith(f"{WORKTREES}/"):
+    in_own_checkout = file.path.startswith(f"{own}/") if own else not file.path.startswith(f"{WORKTREES}/")
+    if not in_own_checkout:
         raise ActionError(f"{given} belongs to another checkout. This thread works in {directory(context)}")
     return file.path.removeprefix(f"{own}/")
 
 
 def _for_reviewers(content: bytes, context: Context) -> str:
     """Redacted whole, before the diff cuts lines out of it."""
-    services = context.services
-    return services.sandbox.conceal(reveal_hidden(services.store.redactor.redact(readable(content))), context.policy)
+    return context.conceal(reveal_hidden(context.services.store.redactor.redact(readable(content))))
 
 
 def _verdict(name: str, context: Context) -> Verdict:

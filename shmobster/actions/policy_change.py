@@ -97,7 +97,7 @@ def _current(context: Context) -> tuple[Path, bytes]:
 def _without_paths(text: str, context: Context) -> str:
     text = text.replace(str(context.services.settings.home.root), "HOME")
     text = re.sub(r'("(?:cwd|file)": *)"[^"]*"', r'\1"…"', text)  # a one-line JSON file is all one changed line
-    return context.services.sandbox.conceal(text, context.policy)
+    return context.conceal(text)
 
 
 def _digest(content: bytes) -> str:

@@ -11,12 +11,29 @@ import yaml
 from shmobster.errors import ActionError
 
 LISTS = (
-    *("github_repos", "hosts", "exclude", "allow", "allow_edits", "tools", "read_channels"),
-    *("verify.paths", "verify.protected", "verify.dependencies"),
+    "github_repos",
+    "hosts",
+    "exclude",
+    "allow",
+    "allow_edits",
+    "tools",
+    "read_channels",
+    "verify.paths",
+    "verify.protected",
+    "verify.dependencies",
 )
 SINGLES = (
-    *("mode", "timeout", "memory_mb", "max_processes", "daily_budget", "watch"),
-    *("verify.base", "verify.suite", "verify.repo", "verify.required", "verify.attempts"),
+    "mode",
+    "timeout",
+    "memory_mb",
+    "max_processes",
+    "daily_budget",
+    "watch",
+    "verify.base",
+    "verify.suite",
+    "verify.repo",
+    "verify.required",
+    "verify.attempts",
 )
 
 
@@ -129,7 +146,7 @@ def _changed_json(text: str, change: Change) -> str:
     _apply(data, change)
     lines = text.strip().split("\n")
     indent = _indent(lines[1]) if len(lines) > 1 else None
-    return json.dumps(data, indent=indent, ensure_ascii=False) + "\n" * text.endswith("\n")
+    return json.dumps(data, indent=indent, ensure_ascii=False) + ("\n" if text.endswith("\n") else "")
 
 
 def _indent(line: str) -> int:
@@ -158,8 +175,9 @@ def _apply_to_list(items: list[Any], change: Change) -> None:
     present = [str(item) for item in items]
     if change.operation == "remove" and (missing := [value for value in change.values if value not in present]):
         raise ActionError(f"`{change.setting}` does not hold {missing[0]}")
-    for index in reversed(range(len(items))):
-        if change.operation != "add" and (present[index] in change.values) == (change.operation == "remove"):
+    for index in reversed(range(len(items))):  # in place, so that ruamel.yaml keeps the list's style
+        named = present[index] in change.values
+        if (change.operation == "remove" and named) or (change.operation == "set" and not named):
             del items[index]
     if change.operation != "remove":
         for value in dict.fromkeys(change.values):

@@ -68,9 +68,11 @@ class ReadFile(_FileRead):
         if len(page) > PAGE_CHARACTERS:
             whole, newline, part = page[:PAGE_CHARACTERS].rpartition("\n")
             page = whole if newline else part
-            notes += [] if newline else [f"The line is cut at {PAGE_CHARACTERS:,} characters."]
+            if not newline:
+                notes.append(f"The line is cut at {PAGE_CHARACTERS:,} characters.")
         last = self.first_line + page.count("\n")
-        notes += [f"For more, set first_line to {last + 1}."] if last < len(lines) else []
+        if last < len(lines):
+            notes.append(f"For more, set first_line to {last + 1}.")
         return Outcome(Status.DONE, f"Lines {self.first_line}-{last} of {len(lines)}.", page, tuple(notes))
 
 

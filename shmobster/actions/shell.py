@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from shmobster.actions.branching import make_room
 from shmobster.actions.probes import Pin, find_facts, pin
+from shmobster.actions.shared_checkout import make_room
 from shmobster.actions.workplace import directory, job_for
 from shmobster.conversation.message import Code, Message, Part, Text
 from shmobster.errors import SandboxError

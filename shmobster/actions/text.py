@@ -27,7 +27,8 @@ def rewritten(content: bytes | None, new: str) -> bytes:
     _check_visible(body.replace("\r\n", "\n"))
     if _ending_at(text, 0) == "\r\n":
         body = body.replace("\r\n", "\n").replace("\n", "\r\n")
-    return (BOM * (text.startswith(BOM) or new.startswith(BOM)) + body).encode()
+    bom = BOM if text.startswith(BOM) or new.startswith(BOM) else ""
+    return (bom + body).encode()
 
 
 def edited(content: bytes, old: str, new: str, redactor: Redactor, *, everywhere: bool) -> bytes:

@@ -1,10 +1,13 @@
 """What really ran for a request, from the ledger and not from the model."""
 
+from shmobster.conversation.clipping import one_line
 from shmobster.conversation.message import Footnote
 from shmobster.requests.action import Status
 from shmobster.requests.context import Context
 
 _NAMED = 4
+_WHAT_WIDTH = 60
+_WHY_WIDTH = 200
 
 
 def footer(context: Context) -> Footnote:
@@ -12,9 +15,13 @@ def footer(context: Context) -> Footnote:
         "SELECT event, what, outcome FROM ledger WHERE channel = ? AND thread = ? AND origin = ? ORDER BY seq",
         *(context.place.channel, context.place.thread, context.origin),
     ).fetchall()
-    ran = [_brief(row["what"]) + _unless_fine(row["outcome"]) for row in rows if row["event"] == "ran"]
-    refused = [f"{_brief(row['what'])} ({_brief(row['outcome'], 200)})" for row in rows if row["event"] == "refused"]
-    denied = [_brief(row["what"]) for row in rows if row["event"] == "denied"]
+    ran = [one_line(row["what"], _WHAT_WIDTH) + _unless_fine(row["outcome"]) for row in rows if row["event"] == "ran"]
+    refused = [
+        f"{one_line(row['what'], _WHAT_WIDTH)} ({one_line(row['outcome'], _WHY_WIDTH)})"
+        for row in rows
+        if row["event"] == "refused"
+    ]
+    denied = [one_line(row["what"], _WHAT_WIDTH) for row in rows if row["event"] == "denied"]
     waiting = context.services.desk.requests.waiting_in(context.place)
     facts = [_listed("Ran", ran) or "Nothing ran", _listed("Refused", refused), _listed("Denied", denied)]
     return Footnote(". ".join(filter(None, [*facts, _listed("Waiting", waiting)])) + ".")
@@ -28,8 +35,3 @@ def _listed(label: str, items: list[str]) -> str:
 def _unless_fine(outcome: str) -> str:
     status = outcome.partition(":")[0].lower()
     return f" ({status})" if status in (Status.FAILED, Status.UNKNOWN, Status.REFUSED) else ""
-
-
-def _brief(text: str, width: int = 60) -> str:
-    line = " ".join(text[: width * 2].split())
-    return line if len(line) <= width else line[: width - 1] + "…"

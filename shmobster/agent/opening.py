@@ -15,7 +15,11 @@ from shmobster.requests.context import Context
 from shmobster.waterfall.history import Prompt
 
 MAX_POSTS = 60  # besides the root
-MAX_POST, MAX_THREAD, MAX_REQUEST, MAX_FILES_TEXT = 12_000, 48_000, 60_000, 80_000  # characters
+# In characters:
+MAX_POST = 12_000
+MAX_THREAD = 48_000
+MAX_REQUEST = 60_000
+MAX_FILES_TEXT = 80_000
 _ROTATE = (
     "Something that you posted in this thread holds what looks like a secret. "
     "I did not keep it or pass it on, but others can see it: rotate it."
@@ -35,9 +39,8 @@ async def opening(event: Event, context: Context, transcript: Transcript) -> Pro
         sections.append(labelled("note", f"The thread's earlier messages could not be read. {error}"))
         await context.say([Text(f"I could not read this thread, so I have only your message. {error}")], "no-thread")
     own = [(event.person.id if not event.person.is_bot else "", file) for file in event.attachments]
-    earlier = [
-        (_author(post), file) for post in posts[:1] + posts[:0:-1] if not post.is_own for file in post.attachments
-    ]
+    root_then_newest = [*posts[:1], *reversed(posts[1:])]
+    earlier = [(_author(post), file) for post in root_then_newest if not post.is_own for file in post.attachments]
     readings: list[Reading] = []
     if files := [*own, *earlier[: max(MAX_FILES - len(own), 0)]]:
         readings = await read_all([file for _, file in files], context.services.outbox)

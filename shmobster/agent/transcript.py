@@ -23,7 +23,8 @@ class Transcript:
         earlier = [turn for turn in turns if turn["key"] != event.key]
         self.keys = {turn["key"] for turn in earlier}
         self.seen_until: str = max((turn["ts"] for turn in earlier), default="")
-        self._earlier = [e for turn in earlier[:1] + earlier[1:][-MAX_TURNS:] for e in _closed(self._load(turn["id"]))]
+        first_and_newest = earlier[:1] + earlier[1:][-MAX_TURNS:]
+        self._earlier = [entry for turn in first_and_newest for entry in _closed(self._load(turn["id"]))]
         self.current = self._load(self._turn) if self._turn else []
 
     @property

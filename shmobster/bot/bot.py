@@ -29,6 +29,8 @@ MAX_IN_HAND = 2_000  # verbs and turns under way in one channel
 MAX_ATTEMPTS = 10  # an event that keeps killing the process must not do so for ever
 DRAIN_SECONDS = 30
 LAST_CALL_SECONDS = 10  # of those, in which a queued turn may still start
+_TOO_BUSY = "I have too much work waiting to take this on, so I did nothing with it. Please ask again later."
+_TOO_MANY_BOTS = "Bots have asked too much here, so I will stay quiet to them for now."
 _ROTATE = (
     "Your message held what looks like a secret. I did not keep it or pass it on, but others can see it: rotate it."
 )
@@ -88,9 +90,8 @@ class Bot:
     async def finish_changes(self) -> None:
         """For when nothing can be posted: all other work is as well done by the next run."""
         self.turns.paused = True
-        running = "SELECT 1 FROM requests WHERE state = 'approved' AND door = ?"
         with anyio.move_on_after(DRAIN_SECONDS):
-            while self.services.store.query(running, self.services.outbox.door_name).fetchone():
+            while self.services.desk.requests.any_running():
                 await anyio.sleep(0.2)
 
     @contextmanager
@@ -130,9 +131,7 @@ class Bot:
         if excess > 1:
             self.counts["ignored_bot_messages"] += 1
             return
-        refusal = (
-            "Bots have asked too much here, so I will stay quiet to them for now." if excess else self._limit(event)
-        )
+        refusal = _TOO_MANY_BOTS if excess else self._limit(event)
         typed = "" if refusal else event.text.encode(errors="replace").decode()
         clean = replace(event, text=store.redactor.redact(typed), refusal=refusal)
         self.inbox.add(clean)
@@ -147,11 +146,12 @@ class Bot:
             return f"That message is over my limit of {MAX_TEXT:,} characters, so I did nothing with it."
         channel = event.place.channel
         queue_is_full, swamped = self.turns.is_full(channel), self._in_hand[channel] >= MAX_IN_HAND
-        if queue_is_full or swamped:
-            found = find_verb(event.text)
-            if (swamped and not found[0].urgent) if found else queue_is_full:
-                return "I have too much work waiting to take this on, so I did nothing with it. Please ask again later."
-        return ""
+        if not (queue_is_full or swamped):
+            return ""
+        if found := find_verb(event.text):  # a verb does not queue
+            verb, _ = found
+            return _TOO_BUSY if swamped and not verb.urgent else ""
+        return _TOO_BUSY if queue_is_full else ""
 
     def _route(self, event: Event) -> None:
         if event.refusal:

@@ -57,8 +57,7 @@ async def _explaining_failures(event: Event, handler: Handler, context: Context)
             raise error from None
         if not isinstance(error, NotYoursError):
             log.error("Could not handle %s: %s", event.key, error, exc_info=not isinstance(error, ShmobsterError))
-        text = str(error) if isinstance(error, ShmobsterError) else _BUG
-        message = [Text(context.services.sandbox.conceal(text, context.policy))]
+        message = [Text(context.explain(error) if isinstance(error, ShmobsterError) else _BUG)]
         with suppress(DoorError):
             if isinstance(error, NotYoursError):
                 await context.services.outbox.whisper(event.place, event.person.id, message)

@@ -4,6 +4,7 @@ FTS5's own ranking reads every row that holds a word, in every channel. Here eac
 of their own, a shelf, which FTS5 can seek to; and only a bounded number of rows is read for any word.
 """
 
+import heapq
 import math
 import re
 import unicodedata
@@ -60,7 +61,8 @@ class Shelf:
 
     @property
     def floor(self) -> int:
-        return zlib.crc32(self.label.encode()) >> 1 << 32
+        number = zlib.crc32(self.label.encode()) // 2  # 31 bits, since SQLite's ids are signed
+        return number * 2**32
 
     @property
     def ceiling(self) -> int:
@@ -92,7 +94,8 @@ class Shelf:
         for group in _groups(counts):
             look_for(group)
         weights = {word: math.log(1 + size / count) for word, count in counts.items()}
-        return sorted(shared, key=lambda row: (math.fsum(map(weights.__getitem__, shared[row])), row))[::-1][:limit]
+        scores = {row: math.fsum(weights[word] for word in words) for row, words in shared.items()}
+        return heapq.nlargest(limit, scores, key=lambda row: (scores[row], row))
 
     def _newest(self, words: Sequence[str]) -> list[int]:
         index = f"{self.table}_index"

@@ -4,6 +4,7 @@ import difflib
 import json
 from functools import cached_property
 
+from shmobster.conversation.clipping import clipped
 from shmobster.errors import ActionError
 from shmobster.learning.folders import FolderSkill, Scan, scan
 from shmobster.learning.skill import Skill, Version
@@ -58,7 +59,7 @@ class Library:
             if isinstance(one, Version) or one.in_menu
         ]
         for width in _WIDTHS:
-            lines = [f"{name}: {_clipped(text, width)}" if width else name for name, text in described]
+            lines = [f"{name}: {clipped(text, width)}" if width else name for name, text in described]
             if sum(map(len, lines)) <= MENU_BUDGET:
                 return lines
         room = MENU_BUDGET
@@ -141,7 +142,3 @@ class Library:
     def _versions(self, condition: str, *values: str) -> list[Version]:
         rows = self._store.query(f"SELECT version FROM skill_versions {condition}", self._channel, *values)
         return [load(Version, json.loads(row["version"])) for row in rows]
-
-
-def _clipped(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"

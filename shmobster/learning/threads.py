@@ -64,4 +64,5 @@ def _excerpt(text: str, words: list[str]) -> str:
     end, room = best + 1, _EXCERPT - len(lines[best])
     while end < len(lines) and (room := room - len(lines[end]) - 1) >= 0:
         end += 1
-    return "\n".join([*["…"] * (best > 0), *lines[best:end], *["…"] * (end < len(lines))])
+    before, after = "…\n" if best else "", "\n…" if end < len(lines) else ""
+    return before + "\n".join(lines[best:end]) + after

@@ -78,9 +78,12 @@ class Context:
         """Everything in the settings that an approval depends on."""
         return f"{self.policy.digest} {self.config.sandbox}"
 
+    def conceal(self, text: str) -> str:
+        """As a command's output is shown: without secrets, or this machine's names and paths."""
+        return self.services.sandbox.conceal(text, self.policy)
+
     def explain(self, error: Exception) -> str:
-        """Its message, without this machine's names and paths."""
-        return self.services.sandbox.conceal(str(error), self.policy)
+        return self.conceal(str(error))
 
     def within(self, name: object) -> Context:
         return replace(self, key=f"{self.key}/{name}")

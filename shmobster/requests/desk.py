@@ -51,7 +51,8 @@ class Desk:
         shared = self.requests.by_key(context.within("card").key)
         for index, action in enumerate(actions):
             here = context.within(index)
-            if earlier := self.requests.by_key(here.key) or (shared if shared and index in shared.calls else None):
+            on_shared_card = shared if shared and index in shared.calls else None
+            if earlier := self.requests.by_key(here.key) or on_shared_card:
                 outcomes[index] = await self._carry_on(earlier, here)
                 continue
             assessed = await self._assess(action, replace(here, ahead=tuple(one.action for one in parked.values())))
@@ -154,7 +155,7 @@ class Desk:
             reasons = "; ".join(dict.fromkeys(item.reason for item in request.items))
             return Outcome(Status.WAITING, f"Not run yet: waiting for approval as {request.id}, because {reasons}.")
         if request.state is State.APPROVED:
-            await run_approved(request, self.requests, context)
+            await run_approved(request, context)
         item = request.items[0]
         assert item.outcome is not None
         if item.outcome.status is Status.UNKNOWN and context.by_model:

@@ -122,6 +122,10 @@ class Requests:
         sql = "SELECT count(*) FROM requests WHERE state = 'waiting' AND channel = ?"
         return int(self._store.query(sql, channel).fetchone()[0])
 
+    def any_running(self) -> bool:
+        sql = "SELECT 1 FROM requests WHERE state = 'approved' AND door = ?"
+        return self._store.query(sql, self._door).fetchone() is not None
+
     def overdue(self) -> list[Request]:
         return self._where("state = 'waiting' AND expires <= ?", self._store.clock())
 

@@ -9,7 +9,7 @@ import anyio
 from shmobster.errors import ShmobsterError, StoreError
 from shmobster.requests.action import Assessment, Outcome, Status
 from shmobster.requests.context import Context
-from shmobster.requests.request import Item, Request, Requests, State
+from shmobster.requests.request import Item, Request, State
 
 log = logging.getLogger(__name__)
 _STOPPED = Outcome(Status.UNKNOWN, "Stopped before it finished. It may have done part of its work.")
@@ -27,7 +27,7 @@ async def run_read(assessed: Assessment, context: Context) -> Outcome:
     return outcome
 
 
-async def run_approved(request: Request, requests: Requests, current: Context) -> None:
+async def run_approved(request: Request, current: Context) -> None:
     """Run the items that have no outcome yet, in order, until one fails."""
     context = request.context(current)
     try:
@@ -39,13 +39,13 @@ async def run_approved(request: Request, requests: Requests, current: Context) -
             elif index and not item.started and request.terms != context.terms:
                 outcome = _OUTDATED
             else:
-                outcome = await _run(item, request, requests, context.within(index))
+                outcome = await _run(item, request, context.within(index))
             _close(item, outcome, request, context)
     except anyio.get_cancelled_exc_class():
         mark_stopped(request, current)
         raise
     request.state = State.FINISHED
-    requests.save(request)
+    context.services.desk.requests.save(request)
 
 
 def mark_stopped(request: Request, current: Context) -> None:
@@ -62,7 +62,8 @@ def _close(item: Item, outcome: Outcome, request: Request, context: Context) -> 
         context.record("ran" if item.started else "skipped", item.kind, item.summary, outcome.recorded)
 
 
-async def _run(item: Item, request: Request, requests: Requests, context: Context) -> Outcome:
+async def _run(item: Item, request: Request, context: Context) -> Outcome:
+    requests = context.services.desk.requests
     action = requests.action(item)
     if item.started:
         return await _attempt(action.recover(context, item.grant), (), context)

@@ -4,7 +4,7 @@ from shmobster.actions.vetted import VettedShell
 from shmobster.conversation.message import Heading, Text
 from shmobster.requests.authority import is_approver
 from shmobster.verbs.verb import Spoken, Verb, unquoted
-from shmobster.verbs.vetting import review_health
+from shmobster.vetting.health import review_health
 
 
 async def run(spoken: Spoken) -> None:
@@ -29,7 +29,8 @@ async def stop(spoken: Spoken) -> None:
 async def status(spoken: Spoken) -> None:
     services, channel = spoken.context.services, spoken.event.place.channel
     cards = f"Requests waiting here: {services.desk.requests.count_waiting(channel)}"
-    lines = [*spoken.work.status(channel), cards, *services.waterfall.status(channel), *review_health(spoken.context)]
+    reviews = review_health(services.store, channel)
+    lines = [*spoken.work.status(channel), cards, *services.waterfall.status(channel), *reviews]
     await spoken.reply([Heading("Status"), Text("\n".join(lines))])
 
 

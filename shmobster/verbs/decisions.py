@@ -22,7 +22,7 @@ async def approve(spoken: Spoken) -> None:
             await void_if_changed(request, context)
             if request.state is State.APPROVED:
                 group.start_soon(refresh_card, replace(request), context)
-                await run_approved(request, context.services.desk.requests, context)
+                await run_approved(request, context)
             await report(request, context)
         if request.state is State.APPROVED:  # `stop` came while it was being checked
             mark_stopped(request, context)
@@ -65,7 +65,7 @@ async def pending(spoken: Spoken) -> None:
     for request in waiting[-MAX_LISTED:]:
         parts += [
             People(f"{request.id}, asked by", (request.asker.id,)),
-            Code("\n".join(i.summary for i in request.items)),
+            Code("\n".join(item.summary for item in request.items)),
         ]
     await spoken.reply(parts)
 

@@ -4,7 +4,6 @@ from shmobster.actions.workplace import directory
 from shmobster.conversation.incoming import Event
 from shmobster.requests.context import Context
 from shmobster.verbs.verb import Spoken, Verb
-from shmobster.vetting import health
 
 
 async def vet(spoken: Spoken) -> None:
@@ -42,8 +41,3 @@ async def recheck_watch_list(context: Context) -> None:
         from shmobster.vetting.room import announce_registered
 
         await announce_registered(watched, context)
-
-
-def review_health(context: Context) -> list[str]:
-    """Lines for `status`."""
-    return health.review_health(context.services.store, context.place.channel)

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from shmobster.agent.tools.tool import Tool
+from shmobster.conversation.clipping import clipped
 from shmobster.conversation.incoming import Place, Post
 from shmobster.errors import ActionError
 from shmobster.redactor.hidden import strip_hidden
@@ -74,7 +75,7 @@ def _line(post: Post, context: Context) -> str:
     fields = {
         "ts": post.ts,
         "at": f"{datetime.fromtimestamp(float(post.ts), UTC):%Y-%m-%d %H:%M} UTC",
-        "speaker": post.speaker + " (bot)" * post.is_bot,
-        "text": text[:MAX_POST_CHARACTERS] + "…" * (len(text) > MAX_POST_CHARACTERS),
+        "speaker": f"{post.speaker} (bot)" if post.is_bot else post.speaker,
+        "text": clipped(text, MAX_POST_CHARACTERS),
     }
     return json.dumps(fields, ensure_ascii=False)

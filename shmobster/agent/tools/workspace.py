@@ -98,6 +98,12 @@ class ChangePolicy(Tool):
 
 
 TOOLS: tuple[type[Tool], ...] = (
-    *(ReadFile, WriteFile, EditFile, UploadFile, StartBranch),
-    *(ChangePolicy, ReadHistory, GetPermalink),
+    ReadFile,
+    WriteFile,
+    EditFile,
+    UploadFile,
+    StartBranch,
+    ChangePolicy,
+    ReadHistory,
+    GetPermalink,
 )

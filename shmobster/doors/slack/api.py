@@ -20,7 +20,8 @@ from shmobster.errors import DoorError
 from shmobster.settings.config import Slack
 
 log = logging.getLogger(__name__)
-FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30.0
+FIRST_PAUSE = 0.5
+LONGEST_PAUSE = 30.0
 _PASSING = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
 _BAD_TOKEN = {
     "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type",

@@ -62,7 +62,8 @@ def pieces(text: str, most: int) -> Iterator[str]:
         while (weight := weigh(piece)) > most:
             piece = piece[: len(piece) * most // weight]
         if start + len(piece) < len(text):
-            piece = piece[: piece.rfind("\n", len(piece) // 2) + 1 or piece.rfind(" ", len(piece) // 2) + 1 or None]
+            after_line, after_word = (piece.rfind(gap, len(piece) // 2) + 1 for gap in ("\n", " "))
+            piece = piece[: after_line or after_word or len(piece)]
         yield piece
         start += len(piece)
 

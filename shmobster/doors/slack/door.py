@@ -19,10 +19,13 @@ from shmobster.doors.slack.wire import Json
 from shmobster.errors import DoorError
 
 log = logging.getLogger(__name__)
-MAX_OUTPUT, MAX_PROSE = 12_000, 80_000  # characters of one part, past which it goes as a file
+MAX_OUTPUT = 12_000  # characters of one part, past which it goes as a file
+MAX_PROSE = 80_000  # likewise
 READ_SECONDS = 15
 _UNSEEN_CARD = "No approver can see this DM. Ask again in a channel that has one."
-_EXCERPT, _TIDY_SECONDS, _RENDER_INLINE = 1_500, 2, 4_000
+_EXCERPT = 1_500
+_TIDY_SECONDS = 2
+_RENDER_INLINE = 4_000
 
 
 @asynccontextmanager
@@ -119,9 +122,8 @@ class SlackDoor:
 
     async def _posts(self, found: list[Json]) -> list[Post]:
         me = await self._api.me()
-        people = (
-            message["user"] for message in found[:1] + found[::-1] if message.get("user") not in (None, "", me.user)
-        )
+        root_then_newest = [*found[:1], *reversed(found)]
+        people = (message["user"] for message in root_then_newest if message.get("user") not in (None, "", me.user))
         labels = await self._directory.labels(people) | {me.user: me.name}
         return [events.post(m, me, labels.get(m.get("user", "")) or _app_name(m)) for m in found]
 

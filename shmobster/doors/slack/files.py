@@ -14,7 +14,8 @@ from shmobster.errors import DoorError
 
 MAX_DOWNLOAD = 20_000_000
 _SLACK_DOMAINS = (".slack.com", ".slack-gov.com")
-_TRIES, _SECONDS = 3, 20
+_TRIES = 3
+_SECONDS = 20
 
 
 async def upload(api: Api, place: Place, name: str, content: bytes) -> None:

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from shmobster.bot.bot import Bot
 
 log = logging.getLogger(__name__)
-_WATCH_SECONDS, _RETRY_SECONDS = 0.3, 1.0
+_WATCH_SECONDS = 0.3
+_RETRY_SECONDS = 1.0
 
 
 class Link:

@@ -12,7 +12,11 @@ from shmobster.doors.slack.wire import Json
 
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 _SCHEMES = ("http://", "https://", "mailto:")
-_MAX_URL, _MAX_INDENT, _MAX_ROWS, _MAX_COLUMNS, _MAX_PADDING = 2_000, 6, 100, 20, 40
+_MAX_URL = 2_000
+_MAX_INDENT = 6
+_MAX_ROWS = 100
+_MAX_COLUMNS = 20
+_MAX_PADDING = 40
 
 _Row = list[list[Span]]
 
@@ -65,10 +69,10 @@ def _walk(node: Node, indent: int = 0, container: Container = "rich_text_section
 
 def _item(node: Node, indent: int, number: int) -> Iterator[Block | _Item]:
     rest = node.children
-    first, *overflow = [[Span(" ")]]
+    runs: list[list[Span]] = []
     if rest and rest[0].type == "paragraph":
-        first, *overflow = list(blocks.runs(_spans(rest[0]))) or [first]
-        rest = rest[1:]
+        runs, rest = list(blocks.runs(_spans(rest[0]))), rest[1:]
+    first, *overflow = runs or [[Span(" ")]]
     yield _Item(first, min(indent, _MAX_INDENT), number)
     yield from blocks.paragraph(span for run in overflow for span in run)
     for child in rest:

@@ -9,7 +9,11 @@ from shmobster.doors.slack import blocks
 from shmobster.doors.slack.blocks import Block, Span
 from shmobster.doors.slack.wire import Json, escape, nodes
 
-_MAX_WEIGHT, _MAX_BLOCKS, _MAX_HEADER, _MAX_NOTIFICATION, _PEOPLE_IN_BLOCK = 11_000, 40, 140, 1_000, 100
+_MAX_WEIGHT = 11_000
+_MAX_BLOCKS = 40
+_MAX_HEADER = 140
+_MAX_NOTIFICATION = 1_000
+_PEOPLE_IN_BLOCK = 100
 _BUTTON_STYLES = {"approve": {"style": "primary"}, "deny": {"style": "danger"}}
 
 

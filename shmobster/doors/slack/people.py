@@ -9,7 +9,10 @@ import anyio
 from shmobster.doors.slack.api import Api
 from shmobster.errors import DoorError
 
-_KEEP_SECONDS, _WAIT_SECONDS, _LOOKUPS_AT_ONCE, _MAX_NAME = 3_600, 1, 20, 60
+_KEEP_SECONDS = 3_600
+_WAIT_SECONDS = 1
+_LOOKUPS_AT_ONCE = 20
+_MAX_NAME = 60
 
 
 class Directory:

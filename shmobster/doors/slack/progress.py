@@ -12,6 +12,7 @@ from contextlib import asynccontextmanager, suppress
 import anyio
 from anyio.abc import TaskGroup
 
+from shmobster.conversation.clipping import one_line
 from shmobster.conversation.door import Progress
 from shmobster.conversation.incoming import Event, Kind
 from shmobster.conversation.message import Footnote
@@ -21,10 +22,14 @@ from shmobster.doors.slack.pages import paginate
 from shmobster.errors import DoorError
 
 log = logging.getLogger(__name__)
-REACT_AFTER, POST_AFTER, UPDATE_EVERY = 0.2, 2.0, 2.0  # seconds; a turn that ends sooner shows nothing
+REACT_AFTER = 0.2  # seconds; a turn that ends sooner shows nothing
+POST_AFTER = 2.0
+UPDATE_EVERY = 2.0
 MAX_REACTIONS = 50  # at one time: as many as Slack allows in a minute
 MAX_MESSAGES_IN_CHANNEL = 3  # at one time: Slack allows a channel about one post a second, and answers need them
-_REPLAY_SECONDS, _MAX_SWEEPS, _MAX_STEP = 60, 100, 120
+_REPLAY_SECONDS = 60
+_MAX_SWEEPS = 100
+_MAX_STEP = 120
 
 
 class _Turn:
@@ -133,5 +138,5 @@ def _reaction(event: Event) -> dict[str, str]:
 
 
 def _sentence(step: str) -> str:
-    line = " ".join(step[: _MAX_STEP * 2].split())
-    return f"Working: {line[:_MAX_STEP]}{'…' * (len(line) > _MAX_STEP)}" if line else "Working…"
+    line = one_line(step, _MAX_STEP)
+    return f"Working: {line}" if line else "Working…"

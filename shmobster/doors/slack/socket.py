@@ -19,7 +19,9 @@ PING_SECONDS = 4.0  # of quiet before a ping; its pong is due in half as long ag
 DIAL_SECONDS = 8.0
 STABLE_SECONDS = 10.0  # a connection that ends sooner counts as a failure
 GIVE_UP_SECONDS = 120.0
-_FIRST_PAUSE, _LONGEST_PAUSE, _FLAPS = 0.1, 3.0, 3
+_FIRST_PAUSE = 0.1
+_LONGEST_PAUSE = 3.0
+_FLAPS = 3
 _SHARED = (
     "Another process is connected to this Slack app, and Slack gives each message to only one of us. "
     "Stop it, or give it an app of its own."

@@ -5,6 +5,7 @@ from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.patch_stdout import patch_stdout
 
+from shmobster.conversation.clipping import one_line
 from shmobster.conversation.message import Footnote
 from shmobster.doors.terminal.session import Session
 from shmobster.doors.terminal.view import PROMPT, printable
@@ -19,8 +20,8 @@ async def read_typed(session: Session) -> None:
     def prompt() -> StyleAndTextTuples:
         lines: StyleAndTextTuples = []
         for step in list(door.steps.values())[-1:]:
-            doing = " ".join(printable(step[:_MAX_STEP]).split())
-            lines.append(("fg:ansibrightblack", f"  Working{': ' if doing else '…'}{doing}\n"))
+            doing = printable(one_line(step, _MAX_STEP))
+            lines.append(("fg:ansibrightblack", f"  Working: {doing}\n" if doing else "  Working…\n"))
         return [*lines, ("bold fg:ansimagenta", PROMPT)]
 
     def words() -> list[str]:
