@@ -1,9 +1,10 @@
 """Verbs for skills and memory."""
 
 import math
+from contextlib import suppress
 
 from shmobster.conversation.message import Code, Footnote, Heading, Part, People, Text
-from shmobster.errors import ActionError
+from shmobster.errors import ActionError, DoorError
 from shmobster.learning.drafting import draft
 from shmobster.learning.library import Library
 from shmobster.learning.notes import Note, Notes, day
@@ -59,7 +60,9 @@ def _shown(notes: list[Note]) -> list[Part]:
 async def search_threads(spoken: Spoken) -> None:
     parts: list[Part] = []
     for found in Threads(spoken.context).search(spoken.arguments[0]):
-        link = await spoken.context.services.outbox.permalink(spoken.event.place.channel, found.thread)
+        link = ""
+        with suppress(DoorError):  # a thread at the terminal, or a deleted one, has none
+            link = await spoken.context.services.outbox.permalink(spoken.event.place.channel, found.thread)
         said = "\n".join(filter(None, [found.asked, found.answered and f"→ {found.answered}", link]))
         parts += [People(f"{day(found.at)}, asked by", (found.asker,)), Text(said)]
     await spoken.reply(parts or "No earlier thread in this channel has those words.")

@@ -121,3 +121,10 @@ async def test_at_a_keyboard_lines_are_edited_and_ctrl_c_stops_only_the_work(tea
         os.close(keyboard)
         os.close(terminal)
     assert not (team.red / "late").exists()
+
+
+async def test_earlier_threads_are_found_although_the_terminal_has_no_links(team):
+    await team.start()
+    await team.ask(text="why did the export fail?", answer="The medlar volume was full.")
+    out, _ = await piped(team, "search threads: export\n")
+    assert "medlar" in out
