@@ -3,8 +3,9 @@
 import os
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 from urllib.parse import quote
 
 import typer
@@ -20,6 +21,8 @@ from shmobster.settings.template import (
     fill_config,
     write_templates,
 )
+
+Answer = TypeVar("Answer")
 
 
 def init(
@@ -44,24 +47,42 @@ def init(
         for news in fill_config(place, os.environ, [_slack_id(user, "member") for user in trust or ()]):
             typer.echo(news)
         if cwd:
-            path = add_channel(place, _slack_id(channel, "channel"), cwd.expanduser().resolve())
+            path = add_channel(place, _slack_id(channel, "channel"), _directory(cwd))
             typer.echo(f"Wrote {path}. Invite the bot to that channel with /invite @shmobster.")
     except OSError as error:
         raise SettingsError(f"{error.filename}: {error.strerror}.") from error
     if not quiet:
-        typer.echo(_next_steps(place))
+        typer.echo(_next_steps(place, added_channel=bool(cwd)))
 
 
 def _interview(home: Home) -> tuple[list[str], str, Path | None]:
-    def ask(question: str) -> str:
-        return str(typer.prompt(question, default="", show_default=False)).strip()
+    def members(answer: str) -> list[str]:
+        return [_slack_id(user, "member") for user in answer.replace(",", " ").split()]
 
     typer.echo("\nPress Enter to skip a question.")
-    blank = ConfigText(home.config_file).is_blank("trusted_users")
-    users = ask("Member ids of those who may approve (profile, Copy member ID)") if blank else ""
-    channel = ask("A channel's id (channel details, foot of About)")
-    cwd = Path(typer.prompt("The directory that it works in").strip()) if channel else None
-    return users.replace(",", " ").split(), channel, cwd
+    users = None
+    if ConfigText(home.config_file).is_blank("trusted_users"):
+        users = _ask("Member ids of those who may approve (profile, Copy member ID)", members)
+    channel = _ask("A channel's id (channel details, foot of About)", lambda answer: _slack_id(answer, "channel"))
+    cwd = _ask("The directory that it works in", _directory) if channel else None
+    return users or [], channel or "", cwd
+
+
+def _ask(question: str, read: Callable[[str], Answer]) -> Answer | None:
+    """Ask until the answer can be used. None if it is skipped."""
+    while answer := typer.prompt(question, default="", show_default=False).strip():
+        try:
+            return read(answer)
+        except SettingsError as error:
+            typer.echo(error)
+    return None
+
+
+def _directory(given: str | Path) -> Path:
+    path = Path(os.path.expanduser(given)).resolve()  # noqa: PTH111 (pathlib's raises for an unknown user)
+    if not path.is_dir():
+        raise SettingsError(f"{path} is not a directory.")
+    return path
 
 
 def _slack_id(text: str, kind: str) -> str:
@@ -87,15 +108,14 @@ To connect Slack:
   4. Run `shmobster init` again."""
 
 
-def _next_steps(home: Home) -> str:
+def _next_steps(home: Home, *, added_channel: bool) -> str:
     config = ConfigText(home.config_file)
     steps = []
     if config.is_blank("waterfall"):
         steps.append(f"Add a model: export one of {', '.join(USUAL_VENDORS)}, and run `shmobster init` again.")
     if config.is_blank("trusted_users"):
         steps.append("Say who may approve: shmobster init --trust U012ABCDEF")
-    steps += [
-        "Give a channel a directory: shmobster init --channel C012ABCDEF --cwd ~/src/project",
-        "Check it all with `shmobster doctor`. Then `shmobster serve`, or `shmobster chat` to try it here.",
-    ]
+    if not added_channel:
+        steps.append("Give a channel a directory: shmobster init --channel C012ABCDEF --cwd ~/src/project")
+    steps.append("Check it all with `shmobster doctor`. Then `shmobster serve`, or `shmobster chat` to try it here.")
     return "\nNext:\n" + "\n".join(f"  - {step}" for step in steps)

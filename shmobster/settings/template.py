@@ -52,10 +52,10 @@ class ConfigText:
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
-            self._text = path.read_bytes().decode()
+            self._text, self._encoding = _as_saved(path)
             root = yaml.compose(self._text, yaml.SafeLoader)
-        except (UnicodeError, yaml.YAMLError):
-            raise SettingsError(f"{path} is not YAML in UTF-8. `shmobster doctor` says what to correct.") from None
+        except yaml.YAMLError:
+            raise _not_yaml(path) from None
         self._takes_lines = root is None or (isinstance(root, yaml.MappingNode) and not root.flow_style)
         pairs = root.value if isinstance(root, yaml.MappingNode) else ()
         self._keys = {key.value: (key, value) for key, value in pairs if isinstance(key, yaml.ScalarNode)}
@@ -75,7 +75,7 @@ class ConfigText:
             start = end = len(text)
             lines = f"\n{lines}\n"
         lines = lines.replace("\n", "\r\n") if "\r\n" in text else lines
-        self._path.write_bytes((text[:start] + lines + text[end:]).encode())
+        self._path.write_bytes((text[:start] + lines + text[end:]).encode(self._encoding))
 
 
 def fill_config(home: Home, environment: Mapping[str, str], trusted: Sequence[str]) -> Iterator[str]:
@@ -88,7 +88,10 @@ def fill_config(home: Home, environment: Mapping[str, str], trusted: Sequence[st
         return blank
 
     found = {variable: vendor for variable, vendor in USUAL_VENDORS.items() if environment.get(variable)}
-    rungs = [f"\n  - name: {n}\n    model: {m}\n    api_key: ${{{key}}}" for key, (n, m) in found.items()]
+    rungs = [
+        f"\n  - name: {name}\n    model: {model}\n    api_key: ${{{variable}}}"
+        for variable, (name, model) in found.items()
+    ]
     if rungs and fill("waterfall", "".join(rungs)):
         yield f"Added vendors from {', '.join(found)}."
     tokens = "\n  bot_token: ${SLACK_BOT_TOKEN}\n  app_token: ${SLACK_APP_TOKEN}"
@@ -100,15 +103,27 @@ def fill_config(home: Home, environment: Mapping[str, str], trusted: Sequence[st
 
 
 def add_channel(home: Home, channel: str, cwd: Path) -> Path:
-    if not cwd.is_dir():
-        raise SettingsError(f"{cwd} is not a directory.")
     path = home.channels / f"{channel.lower()}.yaml"
-    mentions = re.compile(rf"""\bid["']?:\s*["']?{channel}\b""".encode())
-    if holder := next((p for p in home.policy_files() if p == path or mentions.search(p.read_bytes())), None):
+    mentions = re.compile(rf"""\bid["']?:\s*["']?{channel}\b""")
+    if holder := next((p for p in home.policy_files() if p == path or mentions.search(_as_saved(p)[0])), None):
         raise SettingsError(f"Channel {channel} already has a policy. Edit {holder}.")
     schema = "# yaml-language-server: $schema=../config/channel.schema.json"
     _create(path, f"{schema}\nid: {channel}\ncwd: {json.dumps(str(cwd), ensure_ascii=False)}\n")
     return path
+
+
+def _as_saved(path: Path) -> tuple[str, str]:
+    """The text, with any byte-order mark still in it, and the encoding that the bot reads it in."""
+    content = path.read_bytes()
+    try:
+        encoding = str(yaml.reader.Reader(content).encoding)
+        return content.decode(encoding), encoding
+    except (UnicodeError, yaml.YAMLError):
+        raise _not_yaml(path) from None
+
+
+def _not_yaml(path: Path) -> SettingsError:
+    return SettingsError(f"{path} cannot be read as YAML. `shmobster doctor` says what to correct.")
 
 
 def _create(path: Path, text: str) -> None:

@@ -1,4 +1,6 @@
 import json
+import os
+import pty
 import runpy
 import subprocess
 
@@ -63,6 +65,32 @@ def test_it_fills_in_a_config_that_was_written_by_hand(tmp_path, monkeypatch, sa
     assert (config.trusted_users, config.max_steps, config.waterfall[0].name) == (("U1",), 7, "openai")
     assert config.slack.bot_token.get_secret_value() == "bot-0001"
     assert all(line in home.config_file.read_text() for line in ("# é", "# later") if line in saved)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_files_saved_as_utf_16_are_read_and_stay_so(tmp_path, encoding):
+    home = Home(tmp_path)
+    init(tmp_path)
+    saved = "\ufeff# é\r\ntrusted_users: []\r\n"
+    home.config_file.write_bytes(saved.encode(encoding))
+    (home.channels / "ops.yaml").write_bytes("\ufeffid: C1\r\ncwd: workspace\r\n".encode(encoding))
+    assert init(tmp_path, "--trust", "U1").returncode == 0
+    assert home.config_file.read_bytes() == saved.replace("[]", "[U1]").encode(encoding)
+    assert "already has a policy" in init(tmp_path, "--channel", "C1", "--cwd", tmp_path).stderr
+
+
+def test_at_a_keyboard_a_wrong_answer_is_asked_for_again(tmp_path):
+    keyboard, terminal = pty.openpty()
+    answers = ["@dana", "U1, U2", "#general", "C1", str(tmp_path / "nowhere"), str(tmp_path / "workspace")]
+    os.write(keyboard, "".join(f"{answer}\n" for answer in answers).encode())
+    command = [*SHMOBSTER, "init", "--home", tmp_path]
+    done = subprocess.run(command, env=BARE, stdin=terminal, capture_output=True, text=True, timeout=60)
+    os.close(keyboard)
+    os.close(terminal)
+    settings = LiveSettings(Home(tmp_path), Redactor())
+    assert (settings.config.trusted_users, settings.policies["C1"].cwd) == (("U1", "U2"), tmp_path / "workspace")
+    assert all(why in done.stdout for why in ("not a Slack member id", "not a Slack channel id", "not a directory"))
+    assert "Give a channel a directory" not in done.stdout
 
 
 def test_the_shipped_schemas_match_the_models():
