@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../../config/channel.schema.json
-# Locked down: people look at production from here, and change nothing. Copy it up one folder to use it.
+# Locked down: people look at production from here, and change nothing.
+# To use it, put your own values in a copy, and move that up one folder.
 id: C012ABCDEF
 cwd: ~/src/runbooks
 mode: read-only

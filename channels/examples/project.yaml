@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../../config/channel.schema.json
-# One repository: the bot edits and tests freely, and a person signs what leaves. Copy it up one folder to use it.
+# One repository: the bot edits and tests freely, and a person signs what leaves.
+# To use it, put your own values in a copy, and move that up one folder.
 id: C034GHIJKL
 cwd: ~/src/payments
 exclude: [.env]
