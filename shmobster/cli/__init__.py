@@ -1,5 +1,6 @@
 """The `shmobster` command. Each subcommand imports what it needs when it runs, so that all of them start fast."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -13,6 +14,8 @@ COMMANDS = ("serve", "chat", "init", "doctor", "ledger", "classify", "vet", "red
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, so the default threshold spends a good part of each start collecting.
+    gc.set_threshold(50_000, 20, 100)
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(help="A gated command-runner for Slack: reads run at once, changes wait for approval.")(lambda: None)
     for name in [name for name in COMMANDS if [name] == sys.argv[1:2]] or COMMANDS:

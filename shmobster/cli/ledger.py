@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable
 from contextlib import closing
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
@@ -58,7 +58,8 @@ def ledger(
             count, last = book.verify()
             typer.echo(f"The ledger is intact: {count:,} rows. Last hash: {last or 'none'}")
         elif as_json or as_csv:
-            (_write_json if as_json else _write_csv)(book.select(where, limit))
+            with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as out:
+                (_write_json if as_json else _write_csv)(book.select(where, limit), out)
         else:
             _write_table(list(book.select(where, limit or TABLE_ROWS)))
             if health := review_health(store, channel):
@@ -77,25 +78,19 @@ def _moment(text: str | None) -> float | None:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def _values(row: sqlite3.Row) -> list[object]:
-    seq, at, *texts = row
-    return [seq, datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds"), *texts]
-
-
-def _write_json(rows: Iterable[sqlite3.Row]) -> None:
-    sys.stdout.write("[")
+def _write_json(rows: Iterable[sqlite3.Row], out: TextIO) -> None:
+    out.write("[")
     for index, row in enumerate(rows):
-        sys.stdout.write((",\n" if index else "\n") + json.dumps(dict(zip(COLUMNS, _values(row), strict=True))))
-    sys.stdout.write("\n]\n")
+        out.write((",\n" if index else "\n") + json.dumps(dict(zip(COLUMNS, row, strict=True))))
+    out.write("\n]\n")
 
 
-def _write_csv(rows: Iterable[sqlite3.Row]) -> None:
+def _write_csv(rows: Iterable[sqlite3.Row], out: TextIO) -> None:
     """A cell that a spreadsheet would run as a formula gets a leading apostrophe."""
-    writer = csv.writer(sys.stdout)
+    writer = csv.writer(out)
     writer.writerow(COLUMNS)
-    for row in rows:
-        seq, at, *texts = _values(row)
-        writer.writerow([seq, at, *(f"'{t}" if str(t).lstrip()[:1] in _FORMULA_STARTS else t for t in texts)])
+    for seq, *texts in rows:
+        writer.writerow([seq, *[f"'{text}" if text.lstrip()[:1] in _FORMULA_STARTS else text for text in texts]])
 
 
 def _write_table(rows: list[sqlite3.Row]) -> None:
@@ -109,7 +104,7 @@ def _write_table(rows: list[sqlite3.Row]) -> None:
         cells = {name: row[name].ljust(width) for name, width in widths.items()}
         cells["event"] = typer.style(cells["event"], fg=_COLOURS.get(row["event"]))
         outcome = typer.style(f"({_one_line(row['outcome'])})", dim=True) if row["outcome"] else ""
-        at = f"{datetime.fromtimestamp(row['at'], UTC):%Y-%m-%d %H:%M:%S}"
+        at = row["at"][:19].replace("T", " ")
         typer.echo("  ".join([at, *cells.values(), _one_line(row["what"]), outcome]).rstrip())
 
 

@@ -1,6 +1,5 @@
 """`shmobster serve`."""
 
-import gc
 import resource
 import signal
 
@@ -9,8 +8,6 @@ from shmobster.cli.options import HomeOption, load_settings
 
 def serve(home: HomeOption = None) -> None:
     """Connect to Slack and answer mentions. SIGTERM finishes the work in hand; a second one stops at once."""
-    # Imports make a million objects and no garbage; at the default threshold, collecting takes a fifth of the start.
-    gc.set_threshold(50_000, 20, 100)
     # Each turn in a burst holds sockets and pipes, and the usual soft limit is 1,024.
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 65_536) if hard > 0 else 65_536, hard))

@@ -24,6 +24,10 @@ class Inbox:
     def begin(self, event: Event) -> None:
         self._store.write("UPDATE events SET attempts = attempts + 1 WHERE key = ?", event.key)
 
+    def in_hand(self, key: str) -> Event | None:
+        row = self._store.query("SELECT event FROM events WHERE key = ? AND event IS NOT NULL", key).fetchone()
+        return load(Event, json.loads(row["event"])) if row else None
+
     def finish(self, event: Event) -> None:
         self._store.write("UPDATE events SET event = NULL WHERE key = ?", event.key)
 

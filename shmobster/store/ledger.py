@@ -66,18 +66,19 @@ class Ledger:
         return count, previous
 
     def select(self, where: Filter, limit: int | None) -> Iterator[sqlite3.Row]:
-        """The newest `limit` rows that match, oldest first."""
+        """The newest `limit` rows that match, oldest first, with `at` in ISO 8601."""
         tests = {
             "channel = ?": where.channel,
             "user = ?": where.user,
             "event = ?": where.event,
             "request = ? AND request != ''": where.request,
-            "at >= ?": where.since,
-            "at < ?": where.until,
+            "ledger.at >= ?": where.since,
+            "ledger.at < ?": where.until,
             "instr(lower(what), lower(?))": where.text,
         }
         given = {test: value for test, value in tests.items() if value is not None}
-        sql = f"SELECT * FROM ledger WHERE {' AND '.join(given) or 1} ORDER BY seq"
+        columns = ["strftime('%Y-%m-%dT%H:%M:%f+00:00', at, 'unixepoch') AS at" if c == "at" else c for c in COLUMNS]
+        sql = f"SELECT {', '.join(columns)} FROM ledger WHERE {' AND '.join(given) or 1} ORDER BY seq"
         if limit is None:
             yield from self._store.query(sql, *given.values())
         else:

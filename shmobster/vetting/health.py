@@ -1,5 +1,6 @@
 """Whether review is working: how often people are asked, how they answer, and how fast."""
 
+import json
 import re
 import statistics
 from collections import Counter, defaultdict
@@ -39,8 +40,8 @@ def review_health(store: Store, channel: str | None = None, days: float = 30) ->
     where = "at >= ?" + (" AND channel = ?" if channel else "")
     values = (store.clock() - days * 86_400, *([channel] if channel else []))
     asks = _asks(store, where, values)
-    unasked = store.query(f"SELECT request FROM ledger WHERE event = 'ran' AND {where}", *values)
-    ran = sum(row["request"] not in asks for row in unasked)
+    runs = store.query(f"SELECT count(*) FROM ledger WHERE event = 'ran' AND {where}", *values).fetchone()[0]
+    ran = runs - _runs_of(store, list(asks))
     refused = store.query(f"SELECT what, outcome FROM ledger WHERE event = 'refused' AND {where}", *values).fetchall()
     lines = [f"Review, last {days:g} days: people were asked {counted(len(asks), 'time')}; {ran:,} ran without asking"]
     endings = Counter(ask.ending for ask in asks.values())
@@ -57,6 +58,12 @@ def review_health(store: Store, channel: str | None = None, days: float = 30) ->
         lines.append(f"Stopped with no card: {len(refused):,}. The latest:")
         lines += [f"  {excerpt(row['what'], 60)} ({excerpt(row['outcome'], 100)})" for row in refused[-3:]]
     return lines
+
+
+def _runs_of(store: Store, requests: list[str]) -> int:
+    theirs = "request IN (SELECT value FROM json_each(?)) AND request != ''"
+    sql = f"SELECT count(*) FROM ledger WHERE {theirs} AND +event = 'ran'"
+    return int(store.query(sql, json.dumps(requests)).fetchone()[0])  # the + keeps SQLite on the index of requests
 
 
 def _asks(store: Store, where: str, values: tuple[object, ...]) -> dict[str, _Ask]:

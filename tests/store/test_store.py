@@ -68,6 +68,10 @@ def test_the_json_export_filters_and_keeps_text_exactly(store, path, filters, ro
     assert [(row["seq"], row["what"]) for row in exported] == [(seq, COMMANDS[seq - 1]) for seq in rows]
 
 
+def test_times_are_exported_in_iso_8601(store, path):
+    assert json.loads(ledger(path, "--json").stdout)[1]["at"] == "1970-01-02T00:00:00.000+00:00"
+
+
 def test_text_stays_text_in_a_spreadsheet_and_on_a_terminal(store, path):
     cells = [row["what"] for row in csv.DictReader(io.StringIO(ledger(path, "--csv").stdout))]
     assert cells == [COMMANDS[0], "'" + COMMANDS[1], COMMANDS[2]]

@@ -1,6 +1,5 @@
 """Tools for skills, memory and delegation."""
 
-import json
 from dataclasses import replace
 
 from pydantic import Field
@@ -17,6 +16,7 @@ from shmobster.learning.promotion import PromoteSkill
 from shmobster.learning.threads import Threads
 from shmobster.requests.action import Action
 from shmobster.requests.context import Context
+from shmobster.store.inbox import Inbox
 from shmobster.waterfall.history import ToolSpec
 
 
@@ -82,11 +82,10 @@ class KeepCorrection(Tool):
         return context.config.trusts(context.asker)
 
     async def use(self, context: Context) -> str:
-        sql = "SELECT event FROM events WHERE key = ? AND event IS NOT NULL"
-        row = context.services.store.query(sql, context.origin).fetchone()
-        if row is None:
+        mention = Inbox(context.services.store, context.services.outbox.door_name).in_hand(context.origin)
+        if mention is None:
             raise ActionError("Only the message that began this turn can be kept. Suggest `remember: TEXT` instead.")
-        name = Notes(context).add(json.loads(row["event"])["text"])
+        name = Notes(context).add(mention.text)
         notice = f"I kept your message as note {name}, for later threads here. `forget {name}` deletes it."
         await replace(context, key=context.origin).say([Text(notice)], "note")
         return f"Kept as note {name}. The thread has been told."

@@ -61,6 +61,7 @@ CREATE TABLE ledger (
     hash    TEXT NOT NULL
 );
 CREATE INDEX ledger_by_thread ON ledger (channel, thread);
+CREATE INDEX ledger_by_event ON ledger (event, channel, at);
 CREATE INDEX ledger_by_request ON ledger (request) WHERE request != '';
 CREATE TRIGGER ledger_no_update BEFORE UPDATE ON ledger BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
 CREATE TRIGGER ledger_no_delete BEFORE DELETE ON ledger BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
