@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from shmobster.errors import SettingsError
+from shmobster.gate.evaluation.walk import Walk, worst_of
 from shmobster.gate.reading import Effect, Reading
 from shmobster.gate.rules.book import RuleBook
 from shmobster.gate.rules.rule import Spec
 from shmobster.gate.rules.use import Value
 from shmobster.gate.syntax.parser import ShellParser
 from shmobster.gate.syntax.tree import NotUnderstoodError, OverLimitError
-from shmobster.gate.syntax.walk import Walk, worst_of
 
 _MOST_WALKS = 4
 
@@ -23,9 +23,6 @@ class Classifier:
         for place, _, spec in self._book.extra:
             for problem in self.failed_examples(spec):
                 raise SettingsError(f"{place}: {problem}")
-
-    def knows(self, program: str) -> bool:
-        return self._book.find(program) is not None
 
     def classify(self, command: str) -> Reading:
         try:

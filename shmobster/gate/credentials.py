@@ -15,11 +15,12 @@ from shmobster.gate.facts import Facts
 from shmobster.gate.reading import Effect, Reading, Word
 from shmobster.gate.scope.git import GitCall
 from shmobster.gate.scope.targets import Local, Repo, Target
-from shmobster.gate.steps import Step
+from shmobster.gate.steps import Step, directories_of
 from shmobster.settings.policy import Policy
 
 AWS = "the AWS profile"
 MAX_PATHS = 2000
+_AWS_SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 _KUBERNETES = ("kubectl", "helm", "oc", "stern", "flux")
 _WELL_KNOWN = {
     "GH_TOKEN GITHUB_TOKEN GH_ENTERPRISE_TOKEN GITHUB_ENTERPRISE_TOKEN": ("gh", "git"),
@@ -80,10 +81,8 @@ def custody(
     steps: Sequence[Step], targets: Sequence[Sequence[Target]], reading: Reading, policy: Policy, facts: Facts
 ) -> Custody:
     held = [_held(step, found, policy) for step, found in zip(steps, targets, strict=True)]
-    names = tuple(dict.fromkeys(name for names in held for name in names))
-    expanded = sorted(
-        v for v in reading.variables if v in policy.credentials or (policy.aws_profile and _is_aws_secret(v))
-    )
+    names = tuple(dict.fromkeys(name for own in held for name in own))
+    expanded = sorted(reading.variables & {*policy.credentials, *(_AWS_SECRETS if policy.aws_profile else ())})
     if len(steps) == 1 and not reading.redirects and (sent := _sent_as_header(steps[0], names)):
         return Custody((sent,))
     if expanded:
@@ -96,10 +95,6 @@ def custody(
     if risk := risk or ("a local repository's hooks would run" if local else None):
         return Custody(names, f"it needs {' and '.join(names)}, which could leak because {risk}")
     return Custody(names)
-
-
-def _is_aws_secret(variable: str) -> bool:
-    return variable in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 
 
 def _may_use_credentials(step: Step) -> bool:
@@ -127,8 +122,9 @@ def _sent_as_header(step: Step, names: Sequence[str]) -> str | None:
         if word.text in ("-H", "--header"):
             header = next(words, Word(""))
             found = _AUTH_HEADER.fullmatch(header.text)
-            sent = sent or bool(found)
-            if not (names[0] in found.groups()[1:] if found else re.fullmatch(r"[Aa]ccept: [\w/.+*-]+", header.text)):
+            if found and names[0] in found.groups()[1:]:
+                sent = True
+            elif found or not re.fullmatch(r"[Aa]ccept: [\w/.+*-]+", header.text):
                 return None
         elif not word.literal or not re.fullmatch(r"-[sSf]+|--(silent|show-error|fail)|https?://.*", word.text):
             return None
@@ -179,7 +175,7 @@ def _path_risk(steps: Sequence[Step], reading: Reading, facts: Facts) -> str | N
 def _paths(steps: Sequence[Step], reading: Reading) -> tuple[str, ...]:
     words = {word.text for word in reading.redirects}
     words |= {word for step in steps if _takes_paths(step) for word in step.words}
-    directories = dict.fromkeys(directory for step in steps for directory in step.directories)
+    directories = directories_of(steps)
     pieces = sorted({piece for word in words for piece in _pieces(word) if 0 < len(piece) < 4096})[: MAX_PATHS + 1]
     return tuple(dict.fromkeys(posixpath.join(directory, piece) for directory in directories for piece in pieces))
 

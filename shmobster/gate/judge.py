@@ -74,7 +74,7 @@ class Gate:
         steps = self._steps(command, policy)
         reach = Reach(command, steps, self._config, policy, facts)
         case = _Case(self._read(command), steps, reach, policy, facts, self._config.trusts(asker), needs)
-        if reason := case.reach.refusal():
+        if reason := reach.refusal():
             return Verdict(Decision.REFUSE, reason)
         if policy.mode == "read-only" and not case.is_read:
             return Verdict(Decision.REFUSE, f"this channel is read-only, and {case.reading.reason}")
@@ -84,8 +84,8 @@ class Gate:
         if self._config.sandbox == "none":
             reason = verdict.reason if verdict.decision is Decision.PARK else "every command waits here"
             verdict = _parked(case, f"{reason}; there is no sandbox, so it would run unconfined")
-            return replace(verdict, places=case.reach.places)
-        return replace(verdict, notes=tuple(caveats(command, steps, case.reading)), places=case.reach.places)
+            return replace(verdict, places=reach.places)
+        return replace(verdict, notes=tuple(caveats(command, steps, case.reading)), places=reach.places)
 
     def _steps(self, command: str, policy: Policy) -> list[Step]:
         return steps_of(command, self._read(command), policy.env)
@@ -139,8 +139,9 @@ def _run_or_park(case: _Case) -> Verdict:
 def _holds(case: _Case, uncovered: list[Step]) -> Iterator[str | None]:
     """Reasons to ask a person even so. An `allow` pattern answers only some of them."""
     yield from (f"{_spelled(step)} reveals a secret" for step in case.steps if step.call.reveals_secrets)
-    for what in () if case.trusted else inventories(uncovered, case.reading):
-        yield f"{what} describes the machine, and the asker is not a trusted user"
+    if not case.trusted:
+        for what in inventories(uncovered, case.reading):
+            yield f"{what} describes the machine, and the asker is not a trusted user"
     yield from map(case.reach.doubt, uncovered)
     yield from map(case.reach.detour, case.steps)
     if writes_git_config(case.steps, case.reading):

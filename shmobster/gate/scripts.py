@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from shmobster.gate.reading import Effect, Reading
 from shmobster.gate.scope.arguments import read
-from shmobster.gate.steps import Step
+from shmobster.gate.steps import Step, directories_of
 
 _SUFFIXES = "sh|bash|zsh|ksh|fish|py|js|mjs|cjs|ts|mts|tsx|rb|pl|php|lua|r|R|go|java|sql|awk|sed|jq|mk|ps1|exp|tcl"
 _SCRIPT = re.compile(rf".+\.({_SUFFIXES})")
@@ -52,7 +52,7 @@ def named_scripts(command: str, steps: Sequence[Step], reading: Reading) -> tupl
         names += [word for step in steps if step.call.effect is Effect.READ for word in step.words]
         fed = {name.strip("'\"") for name in re.findall(r"""< *+("[^"<]*"|'[^'<]*'|[^\s;&|<>)]+)""", command)}
         names += [word.text for word in reading.redirects if word.text in fed]
-    directories = dict.fromkeys(directory for step in steps for directory in step.directories) or ["."]
+    directories = directories_of(steps) or ["."]
     names = [re.sub(r"^\$(HOME\b|\{HOME\})", "~", re.sub(r"^\$(PWD\b|\{PWD\})", ".", name)) for name in names]
     plausible = [name for name in names if 0 < len(name) < 1024 and name[0] != "-" and "\n" not in name]
     found = (name if name[0] == "~" else posixpath.join(start, name) for start in directories for name in plausible)
@@ -109,6 +109,7 @@ def _interpreted(step: Step) -> Iterator[str]:
             return
         if not word.startswith(("-", "+")):
             yield word
-            yield from [f"{word}/__main__.py"] if step.name.startswith("py") and "." not in word[1:] else []
+            if step.name.startswith("py") and "." not in word[1:]:
+                yield f"{word}/__main__.py"
             if not before.startswith(("-", "+")) or _SCRIPT.fullmatch(word):
                 return

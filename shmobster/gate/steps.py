@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from shmobster.gate.reading import Call, Reading, Word
@@ -45,8 +45,7 @@ def best_reading(command: str, classify: Callable[[str], Reading]) -> Reading:
     if len(pieces) > _MAX_PIECES:
         why = f"the command has more than {_MAX_PIECES} parts, and {reading.reason}. Split it up"
         return replace(reading, reason=why, over_limit=True)
-    # A quoted substitution may be what was not understood.
-    plain = (_QUOTED.sub(lambda q: '"$_"' if re.match(r'".*?(\$[({]|`)', q[0], re.DOTALL) else q[0], p) for p in pieces)
+    plain = (_QUOTED.sub(_without_substitution, piece) for piece in pieces)
     return replace(reading, calls=tuple(call for piece in plain for call in classify(piece).calls))
 
 
@@ -72,8 +71,17 @@ def steps_of(command: str, reading: Reading, policy_env: Mapping[str, str]) -> l
     return steps
 
 
+def directories_of(steps: Iterable[Step]) -> list[str]:
+    return list(dict.fromkeys(directory for step in steps for directory in step.directories))
+
+
 def has_background_job(command: str) -> bool:
     return "&" in command and bool(BACKGROUND.search(_QUOTED.sub("", _HEREDOC.sub(r"\1", command))))
+
+
+def _without_substitution(quoted: re.Match[str]) -> str:
+    """A substitution in double quotes may be what was not understood. A plain variable stands in for it."""
+    return '"$_"' if re.match(r'".*?(\$[({]|`)', quoted[0], re.DOTALL) else quoted[0]
 
 
 def _enter(start: str, path: str) -> str:

@@ -14,7 +14,7 @@ class Decision(IntEnum):
     REFUSE = 2
 
 
-@dataclass(frozen=True, order=False)
+@dataclass(frozen=True)
 class Verdict:
     decision: Decision
     reason: str

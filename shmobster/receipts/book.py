@@ -19,8 +19,7 @@ class Book:
         """Store it under the context's key, and enter it in the ledger."""
         context = self._context
         earlier = self.of_branch(receipt.branch) or self.failed_attempts()
-        while self._store.query("SELECT 1 FROM receipts WHERE id = ?", name := f"r-{new_id()}").fetchone():
-            pass
+        name = self._unused_id()
         receipt = replace(receipt, id=name, supersedes=earlier[-1].id if earlier else "")
         digest = hashlib.sha256(markdown(receipt).encode()).hexdigest()
         with self._store.transaction(durable=True):
@@ -51,6 +50,12 @@ class Book:
 
     def set_card_key(self, receipt: Receipt, key: str) -> None:
         self._store.write("UPDATE receipts SET card = ? WHERE id = ?", key, receipt.id)
+
+    def _unused_id(self) -> str:
+        while True:
+            name = f"r-{new_id()}"
+            if not self._store.query("SELECT 1 FROM receipts WHERE id = ?", name).fetchone():
+                return name
 
     def _where(self, condition: str, value: str) -> list[Receipt]:
         sql = f"SELECT receipt FROM receipts WHERE {condition} AND channel = ? ORDER BY seq"

@@ -4,26 +4,20 @@ The proposer can write the channel's repository, so it is asked for names and ob
 repositories, where its config, hooks, attributes, grafts and replace refs have no say.
 """
 
-import fcntl
 import os
-import shutil
-import subprocess
-import tempfile
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-import anyio
 
 from shmobster.actions.scripts import run_script
 from shmobster.errors import ActionError
 from shmobster.grant import Grant
+from shmobster.receipts.scratch import scratch_folder
 from shmobster.sandbox.job import Job, Mount
 from shmobster.sandbox.sandbox import Sandbox
 
 _SCRATCH = "/verify"
-_PREFIX = "shmobster-verify-"
 _CLEAN_GIT = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": "/dev/null", "GIT_NO_REPLACE_OBJECTS": "1"}
 # Always diffed as text: one NUL in a comment would otherwise hide the whole change as binary.
 _SOURCE_SUFFIXES = "py js mjs cjs jsx ts tsx sh bash rb pl php lua c h cc cpp java kt cs go rs sql"
@@ -82,6 +76,10 @@ class Changed:
     def added(self) -> bool:
         return not int(self.old_mode)
 
+    @property
+    def deleted(self) -> bool:
+        return not int(self.new_mode)
+
 
 @dataclass(frozen=True)
 class Remote:
@@ -104,16 +102,10 @@ class Bench:
     @classmethod
     @asynccontextmanager
     async def open(cls, sandbox: Sandbox, job: Job, commit: str) -> AsyncIterator["Bench"]:
-        await anyio.to_thread.run_sync(_remove_abandoned)
-        folder = Path(tempfile.mkdtemp(prefix=_PREFIX))
-        with _locked(folder):
-            try:
-                bench = cls(sandbox, job, folder)
-                await bench._run("", _BORROW, commit)
-                yield bench
-            finally:
-                with anyio.CancelScope(shield=True):
-                    await anyio.to_thread.run_sync(_remove, folder)
+        async with scratch_folder() as folder:
+            bench = cls(sandbox, job, folder)
+            await bench._run("", _BORROW, commit)
+            yield bench
 
     async def remote_heads(self, remote: Remote, *branches: str) -> list[str]:
         refs = [f"refs/heads/{branch}" for branch in branches]
@@ -146,17 +138,17 @@ class Bench:
 
     async def modes(self, commit: str) -> dict[str, str]:
         """Every file of a commit, with its mode."""
-        entries = os.fsdecode(await self.git("ls-tree", "-rz", commit)).split("\0")[:-1]
+        entries = _entries(await self.git("ls-tree", "-rz", commit))
         return {entry.partition("\t")[2]: entry[:6] for entry in entries}
 
     async def holding(self, patterns: Sequence[str], commit: str, paths: Sequence[str]) -> list[str]:
         """Those of a commit's `paths` that have a line for each pattern."""
         found = await self._run("proof", _GREP, *(f"-e{pattern}" for pattern in patterns), commit, stdin=_listed(paths))
-        return [entry.partition(":")[2] for entry in os.fsdecode(found).split("\0")[:-1]]
+        return [entry.partition(":")[2] for entry in _entries(found)]
 
     async def changes(self, old: str, new: str) -> list[Changed]:
         """A move is a deletion and an addition."""
-        fields = os.fsdecode(await self.git("diff-tree", "-r", "-z", "--no-renames", old, new)).split("\0")[:-1]
+        fields = _entries(await self.git("diff-tree", "-r", "-z", "--no-renames", old, new))
         return [Changed(path, *facts[1:].split()[:2]) for facts, path in zip(fields[::2], fields[1::2], strict=True)]
 
     async def clean_copy(
@@ -188,25 +180,6 @@ def _listed(paths: Sequence[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
-@contextmanager
-def _locked(folder: Path, how: int = fcntl.LOCK_EX) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-    try:
-        fcntl.flock(descriptor, how)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def _remove_abandoned() -> None:
-    """A bench is locked before anything is put in it, so one with contents and no lock was left by a crash."""
-    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
-        with suppress(OSError):
-            if folder.lstat().st_uid == os.getuid() and any(folder.iterdir()):
-                with _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
-                    _remove(folder)
-
-
-def _remove(folder: Path) -> None:
-    subprocess.run(["chmod", "-Rf", "u+rwX", folder], check=False)  # a test may leave a read-only folder
-    shutil.rmtree(folder, ignore_errors=True)
+def _entries(listed: bytes) -> list[str]:
+    """From output in which a NUL ends each."""
+    return os.fsdecode(listed).split("\0")[:-1]

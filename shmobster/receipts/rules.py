@@ -5,12 +5,13 @@ import posixpath
 import sys
 import tomllib
 import unicodedata
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from typing import Any
 
 from shmobster.actions.patterns import matcher
 from shmobster.receipts.git import Changed
 from shmobster.receipts.harness import Harness, is_named_as_a_check
+from shmobster.sandbox.files.paths import parents, within
 from shmobster.settings.verify import Verify
 
 SYMLINK, SUBMODULE = "120000", "160000"
@@ -57,7 +58,7 @@ class Rules:
         self._allowed = matcher(verify.paths or ["**"], anchored=True)
         self._exempt = matcher(pattern[1:] for pattern in exempt)
         self._found: set[str] = set()
-        self._folders = {folder for path in at_base for folder in _folders(path)}
+        self._folders = {folder for path in at_base for folder in parents(path)}
         self._spellings = {fold(name): name for name in (*self._folders, *at_base)}
         self._test_folders = {posixpath.dirname(path) for path in at_base if self._test(fold(path))}
 
@@ -74,7 +75,7 @@ class Rules:
         tests = set(filter(self._is_test, added))
         own = {posixpath.dirname(path) for path in tests} - self._folders
         own = {folder for folder in own if is_named_as_a_check(posixpath.basename(folder))}
-        return tuple(path for path in added if path in tests or not own.isdisjoint(_folders(path)))
+        return tuple(path for path in added if path in tests or not own.isdisjoint(parents(path)))
 
     def objection(self, change: Changed, *, inert: bool) -> str | None:
         """`inert`: the file is a manifest, changed only where it has no say in how tests run."""
@@ -83,11 +84,11 @@ class Rules:
             return f"{path!a} has hidden characters in its name"
         if {change.old_mode, change.new_mode} & {SYMLINK, SUBMODULE}:
             return f"{path} is a symlink or a submodule"
-        if any(f"{path}/".startswith(f"{folder}/") for folder in self._verify.dependencies):
+        if any(within(path, folder) for folder in self._verify.dependencies):
             return f"{path} is among the installed dependencies"
         if not change.added:
             if self.protects(path) and (not inert or self._own(folded)):
-                return f"it {'changes' if int(change.new_mode) else 'deletes or moves'} {path}, which is protected"
+                return f"it {'deletes or moves' if change.deleted else 'changes'} {path}, which is protected"
         elif self._configuration(folded):
             return f"it adds {path}, which configures how tests run"
         elif twin := self._twin(path):
@@ -107,8 +108,12 @@ class Rules:
         return posixpath.dirname(path) in self._test_folders or fold(path).startswith(("test/", "tests/"))
 
     def _twin(self, path: str) -> str | None:
-        names = (*_folders(path), path)
-        return next((known for name in names if (known := self._spellings.setdefault(fold(name), name)) != name), None)
+        """Another spelling of the path or of a folder above it: at the base, or among those added so far."""
+        for name in (*parents(path), path):
+            known = self._spellings.setdefault(fold(name), name)
+            if known != name:
+                return known
+        return None
 
     def _shadowed(self, path: str) -> str | None:
         """A test runner puts the top folder, src/ and the tests' own folders ahead of the standard library."""
@@ -143,8 +148,3 @@ def only_inert_parts_differ(path: str, old: bytes, new: bytes) -> bool:
     except (ValueError, AttributeError, TypeError, RecursionError):
         return False
     return bool(versions[0] == versions[1])
-
-
-def _folders(path: str) -> Iterator[str]:
-    while path := posixpath.dirname(path):
-        yield path

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from shmobster.grant import Grant
+from shmobster.sandbox.files.paths import within
 from shmobster.sandbox.job import WORKSPACE, Job
 
 MAX_OUTPUT_CHARACTERS = 1_000_000
@@ -18,7 +19,7 @@ def job_for_tests(job: Job, dependencies: Collection[str], files: Collection[str
     if "node_modules" in dependencies:
         folders += [f"{posixpath.dirname(path)}/node_modules" for path in files if path.endswith("/package.json")]
     installed = [folder for folder in dict.fromkeys(folders) if (job.policy.cwd / folder).is_dir()]
-    kept = tuple(folder for folder in installed if not any(f"{path}/".startswith(f"{folder}/") for path in files))
+    kept = tuple(folder for folder in installed if not any(within(path, folder) for path in files))
     root = None if "PYTHONPATH" in job.policy.env else _import_root(files)
     return replace(
         job,

@@ -138,17 +138,24 @@ class Verifier:
         whole = await self._run("Suite at the branch", suite, await copy(claim.commit))
         _require_pass(whole, "the suite")
         old = await self._test_as_merged(behind=behind) if tests or behind else whole
+        if old is None:
+            return
         # The base is asked only when the code under test may have ended the run early, or skipped its way past a test.
-        counted = old and tally(old)
-        if old and (counted.skipped if counted else tally(fixed) or tally(whole)):
+        counted = tally(old)
+        skipped = counted and counted.skipped
+        ended_early = not counted and (tally(fixed) or tally(whole))
+        if skipped or ended_early:
             _require_pass(old, "the suite", like=await self._suite_at_base())
 
     async def _test_as_merged(self, *, behind: bool) -> Run | None:
         """A branch could start before a test existed, or bring a test that disarms the others."""
         claim, tests = self._claim, self._receipt.proposers_tests
-        how = ", ".join([f"merged with {claim.base}"] * behind + ["without the proposer's tests"] * bool(tests))
+        ways = [f"merged with {claim.base}"] if behind else []
+        if tests:
+            ways.append("without the proposer's tests")
+        how = ", ".join(ways)
         try:
-            copy = await self._bench.clean_copy(claim.commit, merge=claim.base_commit * behind, tests=tests)
+            copy = await self._bench.clean_copy(claim.commit, merge=claim.base_commit if behind else "", tests=tests)
         except ConflictError as error:
             conflict = self._shown(str(error).encode())[:1000]
             raise _NotProvedError(Finding.FAIL, f"it does not merge with {claim.base}: {conflict}") from error

@@ -2,29 +2,18 @@
 
 import re
 from collections.abc import Iterable
-from enum import Enum, auto
-from functools import lru_cache
 
 from shmobster.redactor.looks import (
     compiled,
     is_name,
     is_password,
-    is_random,
-    is_reference,
-    is_stand_in,
     reads_as_words,
 )
+from shmobster.redactor.names import NAME_SUFFIX, Holds, has_digit, held_by, is_jumble, is_secret_literal
 from shmobster.redactor.shape import Shape, Span
-
-
-class Holds(Enum):
-    PASSWORD = auto()  # a person may have chosen it
-    KEY = auto()  # a machine made it
-
 
 _PASSWORD_WORDS = rb"pass(?:word|wd|phrase|code)?|pwd|pw|psk|secret"
 _KEY_WORDS = rb"token|key|auth|credentials?|creds|pat|sessionid|sessid|pepper|dockerconfigjson"
-_SUFFIX = rb"(?:[_.-]?(?:base|value|data|string|b64|base64|hex|prod|production|staging|dev|test|live|old|new|v?\d\d?))?"
 _QUOTE = rb"""\\{0,3}["'`]"""
 _SEPARATOR = b"|".join(
     (
@@ -38,82 +27,8 @@ _SEPARATOR = b"|".join(
         rb"""["'], ?|\(|>| is:? |[ \t]{1,20}""",
     )
 )
-_LEAD = rb"(?i:(?:%b|%b)%b)" % (_PASSWORD_WORDS, _KEY_WORDS, _SUFFIX)
-_NOT_SECRET = (
-    rb"(?:^|_)(?:public|pub|publishable|site|next|page|pagination|continuation|cursor|sync|idempotency|cache|sort|"
-    rb"partition|primary|foreign|object|s3|row|(?<!pagerduty_)(?<!pd_)routing|dedup|host|gpg|kms|hashed|encrypted|max|min|has|is|use|"
-    rb"marker|lock|task|change|request|project|issue)_(?:\w+_)?(?:key|token)$"
-    rb"|(?:^|_)(?:hashed|encrypted|existing|has|is|use|show|by|first|second|last|render|low|high|proxy)_?pass$"
-    rb"|(?:^|_)(?:hashed|existing|has|is|use|show|image_pull)_(?:password|secret)$"
-)
-_KEY_KINDS = (
-    rb"(?:api|access|secret|private|priv|account|auth|signing|sign|encryption|crypto|master|licen[sc]e|app|application|"
-    rb"client|consumer|subscription|session|shared|preshared|service|admin|hmac|jwt|aes|deploy|write|ingest|"
-    rb"integration|functions|role|server|storage|unseal|fernet|webhook)_?key$"
-)
+_LEAD = rb"(?i:(?:%b|%b)%b)" % (_PASSWORD_WORDS, _KEY_WORDS, NAME_SUFFIX)
 _OVERLONG = 200
-
-
-@lru_cache(maxsize=4096)
-def held_by(name: bytes) -> Holds | None:
-    """What kind of secret a name such as `dbPassword` or `X-Api-Key` says that it holds."""
-    words = compiled(rb"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+").sub(b"_", name).lower().strip(b"_")
-    words = compiled(_SUFFIX + b"$").sub(b"", words, count=1)
-    if compiled(_NOT_SECRET).search(words):
-        return None
-    if compiled(rb"(?:pass(?:word|wd|phrase|code)|secret|(?:^|_|db|ssh)(?:pass|pwd|pw|psk))$").search(words):
-        return Holds.PASSWORD
-    keyish = rb"(?:token|sessionid|session_id|sessid|dockerconfigjson|(?:^|_)(?:auth|credentials?|creds|pat|pepper))$|"
-    if compiled(keyish + _KEY_KINDS).search(words) or (name.isupper() and words.endswith(b"_key")):
-        return Holds.KEY
-    return None
-
-
-def is_secret_literal(holds: Holds, value: bytes) -> bool:
-    """For a value that is surely data, such as a string in quotes."""
-    if holds is Holds.KEY:
-        return _is_key(value) or _is_symbol_key(value)
-    if len(value) < 6 or b" " in value or value.startswith(b")") or (not value.isascii() and not _has_digit(value)):
-        return False
-    passphrase = compiled(rb"[a-z]{14,}|[a-z]{3,}(?:-[a-z]{3,}){3,}").fullmatch(value)
-    chosen = passphrase or _has_digit(value) or compiled(rb"\w[!@#$%^&*+?~]").search(value)
-    return bool(chosen or (len(value) >= 10 and _is_jumble(value))) and is_password(value)
-
-
-def _is_key(value: bytes) -> bool:
-    if len(value) < 10 or not compiled(rb"[\w+/.~:|%$!@#*-]+=*").fullmatch(value) or is_reference(value):
-        return False
-    if compiled(rb"0x[0-9a-fA-F]{40}|[\d.:TZ+-]{1,30}|pk_(?:live|test)_\w+|[\w/.-]+\.[a-z]{2,4}").fullmatch(value):
-        return False  # an address on a blockchain, a number or a time, a publishable key, a file
-    if len(value) < 16:
-        return _has_digit(value) and value.isalnum() and is_random(value) and is_password(value)
-    if reads_as_words(value):  # perhaps a wordy prefix on a random tail
-        value = compiled(rb"[-_.:]").split(value)[-1]
-        return len(value) >= 12 and _has_digit(value) and is_random(value)
-    return _is_jumble(value) and not is_stand_in(value) and is_password(value)
-
-
-def _is_symbol_key(value: bytes) -> bool:
-    """As Django makes them."""
-    shaped = compiled(rb"(?=.*\d)(?=.*[!@#&])[\w!@#$%^&*()=+-]{32,128}").fullmatch(value)
-    return bool(shaped) and is_random(value.removeprefix(b"django-insecure-"))
-
-
-def _is_jumble(value: bytes) -> bool:
-    """Not words, nor the abbreviations that code is full of."""
-    abbreviated = rb"(?:[a-z]{1,12}\d{0,3}[_./:-]+)+[a-z]{1,12}\d{0,3}|(?:[A-Z]{1,12}\d{0,3}_+)+[A-Z]{1,12}\d{0,3}"
-    app_password = rb"[a-z]{4}(?:-[a-z]{4}){3}"
-    value = value[:96]
-    coded = compiled(abbreviated).fullmatch(value) and not compiled(app_password).fullmatch(value)
-    return not coded and not reads_as_words(value)
-
-
-def _has_digit(value: bytes) -> bool:
-    """Other than those in `utf8`, `Base64` and their like."""
-    technical = (
-        rb"(?i)(?:utf-?|u?int|base|sha-?|aes|md|pkcs|x|oauth|float|ipv|ec)(?:2|4|5|8|12|16|32|64|128|256|509|512)"
-    )
-    return bool(compiled(rb"\d").search(compiled(technical).sub(b"", value[:96])))
 
 
 def _locate(found: re.Match[bytes]) -> Iterable[Span]:
@@ -162,7 +77,7 @@ def _quoted(found: re.Match[bytes], name: bytes, holds: Holds) -> Iterable[Span]
         return []
     text, separator = value[1], found["separator"]
     if separator.rstrip().endswith((b",", b"(")) or (separator.isspace() and name.isalpha()):  # perhaps only a name
-        secret = is_secret_literal(holds, text) and (len(text) >= 16 or _has_digit(text)) and not _reads_as_name(text)
+        secret = is_secret_literal(holds, text) and (len(text) >= 16 or has_digit(text)) and not _reads_as_name(text)
     elif holds is Holds.PASSWORD and b" " in text:
         phrase = name.lower().endswith(b"phrase") or (name.isupper() and separator == b"=")
         secret = phrase and bool(compiled(rb"[a-z0-9]+(?: [a-z0-9]+){2,}").fullmatch(text)) and is_password(text)
@@ -211,13 +126,13 @@ def _is_bare_secret(name: bytes, separator: bytes, holds: Holds, value: bytes) -
             return False
         mixed = not (value.islower() or value.isupper()) or (len(value) >= 32 and name.lower() != b"secret")
         return (
-            mixed and _has_digit(value) and value[:1].isalnum() and len(value) >= 8 and is_secret_literal(holds, value)
+            mixed and has_digit(value) and value[:1].isalnum() and len(value) >= 8 and is_secret_literal(holds, value)
         )
     if name.lower().endswith(b"secret") and compiled(rb"[a-z]+(?:-[a-z]+)+(?:-v?\d{1,4})?").fullmatch(value):
         return False  # the name of one that is kept elsewhere
     if separator.isspace() and value.startswith(b"-"):
         return False
-    if compiled(rb" [a-z]").match(separator) and not (_has_digit(value) or (len(value) >= 12 and _is_jumble(value))):
+    if compiled(rb" [a-z]").match(separator) and not (has_digit(value) or (len(value) >= 12 and is_jumble(value))):
         return False  # in a sentence, a word is only a word
     return is_secret_literal(holds, value) or _is_set_in_shell(name, separator, holds, value)
 
@@ -230,8 +145,8 @@ _QUOTED_KEY_START = _QUOTE + rb"[\w!@#$%^&*()=+-]{12}"
 _UNLIKE_PROSE = rb"[a-z_.-]*[A-Z0-9+/][\w+/!@#$%^&*.-]{3}"
 _TRIGGER = b"|".join(
     (
-        rb"(?i:(?:%b)%b)%b%b%b" % (_PASSWORD_WORDS, _SUFFIX, _ASSIGNS, _STRING_START, _PASSWORD_START),
-        rb"(?i:(?:%b)%b)%b%b%b" % (_KEY_WORDS, _SUFFIX, _ASSIGNS, _STRING_START, _KEY_START),
+        rb"(?i:(?:%b)%b)%b%b%b" % (_PASSWORD_WORDS, NAME_SUFFIX, _ASSIGNS, _STRING_START, _PASSWORD_START),
+        rb"(?i:(?:%b)%b)%b%b%b" % (_KEY_WORDS, NAME_SUFFIX, _ASSIGNS, _STRING_START, _KEY_START),
         rb"(?i:key)%b%b" % (_ASSIGNS, _QUOTED_KEY_START),
         rb"%b[ \t]{1,20}%b%b" % (_LEAD, _STRING_START, _UNLIKE_PROSE),
     )

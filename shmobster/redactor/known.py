@@ -60,8 +60,7 @@ def _parts(value: bytes) -> set[bytes]:
 
 
 def _is_trivial(value: bytes) -> bool:
-    plain = value.isalpha() or value.isdigit()
-    too_short = len(value) < (8 if value.isdigit() else 6 if plain else _SHORTEST)
+    too_short = len(value) < _SHORTEST or (value.isalpha() and len(value) < 6) or (value.isdigit() and len(value) < 8)
     return too_short or (len(value) < 16 and is_stock(value)) or value in b"[REDACTED]"
 
 

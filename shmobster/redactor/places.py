@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from shmobster.redactor.assignments import Holds, is_secret_literal
 from shmobster.redactor.looks import compiled, is_password, is_random
+from shmobster.redactor.names import Holds, is_secret_literal
 from shmobster.redactor.shape import Shape, Span, group_if
 
 _ARGUMENT = rb"""(?:'([^'\n]{1,200})'|"([^"\n]{1,200})"|([^\s"'`\\;|&<>-][^\s"'`\\;|]{0,200}))"""
@@ -31,9 +31,8 @@ def _long_and_random(value: bytes) -> bool:
 def _qualified(found: re.Match[bytes]) -> Iterable[Span]:
     """As in API_TOKEN_EU, where more of the name follows the telling word."""
     name = found.string[found.start() : found.start(1)]
-    return (
-        [found.span(1)] if is_secret_literal(Holds.KEY, found[1]) and not compiled(_ABOUT_A_SECRET).search(name) else []
-    )
+    is_secret = is_secret_literal(Holds.KEY, found[1]) and not compiled(_ABOUT_A_SECRET).search(name)
+    return [found.span(1)] if is_secret else []
 
 
 def _cookies(found: re.Match[bytes]) -> Iterable[Span]:

@@ -22,6 +22,11 @@ def _lines(data: bytes, start: int, end: int) -> list[Span]:
     return [line.span() for line in compiled(_LINE).finditer(data, start, end) if is_random(line[0])]
 
 
+def _trimmed_end(data: bytes, start: int, end: int) -> int:
+    """Before the line end, real or escaped, that precedes a footer."""
+    return start + len(data[start:end].rstrip().removesuffix(b"\\n"))
+
+
 def _after_header(found: re.Match[bytes]) -> Iterable[Span]:
     data, start = found.string, found.end()
     rule = data.find(b"----", start, start + _MAX_KEY)
@@ -30,7 +35,7 @@ def _after_header(found: re.Match[bytes]) -> Iterable[Span]:
     if not lines or lines[0][0] - start > _MAX_GAP:
         return []
     if data.startswith((b"-----END", b"------END", b"---- END"), end):
-        return [(lines[0][0], start + len(data[start:end].rstrip().removesuffix(b"\\n")))]
+        return [(lines[0][0], _trimmed_end(data, start, end))]
     last = lines[0][1]
     for begins, ends in lines[1:]:
         if begins - last > _MAX_GAP:
@@ -49,7 +54,7 @@ def _before_footer(found: re.Match[bytes]) -> Iterable[Span]:
         if first - ends > _MAX_GAP or (first < end and b"\n\n" in data[ends:first]):
             break
         first = begins
-    return [(first, first + len(data[first:end].rstrip().removesuffix(b"\\n")))] if first < end else []
+    return [(first, _trimmed_end(data, first, end))] if first < end else []
 
 
 SHAPES = (

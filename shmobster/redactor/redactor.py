@@ -8,6 +8,7 @@ from typing import Any
 from shmobster.redactor import assignments, places, private_keys, tokens
 from shmobster.redactor.known import KnownValues
 from shmobster.redactor.looks import compiled
+from shmobster.redactor.names import held_by, is_secret_literal
 from shmobster.redactor.shape import Span
 
 MARKER = "[REDACTED]"
@@ -28,7 +29,9 @@ class _Seeker:
         import re2
 
         options = re2.Options()
-        options.encoding, options.max_mem, options.never_capture = re2.Options.Encoding.LATIN1, 64 << 20, True
+        options.encoding = re2.Options.Encoding.LATIN1
+        options.max_mem = 64 << 20
+        options.never_capture = True
         options.log_errors = False
         self._search = re2.compile(b"|".join(patterns), options).search
 
@@ -137,5 +140,5 @@ def _encode(text: str) -> bytes:
 def _is_named(key: object, value: object) -> bool:
     if not (isinstance(key, str) and isinstance(value, str) and len(key) <= 64):
         return False
-    holds = assignments.held_by(_encode(key))
-    return holds is not None and assignments.is_secret_literal(holds, _encode(value))
+    holds = held_by(_encode(key))
+    return holds is not None and is_secret_literal(holds, _encode(value))

@@ -8,7 +8,7 @@ from typing import Any
 
 from shmobster.errors import SandboxError
 
-_FILES = (("AWS_CONFIG_FILE", "~/.aws/config"), ("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"))
+AWS_FILES = (("AWS_CONFIG_FILE", "~/.aws/config"), ("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"))
 _THE_MACHINES_OWN = ("env", "iam-role", "container-role", "boto-config", "ec2-credentials-file")
 _SETTINGS = ("region", "output", "endpoint_url")
 
@@ -62,7 +62,7 @@ class Profiles:
         import botocore.session
 
         stamps = []
-        for variable, default in _FILES:
+        for variable, default in AWS_FILES:
             with contextlib.suppress(OSError):
                 stamps.append(os.stat(os.path.expanduser(os.environ.get(variable, default))).st_ctime_ns)
         if profile not in self._sessions or self._sessions[profile][0] != stamps:

@@ -11,8 +11,11 @@ def policy_problems(config: Config, policy: Policy) -> list[str]:
     problems = [f"`mounts` names {path}, which does not exist." for path in policy.mounts if not path.exists()]
     if config.sandbox == "none":
         unenforced = [f"`{name}`" for name in ("exclude", "hosts") if getattr(policy, name)]
-        problems += [f"With `sandbox: none`, nothing enforces {' or '.join(unenforced)}."] if unenforced else []
-        return problems + ([] if policy.cwd.is_dir() else [f"`cwd` names {policy.cwd}, which is not a directory."])
+        if unenforced:
+            problems.append(f"With `sandbox: none`, nothing enforces {' or '.join(unenforced)}.")
+        if not policy.cwd.is_dir():
+            problems.append(f"`cwd` names {policy.cwd}, which is not a directory.")
+        return problems
     directory = real(policy.cwd)
     if os.geteuid() == 0 and policy.cwd.is_dir() and policy.cwd.stat().st_uid != 0:
         problems.append(

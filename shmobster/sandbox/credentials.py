@@ -23,9 +23,7 @@ _SECRET_VALUE = re.compile(r"""(?i)(?:token|password|secret|key(?:-data)?)["']?[
 class Delivery:
     env: dict[str, str] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
-    notes: list[str] = field(
-        default_factory=list
-    )  # a missing credential need not stop a command that has no use for it
+    notes: list[str] = field(default_factory=list)  # of what is missing: the command may have no use for it
 
     def add_file(self, variable: str, content: bytes) -> None:
         # No link made beforehand can lead to it.
@@ -39,8 +37,9 @@ async def gather(job: Job, territory: Territory, profiles: Profiles, redactor: R
         if name not in job.grant.credentials:
             continue
         if credential.file is None:
-            [delivery.env[name]] = values = credential.secrets()
-            redactor.learn(values)
+            [value] = credential.secrets()
+            delivery.env[name] = value
+            redactor.learn([value])
             continue
         try:
             if territory.can_be_redirected(str(credential.file), real(job.policy.cwd)):

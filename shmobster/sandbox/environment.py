@@ -38,8 +38,10 @@ def environment(
     env = _PLAIN | toolchains.env | {"HOME": home, "GIT_CONFIG_GLOBAL": f"{home}/.gitconfig"}
     env["PATH"] = ":".join(toolchains.path if job.distrusts_files else (*toolchains.path, f"{home}/.local/bin"))
     if job.config.sandbox != "none":
-        env |= _network() if job.grant.network or job.grant.registries else {}
-        env |= {} if job.grant.writable else _FOR_A_READ
+        if job.grant.network or job.grant.registries:
+            env |= _network()
+        if not job.grant.writable:
+            env |= _FOR_A_READ
     env |= _github(job, credentials) | dict(registries)
     env |= {name: value for name, value in job.policy.env.items() if not (job.distrusts_files and name in _LOADS_CODE)}
     env |= {**job.env, **credentials}

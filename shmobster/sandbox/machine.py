@@ -19,11 +19,10 @@ from shmobster.sandbox.files.paths import account_homes, real, within
 from shmobster.sandbox.files.territory import Territory
 from shmobster.sandbox.job import HOME, WORKSPACE, Job
 from shmobster.sandbox.masking import HIDDEN_PATH, HOST_HOME, Mask, disguises, own_names
-from shmobster.sandbox.planner import Planner
+from shmobster.sandbox.planner import Planner, skill_places
 from shmobster.sandbox.process.bubblewrap import Bubblewrap
 from shmobster.settings.config import Config
 from shmobster.settings.home import PACKAGE, Home
-from shmobster.settings.learning import SKILLS_DIRECTORY
 from shmobster.settings.live import LiveSettings
 from shmobster.settings.policy import Policy
 
@@ -114,10 +113,8 @@ class Machine:
         paths = self._masks[key]
         if job:
             paths = paths | {real(mount.source): mount.target for mount in job.mounts}
-            skills = enumerate(
-                map(os.path.normpath, job.config.skills.paths if job.config.sandbox != "none" else ()), 1
-            )
-            paths |= {path: f"{SKILLS_DIRECTORY}/{number}" for number, path in skills}
+            if job.config.sandbox != "none":
+                paths.update(skill_places(job.config))
             paths |= {real(job.stand_in): WORKSPACE} if job.stand_in else {}
             if job.config.sandbox == "none":  # there is no /workspace to pass back in
                 paths |= {path: "$WORKSPACE" for path, shown in paths.items() if shown == WORKSPACE}

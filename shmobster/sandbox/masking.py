@@ -7,7 +7,7 @@ import re
 import socket
 from collections.abc import Iterable, Mapping
 
-from shmobster.sandbox.files.paths import account_homes, outermost, parents, within
+from shmobster.sandbox.files.paths import account_homes, outermost, parents, within, within_any
 
 HOST_HOME = "/opt/host"  # a link to the account's home, where only its toolchains can be seen
 HIDDEN_PATH = "[hidden]"
@@ -41,7 +41,7 @@ def disguises(private: Iterable[str], distant: Iterable[str], toolchains: Iterab
         # "/root" is in many a Dockerfile, so there only the toolchains are renamed.
         shown |= {path: HOST_HOME + path[len(home) :] for path in (tops if home == "/root" else (home,))}
     paths = (*_telling(private), *outermost(_telling(distant)))
-    hidden = [path for path in paths if shown.keys().isdisjoint((path, *parents(path)))]
+    hidden = [path for path in paths if not within_any(path, shown)]
     return shown | dict.fromkeys(hidden, HIDDEN_PATH)
 
 

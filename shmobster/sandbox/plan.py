@@ -23,7 +23,7 @@ from shmobster.sandbox.process.landlock import restricted
 from shmobster.sandbox.process.seccomp import syscall_filter
 from shmobster.settings.policy import Policy
 
-# Half the mounts of bubblewrap's own /dev, and each mount costs a fifth of a millisecond.
+# Half the mounts of bubblewrap's own /dev, since each mount adds to every command's start.
 _DEVICES_FOR_A_READ = """
     --dev-bind /dev/null /dev/null --dev-bind /dev/zero /dev/zero --dev-bind /dev/urandom /dev/urandom
     --symlink urandom /dev/random --symlink /tmp /dev/shm --symlink /proc/self/fd /dev/fd
@@ -60,7 +60,8 @@ class Plan:
         self._excluded_at_first = self._excluded_now()
 
     def blueprint(self, bubblewrap: Bubblewrap, files: Mapping[str, bytes]) -> Blueprint:
-        job, layout, perl = self.job, self.layout, bubblewrap.landlock
+        job, layout = self.job, self.layout
+        perl = bubblewrap.landlock  # the program that applies Landlock, where both are there
         scratch = ("--size", str(job.policy.memory_mb << 20)) if bubblewrap.sizes else ()
         devices = ("--dev", "/dev") if job.grant.writable else _DEVICES_FOR_A_READ.split()
         options = [*ISOLATION, *devices, *scratch, "--tmpfs", "/tmp"]

@@ -17,8 +17,14 @@ from shmobster.sandbox.git.history import Ask
 from shmobster.sandbox.job import HOME, WORKSPACE, Job
 from shmobster.sandbox.masking import HOST_HOME
 from shmobster.sandbox.plan import Directory, Plan
+from shmobster.settings.config import Config
 from shmobster.settings.learning import SKILLS_DIRECTORY
 from shmobster.settings.policy import Policy
+
+
+def skill_places(config: Config) -> list[tuple[str, str]]:
+    """Each configured folder of skills, and where commands see it."""
+    return [(os.path.normpath(path), f"{SKILLS_DIRECTORY}/{n}") for n, path in enumerate(config.skills.paths, 1)]
 
 
 class Planner:
@@ -51,14 +57,17 @@ class Planner:
         self._add_mounts(job, own.path, layout)
         if home:
             layout.binds.append(Bind(home, HOME, job.grant.writable))
-            layout.frozen.update(() if job.grant.git_config else [f"{home}/.gitconfig"])
+            if not job.grant.git_config:
+                layout.frozen.add(f"{home}/.gitconfig")
         layout.hidden.update(await own.excluded())
-        layout.hidden.update(await shown.excluded() if shown is not own else ())
+        if shown is not own:
+            layout.hidden.update(await shown.excluded())
         if ask:
             await own.history.vet(own.exclusions, ask)
         if job.grant.writable and not job.stand_in:
             own.exclusions.refuse_links()
-        layout.hidden.update(self.territory.toolchains.install_hooks if job.grant.writable else ())
+        if job.grant.writable:
+            layout.hidden.update(self.territory.toolchains.install_hooks)
         layout.hidden.update(credential_files(job.config, [job.policy]))
         await self._hide_others(job, own, layout, ask)
         self._link_real_paths(job, own.path, layout)
@@ -68,8 +77,8 @@ class Planner:
     def _link_real_paths(self, job: Job, directory: str, layout: Layout) -> None:
         """Virtualenvs, git's worktrees and skills all name their own files by real path."""
         links = dict.fromkeys((directory, os.path.normpath(job.policy.cwd)), WORKSPACE)
-        for number, skills in enumerate(job.config.skills.paths, 1):
-            links.setdefault(os.path.normpath(skills), f"{SKILLS_DIRECTORY}/{number}")
+        for path, target in skill_places(job.config):
+            links.setdefault(path, target)
         links |= {HOST_HOME: self._homes[0]} if self._homes else {}
         for path, target in links.items():
             if layout.is_free(path):
@@ -81,10 +90,11 @@ class Planner:
                 layout.binds.append(Bind(source, path))
                 make_room(self._etc, path)
         layout.binds += [Bind(real(mount.source), mount.target, mount.writable, True) for mount in job.mounts]
-        layout.pinned.update(self.territory.mounted if job.grant.writable else ())
+        if job.grant.writable:
+            layout.pinned.update(self.territory.mounted)
         if skills := [str(path) for path in job.config.skills.paths]:
-            for path in skills if job.grant.writable else ():
-                if within(real(path), directory):  # or a command could make it, and write a skill
+            for path in skills:
+                if job.grant.writable and within(real(path), directory):  # or a command could make it, with a skill
                     Path(real(path)).mkdir(parents=True, exist_ok=True)
             folders = job.config.skills.mounts()
             layout.frozen.update(map(str, folders.values()))

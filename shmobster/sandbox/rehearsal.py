@@ -16,6 +16,7 @@ MOST_CHANGES = 1000
 _LARGEST_FILE = 1 << 20
 _LONGEST_DIFF = 200_000  # characters
 _MOST_COMPARED = 200
+_OPAQUE = "user.overlay.opaque"
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,9 @@ class _Difference:
 
     @property
     def kind(self) -> Literal["added", "changed", "deleted"]:
-        return "changed" if self.old and self.new else "added" if self.new else "deleted"
+        if not self.new:
+            return "deleted"
+        return "changed" if self.old else "added"
 
     @property
     def is_gits(self) -> bool:
@@ -56,9 +59,7 @@ def _folder(path: str, old: str | None, new: str | None, opaque: bool, hidden: s
     """`old` and `new` are real folders, never links. An opaque `new` does not show the old one's entries."""
     if new:
         os.chmod(new, 0o700)
-        opaque = opaque or (
-            "user.overlay.opaque" in os.listxattr(new) and os.getxattr(new, "user.overlay.opaque") == b"y"
-        )
+        opaque = opaque or (_OPAQUE in os.listxattr(new) and os.getxattr(new, _OPAQUE) == b"y")
     written = set(os.listdir(new)) if new else set()
     gone = set(os.listdir(old)) if old and (opaque or not new) and os.access(old, os.R_OK | os.X_OK) else set()
     if path and not written and not gone and not (old and new):
@@ -95,9 +96,9 @@ def _diff(difference: _Difference) -> str:
     name, old, new = _printable(difference.path), _content(difference.old), _content(difference.new)
     if name.endswith("/"):
         return ""
-    head = (
-        f"--- {f'a/{name}' if difference.old else '/dev/null'}\n+++ {f'b/{name}' if difference.new else '/dev/null'}\n"
-    )
+    old_name = f"a/{name}" if difference.old else "/dev/null"
+    new_name = f"b/{name}" if difference.new else "/dev/null"
+    head = f"--- {old_name}\n+++ {new_name}\n"
     modes = [stat.filemode(os.lstat(side).st_mode) for side in (difference.old, difference.new) if side]
     head += f"[mode {modes[0]} becomes {modes[1]}]\n" if len(set(modes)) > 1 else ""
     if old is None or new is None or b"\0" in old + new:

@@ -16,7 +16,7 @@ from shmobster.vetting.cache import Cache
 from shmobster.vetting.checks import Checks, open_client
 from shmobster.vetting.commands.downloads import Download
 from shmobster.vetting.files.behaviour import behaviours
-from shmobster.vetting.files.rules import check_hidden
+from shmobster.vetting.files.characters import check_hidden
 from shmobster.vetting.findings import Check, CheckError, Finding, Level, counted, excerpt
 from shmobster.vetting.guarddog import Guarddog
 from shmobster.vetting.intake import MAX_MANIFEST, MAX_TEXT, Intake
@@ -27,6 +27,7 @@ from shmobster.vetting.seal import Script
 
 MAX_SCRIPTS = 3
 _ABSENT = 3
+_CURL_TOO_LARGE = 63
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Channel:
         options = f"-q -fsSL --globoff --proto =http,https --max-time 20 --max-filesize {MAX_TEXT}"
         command = f"set -o pipefail; curl {options} --url {shlex.quote(url)} | head -c {MAX_TEXT + 1}"
         result = await self._run(command, Grant(network=True), fresh_home=True)
-        if len(result.stdout) > MAX_TEXT or result.exit_code == 63:
+        if len(result.stdout) > MAX_TEXT or result.exit_code == _CURL_TOO_LARGE:
             raise CheckError(f"it is larger than {MAX_TEXT // 1_000_000} MB")
         if result.exit_code:
             raise CheckError(excerpt(" ".join(result.notes) or result.output, 300))

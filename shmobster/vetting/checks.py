@@ -56,7 +56,7 @@ class Checks:
             with suppress(CheckError):
                 vetted.source = without_login(self.client.registries(vetted.package)[0])
         # A large lock file cannot have every entry looked up. Advisories still cover them all.
-        queue = sorted(every, key=lambda v: (bool(v.version), v.popular, not v.findings, bool(self._approval(v))))
+        queue = sorted(every, key=self._how_well_known)
         releases: dict[Package, Release] = {}
 
         async def look_up(vetted: Vetted) -> None:
@@ -77,6 +77,9 @@ class Checks:
         if self.guarddog and all(worst(vetted.findings) < Level.STOP for vetted in every):
             await scan([pair for pair in found if _wants_reading(*pair)], self.client, self.guarddog)
         return every, general
+
+    def _how_well_known(self, vetted: Vetted) -> tuple[bool, ...]:
+        return bool(vetted.version), vetted.popular, not vetted.findings, bool(self._approval(vetted))
 
     async def _look_up(self, vetted: Vetted) -> Release | None:
         package = vetted.package
@@ -167,13 +170,17 @@ class Checks:
             answer = answers.get(vetted.package, private)
             known = dict(releases[vetted.package].advisories) if vetted.package in releases else {}
             if isinstance(answer, CheckError):
-                failed += [] if self._approval(vetted) else [(vetted, answer)]
+                if not self._approval(vetted):
+                    failed.append((vetted, answer))
             else:
                 known |= dict(answer.found)
             vetted.advisories = list(known)
             vetted.findings += _advisory_findings(vetted.label, known)
-        subject = failed[0][0].label if len(failed) == 1 else counted(len(failed), "package")
-        return [unchecked(subject, f"advisories could not be checked: {error}") for _, error in failed[:1]]
+        if not failed:
+            return []
+        first, error = failed[0]
+        subject = first.label if len(failed) == 1 else counted(len(failed), "package")
+        return [unchecked(subject, f"advisories could not be checked: {error}")]
 
     def _may_be_named(self, vetted: Vetted, was_found: bool) -> bool:
         """To the advisory service. A private name is all that an attacker needs to publish a rival to it."""

@@ -18,7 +18,7 @@ from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
 from shmobster.vetting.archive import pack
 from shmobster.vetting.files.formats import well_formed
-from shmobster.vetting.findings import Check, CheckError, Finding, Level, excerpt
+from shmobster.vetting.findings import Check, CheckError, Finding, Level, excerpt, unchecked
 from shmobster.vetting.package import Ecosystem
 from shmobster.vetting.popular import package_data
 
@@ -79,9 +79,7 @@ def _findings(scan: dict[str, Any]) -> list[Finding]:
     level = Level.ASK if score >= SUSPICIOUS else Level.OK
     findings = [Finding(level, Check.CODE, "", f"guarddog scores its code {score:g} of 10 for risk")]
     if scan["errors"]:
-        findings.append(
-            Finding(Level.ASK, Check.UNCHECKED, "", f"guarddog's scan failed: {excerpt(str(scan['errors']))}")
-        )
+        findings.append(unchecked("", f"guarddog's scan failed: {excerpt(str(scan['errors']))}"))
     for risk in scan["risks"]:
         location = re.fullmatch(r"(.*?)(?::(\d+))?", risk["threat_location"], re.DOTALL)
         path, line = location.groups("0") if location else ("", "0")

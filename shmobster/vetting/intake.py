@@ -11,8 +11,9 @@ from shmobster.vetting.commands.find import Plan, plan_of
 from shmobster.vetting.commands.install import foreign
 from shmobster.vetting.commands.prose import plans_in
 from shmobster.vetting.files.behaviour import behaviours
+from shmobster.vetting.files.characters import check_hidden
 from shmobster.vetting.files.manifests import is_manifest, read_manifest
-from shmobster.vetting.files.rules import check_hidden, check_text
+from shmobster.vetting.files.rules import check_text
 from shmobster.vetting.files.servers import read_servers
 from shmobster.vetting.findings import Check, CheckError, Finding, Level, unchecked
 from shmobster.vetting.package import Ecosystem, Package, parse
@@ -26,6 +27,10 @@ _SERVER_KEYS = re.compile(r'"(?:mcpServers|servers|context_servers|mcp|command)"
 
 def as_text(content: bytes) -> str:
     return content.decode("utf-8-sig", errors="replace")
+
+
+def size_limit(name: str) -> int:
+    return MAX_MANIFEST if is_manifest(name) else MAX_TEXT
 
 
 def vet_name(package: Package) -> Vetted:
@@ -68,7 +73,7 @@ class Intake:
     def add_text(self, text: str, name: str = "", *, overheard: bool = False) -> None:
         """A message, or with `name` a file. People who are `overheard` may quote a hostile phrase in peace."""
         text = text.removeprefix("\ufeff")
-        limit = MAX_MANIFEST if is_manifest(name) else MAX_TEXT
+        limit = size_limit(name)
         try:
             if len(text) > limit:
                 raise CheckError(f"it has more than {limit:,} characters, so it was not read")
@@ -96,8 +101,10 @@ class Intake:
             plans = []
             for ecosystem, _, spec in (word.partition(":") for word in text.split()):
                 found = parse(Ecosystem(ecosystem), spec)
-                self.listed += [found] if isinstance(found, Package) else []
-                self.findings += [] if isinstance(found, Package) else [foreign(spec, found)]
+                if isinstance(found, Package):
+                    self.listed.append(found)
+                else:
+                    self.findings.append(foreign(spec, found))
         else:
             plans = chain(self._pasted_servers(text), plans_in(text))
         for plan in plans:

@@ -83,7 +83,9 @@ def _specifier(wanted: str) -> str:
         parts = short[2].split(".")
         leading = next((at for at, part in enumerate(parts) if int(part)), len(parts) - 1)
         return f">={short[2]},=={'.'.join(parts[: leading + 1 if short[1] == '^' else 2])}.*"
-    return "" if wanted in ("latest", "*") else f"=={wanted}" if wanted[:1].isdigit() else wanted
+    if wanted in ("latest", "*"):
+        return ""
+    return f"=={wanted}" if wanted[:1].isdigit() else wanted
 
 
 def _node(text: str) -> Package | Elsewhere:

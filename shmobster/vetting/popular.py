@@ -88,9 +88,14 @@ def _resembling(ecosystem: Ecosystem, name: str) -> list[tuple[str, bool]]:
     same = _by_outline(ecosystem).get(_outline(name))
     found = [(same, True)] if same else []
     for other, edits, rank in near:
-        # Two edits can turn one short word into another, as in cidr-regex and char-regex.
-        differing = "-".join(word for word in other.split("-") if word not in lower.split("-"))
-        is_close = len(other) >= (4 if rank < _HEAD else 6) if edits < 2 else rank < _HEAD and len(differing) >= 9
-        found.append((other, is_close))
+        found.append((other, _is_close(lower, other, edits, rank)))
     variants = (_AFFIX.sub("", lower, count=1), "-".join(reversed(lower.split("-"))))
     return found + [(other, ranked[other] < _HEAD and len(other) > 3) for other in variants if other in ranked]
+
+
+def _is_close(name: str, popular: str, edits: int, rank: int) -> bool:
+    if edits < 2:
+        return len(popular) >= (4 if rank < _HEAD else 6)
+    # Two edits can turn one short word into another, as in cidr-regex and char-regex.
+    differing = "-".join(word for word in popular.split("-") if word not in name.split("-"))
+    return rank < _HEAD and len(differing) >= 9

@@ -16,10 +16,9 @@ from shmobster.settings.hosts import Hosts
 from shmobster.vetting.cache import Cache
 from shmobster.vetting.channel import Channel
 from shmobster.vetting.checks import open_client
-from shmobster.vetting.files.manifests import is_manifest
 from shmobster.vetting.files.rules import cleaned
 from shmobster.vetting.findings import Check, CheckError, Level, counted, unchecked
-from shmobster.vetting.intake import MAX_MANIFEST, MAX_TEXT, Intake, as_text
+from shmobster.vetting.intake import Intake, as_text, size_limit
 from shmobster.vetting.memory import Watched, day, mark_registered
 from shmobster.vetting.project import Project
 from shmobster.vetting.registry.release import Release
@@ -97,7 +96,7 @@ async def _download(attachments: Iterable[Attachment], intake: Intake, context: 
     files: dict[str, str] = {}
     for count, attachment in enumerate(attachments, 1):
         name = f"{count}/{attachment.name}" if attachment.name in files else attachment.name
-        limit = MAX_MANIFEST if is_manifest(name) else MAX_TEXT
+        limit = size_limit(name)
         try:
             if count > _MAX_ATTACHMENTS or attachment.size > limit:
                 raise CheckError(f"the limit is {_MAX_ATTACHMENTS} files, and {limit // 1_000_000} MB for this kind")

@@ -6,7 +6,8 @@ import pytest
 from shmobster.errors import SettingsError
 from shmobster.gate.classify import Classifier
 from shmobster.gate.reading import Effect
-from shmobster.gate.rules.book import SHIPPED, read_rule_file
+from shmobster.gate.rules.book import SHIPPED
+from shmobster.gate.rules.rule_file import read_rule_file
 
 FILES = sorted(SHIPPED.glob("*.yaml"))
 DEPLOYCTL = """\

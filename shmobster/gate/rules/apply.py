@@ -10,7 +10,17 @@ from shmobster.gate.reading import Effect, Word
 from shmobster.gate.rules.checks import CHECKS, REWRITES
 from shmobster.gate.rules.flags import Arguments, Option, Takes
 from shmobster.gate.rules.rule import FlagTable, Role, Rule
-from shmobster.gate.rules.use import NotProvenError, Shape, Started, Use, Value, could_be_flag, shown
+from shmobster.gate.rules.use import (
+    RUNS_UNREAD_CODE,
+    NotProvenError,
+    Shape,
+    Started,
+    Use,
+    Value,
+    could_be_flag,
+    host_and_port,
+    shown,
+)
 
 _MOST_SUBCOMMAND_WORDS = 7
 _URL = re.compile(r"(?!file:)\w[\w+]*://|[\w.-]+@[\w.-]+:|[\w-]+(\.[\w-]+)+:")
@@ -105,8 +115,10 @@ def _prove(rule: Rule, use: Use) -> None:
         _start_wrapped(int(spec["wraps"]), use)
     # Every stage runs, so that hosts, secrets and started commands are noted even for a use that is no read.
     stages: list[Callable[[Use], None]] = [partial(_check_effect, rule), partial(_check_flags, table, found)]
-    stages += [CHECKS[check]] if check and check not in REWRITES else []
-    stages += [partial(_check_needs, rule), partial(_check_operands, rule)] if rule.effect == "read" else []
+    if check and check not in REWRITES:
+        stages.append(CHECKS[check])
+    if rule.effect == "read":
+        stages += [partial(_check_needs, rule), partial(_check_operands, rule)]
     doubts = []
     for stage in stages:
         try:
@@ -123,7 +135,7 @@ def _check_effect(rule: Rule, use: Use) -> None:
     if rule.effect == "change":
         raise NotProvenError(rule.spec.get("does", "makes changes"), Effect.MUTATE)
     if rule.effect == "run":
-        raise NotProvenError(rule.spec.get("does", "runs code that the gate cannot read"))
+        raise NotProvenError(rule.spec.get("does", RUNS_UNREAD_CODE))
     if not rule.effect:
         given = " ".join(word.text for word in use.words[:4])
         raise NotProvenError(f"has no known read that matches {shown(given)}" if given else "needs a subcommand")
@@ -149,7 +161,8 @@ def _check_flags(table: FlagTable, found: Arguments, use: Use, *, before_subcomm
     if doubts:
         raise NotProvenError(doubts[0])
     if found.unsure and table.is_harmless and not before_subcommand:
-        use.tags |= {"secret"} if table.roles else set()
+        if table.roles:  # the word could be one of the flags that reveal a secret
+            use.tags |= {"secret"}
     elif found.unsure:
         raise could_be_flag(found.unsure[0])
     if table.is_open and not table.is_harmless and not all(option.known for option in found.options):
@@ -193,10 +206,11 @@ def _check_needs(rule: Rule, use: Use) -> None:
 
 def _check_operands(rule: Rule, use: Use) -> None:
     operands, patterns = use.arguments.operands, rule.patterns
-    most = rule.spec.get(
-        "operands", "0" if rule.has_subcommands and not {"operand", "matches"} & patterns.keys() else None
-    )
-    extra = [] if most is None else operands[int(most) :] or [word for word in operands if not word.is_one_word]
+    takes_only_subcommands = rule.has_subcommands and patterns.keys().isdisjoint(("operand", "matches"))
+    extra: list[Word] = []
+    if takes_only_subcommands or "operands" in rule.spec:
+        most = int(rule.spec.get("operands", 0))
+        extra = operands[most:] or [word for word in operands if not word.is_one_word]
     if "operand" in patterns:
         extra += [word for word in operands if not _matches(patterns["operand"], word)]
     if "matches" in patterns and not _all_match(patterns["matches"], use.words):
@@ -253,8 +267,4 @@ def _targets(rule: Rule, arguments: Arguments) -> list[Word]:
     ports = arguments.values(*(word.rstrip("=") for word in rule.inherited("port").split()))
     if not ports:
         return hosts
-    port = ports[-1]
-    return [
-        host if "://" in host.text else Word(f"{host.text}:{port.text}", host.literal and port.literal)
-        for host in hosts
-    ]
+    return [host if "://" in host.text else host_and_port(host, ports[-1]) for host in hosts]

@@ -127,7 +127,7 @@ class Flags:
 
     @staticmethod
     def _take(name: str, takes: Takes | None, pending: list[Word], found: Arguments) -> None:
-        count = 1 if takes is Takes.VALUE else 2 if takes is Takes.TWO_VALUES else 0
+        count = {Takes.VALUE: 1, Takes.TWO_VALUES: 2}.get(takes or Takes.NOTHING, 0)
         values = [pending.pop() for _ in range(min(count, len(pending)))]
         found.options.append(Option(name, values[0] if values else None, takes is not None))
         for value in values:

@@ -3,41 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from difflib import get_close_matches
 from enum import Enum
 from fnmatch import fnmatchcase, translate
 from functools import cached_property
 from itertools import product
 from typing import Any
 
-from shmobster.gate.rules.checks import CHECKS
 from shmobster.gate.rules.flags import Flags, parse_entries
 
 Spec = dict[str, Any]
-
-TAGS = frozenset(
-    {
-        "network",
-        "inventory",
-        "sandbox",
-        "secret",
-        "ordered",
-        "whole-words",
-        "abbreviates",
-        "helps",
-        "cobra",
-        "ignores-case",
-    }
-)
-_TEXTS = frozenset(
-    {"flags", "leading", "writes", "runs", "reveals", "needs", "operands", "operand", "matches", "effect", "does", "is"}
-    | {"reads", "changes", "secrets", "groups", "online", "version", "targets", "port", "check", "wraps", "env"}
-    | {"examples", "counterexamples"}
-)
-_CONTAINERS = {"values": dict, "prints": dict, "commands": dict, "forms": list}
-_CHOICES = {"effect": {"read", "change", "run"}, "is": TAGS, "check": set(CHECKS)}
-_PRINTS = ("numbers", "names", "paths", "lines", "first-words")
-_TARGET_KINDS = ("operands", "first", "urls")
 
 
 class Role(Enum):
@@ -165,39 +139,6 @@ class Rule:
         spec = " ".join([base.spec, *own] if base else own)
         parser = Flags(spec, whole_words="whole-words" in self.tags, abbreviates="abbreviates" in self.tags)
         return FlagTable(spec, parser, is_open, roles, values)
-
-
-def check_shape(spec: object) -> None:
-    """Raises ValueError unless the YAML has the keys and kinds of value that a rule has."""
-    if not isinstance(spec, dict):
-        raise ValueError("a rule is a mapping, such as `reads: status, list`")
-    for key, value in spec.items():
-        _choose(key, _TEXTS | _CONTAINERS.keys(), "key")
-        kind = _CONTAINERS.get(key, str)
-        if not isinstance(value, kind):
-            raise ValueError(f"`{key}` must be {({str: 'text', dict: 'a mapping', list: 'a list'})[kind]}")
-        for word in value.split() if key in _CHOICES else ():
-            _choose(word, _CHOICES[key], f"value of `{key}`")
-        if key in ("effect", "check") and len(value.split()) != 1:
-            raise ValueError(f"`{key}` takes one word")
-        if key in ("operands", "wraps") and not value.isdecimal():
-            raise ValueError(f"`{key}` must be a number")
-        if key in ("values", "prints") and not all(isinstance(pattern, str) for pattern in value.values()):
-            raise ValueError(f"each entry of `{key}` must be a regular expression")
-    for name in spec.get("prints", ()):
-        _choose(name, set(_PRINTS), "key of `prints`")
-    for word in spec.get("targets", "").split():
-        if not word.startswith("-"):
-            _choose(word, set(_TARGET_KINDS), "value of `targets`")
-    for child in [*spec.get("forms", ()), *spec.get("commands", {}).values()]:
-        check_shape(child or {})
-
-
-def _choose(word: str, choices: set[str] | frozenset[str], what: str) -> None:
-    if word not in choices:
-        close = get_close_matches(word, choices, n=1)
-        fix = f"did you mean `{close[0]}`?" if close else f"use one of {', '.join(sorted(choices))}"
-        raise ValueError(f"`{word}` is not a {what}; {fix}")
 
 
 def _paths(listed: str) -> Iterator[str]:

@@ -8,6 +8,7 @@ from shmobster.gate.reading import Effect, Word
 from shmobster.gate.rules.flags import Arguments
 
 XARGS_INPUT = "{input}"  # stands for the words that xargs adds
+RUNS_UNREAD_CODE = "runs code that the gate cannot read"
 
 
 class Shape(IntEnum):
@@ -94,3 +95,7 @@ def could_be_flag(word: Word) -> NotProvenError:
     hint = " (start the pattern with ./)" if word.text[:1] in "*?[" else ""
     hint = " (end the command with --)" if word.text == XARGS_INPUT else hint
     return NotProvenError(f"is given {shown(word.text)}, which could turn out to be a flag{hint}")
+
+
+def host_and_port(host: Word, port: Word) -> Word:
+    return Word(f"{host.text}:{port.text}", host.literal and port.literal)

@@ -9,10 +9,13 @@ from urllib.parse import parse_qs, urlsplit
 from shmobster.gate.facts import Checkout, Facts, Spot
 from shmobster.gate.reading import Word
 from shmobster.gate.rules.flags import Arguments
+from shmobster.gate.scope import graphql
 from shmobster.gate.scope.arguments import operand, read
-from shmobster.gate.scope.git import urls_of
+from shmobster.gate.scope.remotes import urls_of
 from shmobster.gate.scope.targets import (
+    CURRENT_REPO,
     EVERY_REPO,
+    UNKNOWN_DIRECTORY,
     Address,
     Host,
     Local,
@@ -53,28 +56,8 @@ _GROUP_OPTIONS = {
 _ACTION_OPTIONS = {"close": "-c= --comment=", "reopen": "-c= --comment=", "edit": "--template", "develop": "-l"}
 _ABOUT_NO_REPO = ("", "auth", "config", "alias", "help", "version", "completion")
 _ACCOUNT_WIDE = ("gist", "status", "org", "project", "codespace", "cs", "ssh-key", "gpg-key")
-_TAKES_REPO = (
-    "view",
-    "clone",
-    "fork",
-    "delete",
-    "archive",
-    "unarchive",
-    "edit",
-    "sync",
-    "set-default",
-    "create",
-    "new",
-)
-_PLACEHOLDER = re.compile(r"(\{owner\}|:owner)/(\{repo\}|:repo)")
+_TAKES_REPO = re.compile("view|clone|fork|delete|archive|unarchive|edit|sync|set-default|create|new")
 _QUALIFIER = re.compile(r"(?<![-\w])(repo|org|user|owner):[\"']?([^\s\"')]+)", re.I)
-_GRAPHQL_REPO = re.compile(r"\brepository\s*\(([^()]*)\)")
-_GRAPHQL_ROAMS = re.compile(
-    r"\b(search|nodes?|resource|organization|user|repositoryOwner|repositories|enterprise)\s*\("
-)
-_GRAPHQL_LINKS = re.compile(
-    r"\.\.\.|\b(viewer\s*\{.*\{|owner\s*\{|parent\b|forks\b|\w*[rR]epositories|\w*[rR]epository\s*\{)", re.DOTALL
-)
 
 
 @dataclass(frozen=True)
@@ -109,8 +92,7 @@ class GhCall:
 
     @property
     def follows_links(self) -> bool:
-        """Whether it is a GraphQL query with a field that can lead from one repo to another."""
-        return self.is_graphql and bool(_GRAPHQL_LINKS.search(self.fields.get("query", Word("")).text))
+        return self.is_graphql and graphql.follows_links(self.fields.get("query", Word("")).text)
 
     @property
     def publishes(self) -> bool:
@@ -171,7 +153,7 @@ class GhCall:
                 return found or ([] if self._chosen() else [EVERY_REPO]), False
             case "repo", "list" | "ls":
                 return [repos_of(operand(args, 2))], False
-            case "repo", _ if action in _TAKES_REPO:
+            case "repo", _ if _TAKES_REPO.fullmatch(action):
                 sources = args.values("-p", "--template") if action in ("create", "new") else []
                 sources += args.values("-s", "--source") if action == "sync" else []
                 names = operands[:1] if action in ("clone", "fork") else operands
@@ -203,7 +185,7 @@ class GhCall:
             queries = [*parse_qs(endpoint.partition("?")[2]).get("q", []), self.fields.get("q", Word("")).text]
             return list(_qualified(" ".join(queries))) or [EVERY_REPO], False
         # gh fills in its current repo; a stand-in shows whether the path still ends up there.
-        found = api_targets(_PLACEHOLDER.sub("_/_", endpoint))
+        found = api_targets(CURRENT_REPO.sub("_/_", endpoint))
         return ([], True) if found == [Repo("_/_")] else (found, False)
 
     def _graphql(self) -> tuple[list[Target], bool]:
@@ -211,18 +193,7 @@ class GhCall:
         query = fields.get("query", Word("", literal=False))
         if not query.literal or query.text.startswith("@") or self.args.has("--input"):
             return [Unclear("the GraphQL query is not written out in the command")], False
-        text = re.sub(r'("(?:[^"\\\n]|\\.)*+"?)|#.*|,', lambda found: found[1] or " ", query.text)
-
-        def argument(name: str, among: str) -> str:
-            found = re.search(rf'\b{name}\s*:\s*(?:"([^"]*)"|\$(\w+))', among)
-            return "?" if not found else found[1] or fields.get(found[2] or "", Word("?")).text
-
-        names = [f"{argument('owner', found)}/{argument('name', found)}" for found in _GRAPHQL_REPO.findall(text)]
-        own = [name for name in names if _PLACEHOLDER.fullmatch(name)]
-        targets: list[Target] = [repo_named(name) for name in names if name not in own]
-        asks_who = re.fullmatch(r"\s*+(query)?\s*+\{\s*viewer\s*\{[\w\s]*\}\s*\}\s*", text)
-        roams = _GRAPHQL_ROAMS.search(text) or not (names or asks_who)
-        return [*targets, EVERY_REPO] if roams else targets, bool(own)
+        return graphql.query_targets(query.text, fields)
 
     def _fallback(self, facts: Facts, github: GitHub) -> Iterator[Target]:
         if (chosen := self.step.env.get("GH_REPO")) and chosen.text:
@@ -230,7 +201,7 @@ class GhCall:
             if self.group != "repo":  # some of its subcommands ignore GH_REPO
                 return
         if self.step.lost:
-            yield Unclear("its directory is only decided when the command runs")
+            yield UNKNOWN_DIRECTORY
         for spot in self.spots():
             yield from _base_repo(facts.checkouts.get(spot, Checkout()), github)
 

@@ -1,6 +1,5 @@
 """The real targets of a git command."""
 
-import posixpath
 import re
 import shlex
 from collections.abc import Collection, Iterable, Iterator
@@ -11,7 +10,8 @@ from shmobster.gate.facts import Checkout, Facts, Spot
 from shmobster.gate.reading import Effect, Word
 from shmobster.gate.rules.flags import Arguments
 from shmobster.gate.scope.arguments import operand, read
-from shmobster.gate.scope.targets import Local, Target, Unclear, at_run_time, git_url_target
+from shmobster.gate.scope.remotes import default_remotes, submodule_url, ungrouped, urls_of
+from shmobster.gate.scope.targets import UNKNOWN_DIRECTORY, Local, Target, Unclear, at_run_time, git_url_target
 from shmobster.gate.steps import Step
 from shmobster.settings.config import GitHub
 
@@ -110,7 +110,7 @@ class GitCall:
                 return Unclear(f"{name} changes git's config")
             if not word.literal and name in (*_LOCATING, "GIT_DIR") and not word.text.startswith(("user.", "http.")):
                 return at_run_time(word)
-        return Unclear("its directory is only decided when the command runs") if self.step.lost else None
+        return UNKNOWN_DIRECTORY if self.step.lost else None
 
     def expanded(self, checkout: Checkout) -> "GitCall":
         """With aliases replaced. A shell alias stands for the first networked git command in it."""
@@ -143,7 +143,8 @@ def names_in_play(steps: Iterable[Step]) -> set[str]:
 
 def git_targets(call: GitCall, facts: Facts, github: GitHub, named: Collection[str]) -> Iterator[Target]:
     if call.stays_local:
-        yield from (t for url in _configured_urls(call) if not isinstance(t := git_url_target(url, github), Local))
+        configured = (git_url_target(url, github) for url in _configured_urls(call))
+        yield from (target for target in configured if not isinstance(target, Local))
         return
     for spot in call.spots():
         checkout = facts.checkouts.get(spot, Checkout())
@@ -158,33 +159,17 @@ def git_targets(call: GitCall, facts: Facts, github: GitHub, named: Collection[s
         yield git_url_target(url, github)
 
 
-def urls_of(place: Word, checkout: Checkout, *, pushing: bool = False) -> list[Word]:
-    """The URLs that git would use for a remote's name, or for a URL, once `insteadOf` is applied."""
-    if pushing and (explicit := checkout.values(f"remote.{place.text}.pushurl")):
-        return [Word(_rewritten(url, checkout, "insteadof") or url) for url in explicit]
-    urls = checkout.values(f"remote.{place.text}.url") or [place.text]
-    for_push = [new for url in urls if pushing and (new := _rewritten(url, checkout, "pushinsteadof"))]
-    urls = for_push or [_rewritten(url, checkout, "insteadof") or url for url in urls]
-    return [Word(url, place.literal) for url in urls]
-
-
-def _rewritten(url: str, checkout: Checkout, key: str) -> str | None:
-    rules = [(base, prefix) for base, prefix in checkout.section("url", key) if url.startswith(prefix)]
-    base, prefix = max(rules, key=lambda rule: len(rule[1]), default=(None, ""))
-    return None if base is None else base + url[len(prefix) :]
-
-
 def _places(call: GitCall, checkout: Checkout, named: Collection[str]) -> Iterator[Word]:
     """The remotes or URLs that the call contacts."""
     args = call.arguments
     operands = args.operands
-    usual = _default_remotes(checkout, named, pushing=call.pushes)
+    usual = default_remotes(checkout, named, pushing=call.pushes)
     match call.verb, operand(args, 0):
         case "fetch" | "pull", _ if args.has("--all"):
             yield from map(Word, checkout.remotes)
         case "fetch" | "pull", _:
             several = args.has("--multiple") or (call.verb == "fetch" and args.has("-m"))
-            yield from _ungrouped(operands if several else operands[:1], checkout) or usual
+            yield from ungrouped(operands if several else operands[:1], checkout) or usual
         case "push" | "ls-remote" | "send-pack" | "fetch-pack" | "http-push", _:
             yield from operands[:1] or args.values("--repo") or usual
         case "clone", _:
@@ -192,13 +177,13 @@ def _places(call: GitCall, checkout: Checkout, named: Collection[str]) -> Iterat
         case "archive", _:
             yield from args.values("--remote")
         case "remote", "update":
-            yield from _ungrouped(operands[1:], checkout) or map(Word, checkout.remotes)
+            yield from ungrouped(operands[1:], checkout) or map(Word, checkout.remotes)
         case ("remote", "set-head") | ("request-pull", _):
             yield from operands[1:2]
         case "remote", _:
             yield from operands[1:]
         case "submodule", "add":
-            yield from (_beside(url, usual, checkout) for url in operands[1:2])
+            yield from (submodule_url(url, usual, checkout) for url in operands[1:2])
         case ("subtree", "add" | "pull" | "push") if len(operands) > 2:
             yield operands[1]
         case "lfs", "fetch" | "pull" | "push":
@@ -209,22 +194,7 @@ def _places(call: GitCall, checkout: Checkout, named: Collection[str]) -> Iterat
         yield from (word for word in operands if re.match(r"\w+://|\w+@[\w.-]+:", word.text))
     if _enters_submodules(call, checkout):
         urls = (*(url for _, url in checkout.section("submodule", "url")), *checkout.submodule_urls)
-        yield from (_beside(Word(url), usual, checkout) for url in urls)
-
-
-def _default_remotes(checkout: Checkout, named: Collection[str], *, pushing: bool) -> list[Word]:
-    branches = {name for key in ("remote", "pushremote") for name, _ in checkout.section("branch", key)}
-    only = checkout.remotes[0] if len(checkout.remotes) == 1 else "origin"
-    remotes = []
-    for branch in (checkout.branch, *sorted(name for name in branches if name in named)):
-        for_push = checkout.last(f"branch.{branch}.pushremote") or checkout.last("remote.pushdefault")
-        remotes.append(Word((pushing and for_push) or checkout.last(f"branch.{branch}.remote") or only))
-    return [*remotes, *(Word(name) for name in checkout.remotes if name in named)]
-
-
-def _ungrouped(names: list[Word], checkout: Checkout) -> list[Word]:
-    groups = ((name, " ".join(checkout.values(f"remotes.{name.text.lower()}")).split()) for name in names)
-    return [member for name, members in groups for member in list(map(Word, members)) or [name]]
+        yield from (submodule_url(Word(url), usual, checkout) for url in urls)
 
 
 def _enters_submodules(call: GitCall, checkout: Checkout) -> bool:
@@ -233,16 +203,6 @@ def _enters_submodules(call: GitCall, checkout: Checkout) -> bool:
     asked = [o.value.text if o.value else "yes" for o in call.arguments.options if o.name == "--recurse-submodules"]
     setting = asked[-1] if asked else checkout.last("submodule.recurse") or "no"
     return call.verb in ("fetch", "pull", "push") and setting.lower() not in ("no", "false", "off", "0", "check")
-
-
-def _beside(url: Word, remotes: list[Word], checkout: Checkout) -> Word:
-    """A submodule's relative URL starts from its parent's."""
-    if not url.text.startswith(("./", "../")):
-        return url
-    parent = urls_of(remotes[0], checkout)[0].text
-    origin = re.match(r"[\w+]+://[^/]*|[^/]*:|", parent)
-    start = origin[0] if origin else ""
-    return Word(start + posixpath.normpath(f"{parent[len(start) :]}/{url.text}"), url.literal)
 
 
 def _configured_urls(call: GitCall) -> Iterator[Word]:

@@ -113,9 +113,7 @@ class Reach:
     def _outside(self, step: Step, target: Target) -> str | None:
         match target:
             case Repo(name) if not self._covers(target):
-                owner = name.removesuffix("/*")
-                what = name if owner == name else "repos of any owner" if owner == "*" else f"all of {owner}'s repos"
-                return _out_of_scope(f"{step.name} would reach {what}", f'github_repos: ["{name}"]')
+                return _out_of_scope(f"{step.name} would reach {_in_words(target)}", f'github_repos: ["{name}"]')
             case Host(name, port) if not self._hosts.admits(name, port):
                 return _out_of_scope(f"{step.name} would contact {target}", policy_line(name, port))
             case Unclear(why) if not self._covers(EVERY_REPO) and (step.name == "gh" or self._reaches_github()):
@@ -147,6 +145,12 @@ class Reach:
                 "request. Verify the fix, and have its receipt countersigned"
             )
         return None
+
+
+def _in_words(repo: Repo) -> str:
+    if repo == EVERY_REPO:
+        return "repos of any owner"
+    return f"all of {repo.name.removesuffix('/*')}'s repos" if repo.name.endswith("/*") else repo.name
 
 
 def _out_of_scope(what: str, line: str) -> str:

@@ -52,6 +52,8 @@ class Unclear:
 
 Target = Repo | Host | Local | Unclear
 EVERY_REPO = Repo("*/*")
+UNKNOWN_DIRECTORY = Unclear("its directory is only decided when the command runs")
+CURRENT_REPO = re.compile(r"(\{owner\}|:owner)/(\{repo\}|:repo)")  # gh fills these in
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,9 @@ def web_targets(address: Address, github: GitHub) -> list[Target] | None:
         return api_targets(api)
     if page is None:
         return None
-    return [repo_named(page)] if "/" in page else [repos_of(page)] if page else []
+    if not page:
+        return []
+    return [repo_named(page) if "/" in page else repos_of(page)]
 
 
 def page_path(address: Address, github: GitHub) -> str | None:

@@ -128,25 +128,24 @@ class CommandReader(WordReader, ABC):
     def _read_heredoc(self, heredoc: _Heredoc) -> None:
         strips_tabs = heredoc.redirect.operator == "<<-"
         # Inside a substitution, bash also ends a heredoc at a line such as `EOF)`.
-        line = "^" + r"\t*" * strips_tabs + re.escape(heredoc.delimiter) + r"(.*\).*)?$"
+        indent = r"\t*" if strips_tabs else ""
+        line = rf"^{indent}{re.escape(heredoc.delimiter)}(.*\).*)?$"
         last = re.compile(line, re.MULTILINE).search(self.text, self.at)
         if not last or last[1] or (heredoc.expands and "\\\n" in self.text[self.at : last.start()]):
             raise self.not_understood("a heredoc")
         body = self.read_heredoc_body(last.start(), expands=heredoc.expands)
-        if strips_tabs:
-            body = tuple(
-                Text(re.sub(r"\n\t+" if index else r"(?:^|\n)\t+", _line_end, part.text), True)
-                if isinstance(part, Text)
-                else part
-                for index, part in enumerate(body)
-            )
-        heredoc.redirect.target = body
+        heredoc.redirect.target = _without_leading_tabs(body) if strips_tabs else body
         self.at = last.end()
-
-
-def _line_end(found: re.Match[str]) -> str:
-    return found[0].rstrip("\t")
 
 
 def _outline(word: Parts) -> str:
     return "".join(part.text if isinstance(part, Text) and not part.quoted else "?" for part in word)
+
+
+def _without_leading_tabs(body: Parts) -> Parts:
+    parts = list(body)
+    for index, part in enumerate(parts):
+        if isinstance(part, Text):
+            text = part.text if index else part.text.lstrip("\t")
+            parts[index] = Text(re.sub(r"\n\t+", "\n", text), True)
+    return tuple(parts)

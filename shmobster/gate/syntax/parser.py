@@ -11,7 +11,7 @@ import tree_sitter_bash
 from tree_sitter import Node
 
 from shmobster.gate.syntax.commands import CommandReader, bare_text
-from shmobster.gate.syntax.tree import Compound, NotUnderstoodError, OverLimitError, Parts, Script, Step
+from shmobster.gate.syntax.tree import Compound, NotUnderstoodError, OverLimitError, Parts, Script, Statement
 from shmobster.gate.syntax.words import WORD_ENDS
 
 MAX_BYTES = 256 * 1024
@@ -136,9 +136,9 @@ class _Follower(CommandReader):
                 if kind in _BLOCKS and self.take(_TIME):
                     self.needs_bash()
                 self._move_to(node)
-                script.append(self._read_step(node, kind))
+                script.append(self._read_statement(node, kind))
 
-    def _read_step(self, node: Node, kind: str) -> Step:
+    def _read_statement(self, node: Node, kind: str) -> Statement:
         if self.sees("(("):
             self.needs_bash()
             compound = Compound([(self.read_arithmetic(),)])
@@ -149,17 +149,17 @@ class _Follower(CommandReader):
             with self.deeper():
                 self._read_block(node, compound)
         else:
-            step = Step(self.read_simple())
+            statement = Statement(self.read_simple())
             if self.at < node.end_byte or self.at == node.start_byte:
                 raise self.not_understood()
-            return step
+            return statement
         self.skip_blanks()
         while redirect := self.read_redirect():
             compound.redirects.append(redirect)
             self.skip_blanks()
         if self.at < node.end_byte:
             raise self.not_understood()
-        return Step(compound)
+        return Statement(compound)
 
     def _read_block(self, block: Node, compound: Compound) -> None:
         for node in block.children:

@@ -77,9 +77,9 @@ class Compound:
 
 
 @dataclass
-class Step:
+class Statement:
     command: Simple | Compound
     then: str = ";"  # the operator that follows it
 
 
-Script = list[Step]
+Script = list[Statement]

@@ -62,7 +62,10 @@ def make_room(etc: str, mount: str) -> None:
     place = Path(etc, mount.removeprefix("/etc/"))
     if mount.startswith("/etc/") and not os.path.lexists(place):
         place.parent.mkdir(parents=True, exist_ok=True)
-        place.mkdir() if os.path.isdir(mount) else place.touch()
+        if os.path.isdir(mount):
+            place.mkdir()
+        else:
+            place.touch()
 
 
 def _build(etc: Path, sources: list[str], bundles: list[str]) -> None:
@@ -93,7 +96,9 @@ def _is_public(path: str) -> bool:
 
 def _copy_folder(source: str, target: Path) -> None:
     target.mkdir(exist_ok=True)
-    for entry in list(os.scandir(source)) if _is_public(source) else ():
+    if not _is_public(source):
+        return
+    for entry in list(os.scandir(source)):
         if entry.is_symlink():
             os.symlink(os.readlink(entry), f"{target}/{entry.name}")
         elif entry.is_dir():

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from shmobster.errors import SandboxError
-from shmobster.sandbox.files.paths import inode, outermost, parents
+from shmobster.sandbox.files.paths import inode, outermost, parents, within_any
 
 MOST_MOUNTS = 1500
 
@@ -27,6 +28,12 @@ class Overlay:
     work: str
 
 
+class _Mount(NamedTuple):
+    target: str
+    source: str  # the real path that it shows or covers
+    options: tuple[str, ...]
+
+
 @dataclass
 class Layout:
     """Every rule is about a real path, and holds under each bind that shows that path."""
@@ -41,59 +48,52 @@ class Layout:
 
     def options(self) -> tuple[list[str], list[tuple[int, int]]]:
         """The options, and the inode of all that they name."""
-        steps: list[tuple[str, str, tuple[str, ...]]] = []
+        mounts: list[_Mount] = []
         for bind in self.binds:
-            own, *inner = self._steps(bind)
-            steps += [own, *(step for step in inner if self._shown_by(step[0]) is bind)]
-        if len(steps) > MOST_MOUNTS:
+            own, *inner = self._mounts(bind)
+            mounts += [own, *(mount for mount in inner if self._shown_by(mount.target) is bind)]
+        if len(mounts) > MOST_MOUNTS:
             raise SandboxError(
                 f"More than {MOST_MOUNTS} paths here need hiding or protecting. In `exclude`, name folders, not files."
             )
-        steps.sort(key=lambda step: step[0])  # a folder before what is in it
-        options = [word for _, _, words in steps for word in words]
+        mounts.sort(key=lambda mount: mount.target)  # a folder before what is in it
+        options = [word for mount in mounts for word in mount.options]
         options += [word for link, target in self.links.items() for word in ("--symlink", target, link)]
-        return options, [inode(source) or (0, 0) for _, source, _ in steps]
+        return options, [inode(mount.source) or (0, 0) for mount in mounts]
 
     def files(self) -> list[tuple[str, bytes]]:
-        visible = [path for path in self.replaced if self.hidden.isdisjoint((path, *parents(path)))]
+        visible = [path for path in self.replaced if not within_any(path, self.hidden)]
         return [(_target(bind, p), self.replaced[p]) for bind in self.binds for p in _inside(bind, visible)]
 
     def is_free(self, path: str) -> bool:
         """Whether a link can be put there."""
         taken = {*(bind.target for bind in self.binds), *self.links, "/proc", "/dev"}
         below = f"{path}/"
-        return (
-            path != "/tmp" and taken.isdisjoint((path, *parents(path))) and not any(t.startswith(below) for t in taken)
-        )
+        return path != "/tmp" and not within_any(path, taken) and not any(t.startswith(below) for t in taken)
 
     def _shown_by(self, target: str) -> Bind:
         binds = {bind.target: bind for bind in self.binds}
         return next(binds[place] for place in (target, *parents(target)) if place in binds)
 
-    def _steps(self, bind: Bind) -> Iterable[tuple[str, str, tuple[str, ...]]]:
+    def _mounts(self, bind: Bind) -> Iterator[_Mount]:
         overlay = self.overlays.get(bind)
         if overlay:
-            yield (
-                bind.target,
-                bind.source,
-                ("--overlay-src", bind.source, "--overlay", overlay.upper, overlay.work, bind.target),
-            )
+            options = ("--overlay-src", bind.source, "--overlay", overlay.upper, overlay.work, bind.target)
+            yield _Mount(bind.target, bind.source, options)
         else:
-            yield bind.target, bind.source, ("--bind" if bind.writable else "--ro-bind", bind.source, bind.target)
+            yield _bound(bind, bind.source, writable=bind.writable)
         hidden = [] if bind.trusted else outermost(_reachable(_inside(bind, self.hidden), bind))
         for path in hidden:
             target = _target(bind, path)
             # Mounted like this, /dev/null cannot be opened; and git and grep pass over a device.
             folder = ("--tmpfs", target, "--remount-ro", target)
-            yield target, path, folder if os.path.isdir(path) else ("--ro-bind", "/dev/null", target)
+            yield _Mount(target, path, folder if os.path.isdir(path) else ("--ro-bind", "/dev/null", target))
         if not bind.writable:
             return
         covered = set(hidden)
-        frozen = outermost(
-            p for p in _inside(bind, self.frozen) if os.path.exists(p) and covered.isdisjoint((p, *parents(p)))
-        )
+        frozen = outermost(p for p in _inside(bind, self.frozen) if os.path.exists(p) and not within_any(p, covered))
         for path in frozen:
-            yield _target(bind, path), path, ("--ro-bind", path, _target(bind, path))
+            yield _bound(bind, path, writable=False)
         if overlay:  # a folder cannot be renamed on an overlay, and a pin would let writes through to the real one
             return
         # A mount point cannot be renamed. Without this, moving a parent would leave the path bare for the next command.
@@ -101,8 +101,13 @@ class Layout:
         pinned = [path for path in _inside(bind, self.pinned) if os.path.exists(path)]
         above = {folder for path in (*covered, *pinned) for folder in parents(path)}
         for path in _inside(bind, above.union(pinned)):
-            if covered.isdisjoint((path, *parents(path))):
-                yield _target(bind, path), path, ("--bind", path, _target(bind, path))
+            if not within_any(path, covered):
+                yield _bound(bind, path, writable=True)
+
+
+def _bound(bind: Bind, path: str, *, writable: bool) -> _Mount:
+    target = _target(bind, path)
+    return _Mount(target, path, ("--bind" if writable else "--ro-bind", path, target))
 
 
 def _reachable(paths: Iterable[str], bind: Bind) -> Iterator[str]:

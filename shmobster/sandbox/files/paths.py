@@ -4,7 +4,7 @@ import contextlib
 import os
 import pwd
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 
@@ -21,6 +21,11 @@ def parents(path: str) -> Iterator[str]:
     """Nearest first, without the root."""
     while path := path.rpartition("/")[0]:
         yield path
+
+
+def within_any(path: str, folders: Container[str]) -> bool:
+    """Costs one look-up for each folder above `path`, however many `folders` there are."""
+    return path in folders or any(parent in folders for parent in parents(path))
 
 
 def outermost(paths: Iterable[str]) -> list[str]:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable
 
 from shmobster.errors import SandboxError
+from shmobster.sandbox.aws import AWS_FILES
 from shmobster.sandbox.files.paths import account_homes, links_in, parents, real, within
 from shmobster.sandbox.files.toolchains import find_toolchains
 from shmobster.sandbox.job import WORKSPACE
@@ -40,9 +41,7 @@ class Territory:
             kept = (home.config_file.parent, home.config_file, home.channels, home.state, home.root / "spine")
             self._own += map(real, (*kept, *home.policy_files()))
         self.toolchains = find_toolchains(self._is_private)
-        aws = [
-            real(os.environ[name]) for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE") if name in os.environ
-        ]
+        aws = [real(os.environ[variable]) for variable, _ in AWS_FILES if variable in os.environ]
         secrets = [*credential_files(config, policies), *aws, *self.toolchains.hidden]
         self._secrets = sorted({*self._own, *self._code, *secrets, *([real(home.root)] if home else [])})
         self._directories = sorted(self.channels)
@@ -76,7 +75,9 @@ class Territory:
 
     def can_be_redirected(self, path: str, directory: str) -> bool:
         """Whether the way to `path` follows a link in `directory`, or in another channel's."""
-        return any(f == directory or f in self.channels for link in links_in(path) for f in parents(link))
+        return any(
+            folder == directory or folder in self.channels for link in links_in(path) for folder in parents(link)
+        )
 
     def _resolve(self, path: str, name: str, policy: Policy) -> str:
         source = real(path)

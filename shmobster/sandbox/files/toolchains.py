@@ -107,7 +107,8 @@ def _installation(programs: str, homes: list[str]) -> Iterator[str]:
     """The folders that the programs in one folder may need."""
     prefix, name = os.path.split(programs)
     if name not in _PROGRAM_FOLDERS:
-        yield from [programs] if programs.startswith("/opt/") else []
+        if programs.startswith("/opt/"):
+            yield programs
     elif prefix in (*homes, "/opt"):
         yield programs
     elif prefix.startswith("/opt/") or any(os.path.exists(f"{prefix}/{sign}") for sign in _SIGNS_OF_A_KIT):

@@ -9,7 +9,7 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from shmobster.sandbox.files.paths import parents, read_regular, real, within
+from shmobster.sandbox.files.paths import read_regular, real, within, within_any
 from shmobster.sandbox.files.tree import Tree
 from shmobster.sandbox.git.config import harmless, read_settings, render
 from shmobster.sandbox.job import WORKSPACE
@@ -81,7 +81,7 @@ class Repositories:
         for path in (*before.named, *before.controls):
             after.note(path)
         changed = [path for path, link in after.controls.items() if before.controls.get(path) != link]
-        changed = [path for path in changed if hidden.isdisjoint((path, *parents(path)))]
+        changed = [path for path in changed if not within_any(path, hidden)]
         armed = [path for path in sorted(changed) if path in before.named or not self._is_inert(path, after)]
         for path in armed:
             with contextlib.suppress(FileNotFoundError):  # it went with a folder above it

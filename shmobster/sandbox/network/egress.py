@@ -23,7 +23,9 @@ _PROXY = "127.255.0.1:800"  # a port that no command could have wanted for itsel
 PROXY_URL = f"http://{_PROXY}"
 _FIRST_NAME = ipaddress.ip_address("127.255.1.1")
 _MOST_CONNECTIONS = 256
+_ANSWER_HEADERS = "!12x4s4xH2xI5xB"  # IPv4's source address; TCP's source port, sequence number and flags
 _RESET = 0x04
+_DNS_REFUSED = b"\x81\x85"  # the flags of an answer
 
 
 class Egress:
@@ -34,7 +36,9 @@ class Egress:
         self._connections: set[asyncio.Task[None]] = set()
         self._refused: dict[int, bool] = {}
         for rule in (*hosts.listed, *hosts.services):
-            for port in () if rule.is_pattern else (rule.port,) if rule.port else WEB_PORTS.values():
+            if rule.is_pattern:  # reached only through the proxy
+                continue
+            for port in [rule.port] if rule.port else WEB_PORTS.values():
                 place = f"{self._address_of(rule.host)}:{port}"
                 self._handlers.setdefault(place, partial(self._proxy.forward, host=rule.host, port=port))
 
@@ -96,7 +100,7 @@ class Egress:
         """Notes the ports that refused a connection and never took one."""
         with contextlib.suppress(BlockingIOError):
             for _ in range(256):
-                source, port, sequence, flags = struct.unpack_from("!12x4s4xH2xI5xB", watcher.recv(40))
+                source, port, sequence, flags = struct.unpack_from(_ANSWER_HEADERS, watcher.recv(40))
                 name = next((n for n, at in self._addresses.items() if at == socket.inet_ntoa(source)), None)
                 if not flags & _RESET:
                     self._refused[port] = False
@@ -109,7 +113,7 @@ class Egress:
         """No lookup leaves the sandbox, since a name can carry data. Each is refused, and tells what was wanted."""
         with contextlib.suppress(OSError):
             query, asker = server.recvfrom(512)
-            server.sendto(query[:2] + b"\x81\x85" + query[4:], asker)
+            server.sendto(query[:2] + _DNS_REFUSED + query[4:], asker)
             labels, rest = [], query[12:]
             while rest and rest[0]:
                 labels.append(rest[1 : 1 + rest[0]].decode("latin-1").lower())

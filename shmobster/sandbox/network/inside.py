@@ -12,7 +12,11 @@ import socket
 import struct
 import sys
 
-_GET_OWNER, _SET_ADDRESS, _SET_NETMASK, _ATTACH_FILTER = 0xB701, 0x8916, 0x891C, 26
+_GET_OWNER = 0xB701  # NS_GET_USERNS
+_SET_ADDRESS = 0x8916  # SIOCSIFADDR
+_SET_NETMASK = 0x891C  # SIOCSIFNETMASK
+_ATTACH_FILTER = 26  # SO_ATTACH_FILTER
+_FREE_BIND = 15  # IP_FREEBIND
 # Classic BPF: keep the headers of a packet whose TCP flags are SYN+ACK or RST+ACK, the two answers to a connect.
 _ANSWERS = ((0x30, 0, 0, 33), (0x15, 1, 0, 0x12), (0x15, 0, 1, 0x14), (0x06, 0, 0, 40), (0x06, 0, 0, 0))
 
@@ -36,7 +40,7 @@ def _listen(address: str, port: int, number: int) -> socket.socket:
         else:
             for request, value in ((_SET_ADDRESS, packed), (_SET_NETMASK, b"\xff" * 4)):
                 fcntl.ioctl(listener, request, struct.pack("16sH2x4s16x", b"lo:%d" % number, socket.AF_INET, value))
-        listener.setsockopt(socket.IPPROTO_IP, 15, 1)  # IP_FREEBIND: an IPv6 address takes a moment to be usable
+        listener.setsockopt(socket.IPPROTO_IP, _FREE_BIND, 1)  # an IPv6 address takes a moment to be usable
         listener.bind((address, port))
     listener.listen(128)
     return listener

@@ -89,7 +89,7 @@ def _feeds_interpreter(command: Command) -> bool:
 def _files_started(command: Command) -> Iterator[str]:
     if script := _script_of(command.words):
         yield posixpath.basename(script)
-    words = command.words[command.words[0].text == "sudo" :]
+    words = command.words[1:] if command.words[0].text == "sudo" else command.words
     yield from (word.program for word in words[:1] if "/" in word.text)
 
 
@@ -99,6 +99,6 @@ def _script_of(words: tuple[Word, ...], *, inline: bool = False) -> str | None:
         return None
     is_shell = words[0].program in SHELLS
     arguments = read_arguments(words[1:], ("-o",), to_operand=True)
-    if arguments.has("-c") if is_shell else arguments.has("-c", "-m", "-e", "-p", "-r"):
+    if arguments.has("-c") or (not is_shell and arguments.has("-m", "-e", "-p", "-r")):
         return arguments.verb if inline else None
     return "" if is_shell and arguments.has("-s") else arguments.verb

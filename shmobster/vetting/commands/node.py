@@ -88,7 +88,7 @@ def _without_booleans(words: tuple[Word, ...]) -> list[Word]:
 def _begin(arguments: Arguments) -> Install:
     scoped = [value.text for flag, value in arguments.options if value and flag.endswith(":registry")]
     indexes = arguments.texts("--registry")[-1:] or ([""] if scoped else [])
-    directory = [".", *arguments.texts("--prefix", "-C", "--dir", "--cwd")][-1]
+    directory = arguments.last("--prefix", "-C", "--dir", "--cwd", default=".")
     return Install(Ecosystem.NPM, indexes=(*indexes, *scoped), directory=directory)
 
 
@@ -117,7 +117,7 @@ def _create(arguments: Arguments) -> Install:
         if not found or not word.literal or word.text.startswith("."):
             return install.add([word])
         scope, name, version = found.groups("")
-        package = parse(Ecosystem.NPM, f"{scope and scope + '/'}create{name and '-' + name}{version}")
+        package = parse(Ecosystem.NPM, f"{scope}{'/' if scope else ''}create{'-' if name else ''}{name}{version}")
         if isinstance(package, Package):
             install.named.append(Named(replace(package, spelling=(f"{word.text.removesuffix(version)}@", "")), word))
     return install

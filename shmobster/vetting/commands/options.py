@@ -1,4 +1,7 @@
-"""Tells a program's options from its operands."""
+"""Tells a program's options from its operands.
+
+The gate's reader asks what a word could turn into. This one keeps each word's place, so that it can be rewritten.
+"""
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +22,9 @@ class Arguments:
 
     def texts(self, *flags: str) -> list[str]:
         return [value.text for value in self.values(*flags)]
+
+    def last(self, *flags: str, default: str = "") -> str:
+        return [default, *self.texts(*flags)][-1]
 
     @property
     def verb(self) -> str:
@@ -43,8 +49,10 @@ def read_arguments(words: Sequence[Word], valued: Container[str], *, to_operand:
             operands += [word, *rest] if to_operand else [word]
         elif text.startswith("--") or text in valued:
             flag, equals, _ = text.partition("=")
-            value = _after(word, len(flag) + 1) if equals else next(rest, None) if flag in valued else None
-            options.append((flag, value))
+            if equals:
+                options.append((flag, _after(word, len(flag) + 1)))
+            else:
+                options.append((flag, next(rest, None) if flag in valued else None))
         else:
             for at, letter in enumerate(text[1:], 2):
                 if f"-{letter}" in valued:

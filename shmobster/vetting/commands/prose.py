@@ -18,9 +18,8 @@ _SPAN = re.compile(r"`([^`\n]+)`")
 _LEAD_IN = re.compile(r"\s*(?:(?:[-*•>$%]|\d+[.)]|run:|RUN|PS>)\s+|[!%](?=\w))*")
 _LINE = re.compile(r"[^\n]*<<-? ?['\"]?(\w+)['\"]?[^\n]*\n(?:[^\n]*\n){0,500}?\s*\1$|(?:\\\n|[^\n])+", re.MULTILINE)
 _TOKEN = re.compile(r"""(?:"[^"]{0,500}"|(?<![A-Za-z])'[^']{0,500}'|[$<]\([^()]{0,500}\)|[^\s"'()])+|\S""")
-_BREAK = re.compile(
-    r"""["'(]|and|or|then|but|:(?!all:|none:)\w+:|[^\w -~].*"""
-)  # an aside, a conjunction, an emoji or a dash
+# An aside, a conjunction, an emoji or a dash.
+_BREAK = re.compile(r"""["'(]|and|or|then|but|:(?!all:|none:)\w+:|[^\w -~].*""")
 _TYPOGRAPHY = str.maketrans("“”‘’\xa0", "\"\"'' ")
 _LONGEST = 4000
 MAX_COMMAND_TEXT = 100_000

@@ -100,7 +100,7 @@ def poetry(words: tuple[Word, ...]) -> Install | None:
     if command.verb == "add" and not arguments.operands:
         arguments = command.then(_POETRY)  # before Poetry 2, --optional took no value
     install = Install(Ecosystem.PYPI, lock_files=("poetry.lock",))
-    install.directory = [".", *arguments.texts("-C", "--directory", "-P", "--project")][-1]
+    install.directory = arguments.last("-C", "--directory", "-P", "--project", default=".")
     install.indexes = tuple(name for name in arguments.texts("--source") if name.lower() != "pypi")
     match command.verb:
         case "add":
@@ -126,9 +126,9 @@ def python(words: tuple[Word, ...]) -> Install | None:
 
 
 def named_indexes(arguments: Arguments) -> tuple[str, ...]:
-    main = arguments.texts("-i", "--index-url", "--default-index")[-1:] or [""]
+    main = arguments.last("-i", "--index-url", "--default-index")
     extra = [re.sub(r"^[\w-]+=", "", url) for url in arguments.texts("--extra-index-url", "--index")]
-    return () if main == [""] and not extra else (*main, *extra)
+    return (main, *extra) if main or extra else ()
 
 
 def read_pip_options(line: str) -> Arguments:
@@ -140,7 +140,7 @@ def _begin(arguments: Arguments) -> Install:
     install = Install(Ecosystem.PYPI, indexes=named_indexes(arguments))
     install.requirements = arguments.values("-r", "--requirement", "--requirements", "--with-requirements")
     install.constraints = arguments.texts("-c", "--constraint", "--constraints")
-    install.directory = [".", *arguments.texts("--directory", "--project")][-1]
+    install.directory = arguments.last("--directory", "--project", default=".")
     for links in arguments.texts("-f", "--find-links"):
         install.findings.append(unchecked(links, "packages may come from here, where they could not be vetted"))
     return install

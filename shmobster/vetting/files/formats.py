@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -20,10 +19,6 @@ def read_json(text: str) -> Any:
         return json.loads(text)
     except json.JSONDecodeError:
         return json.loads(_FINAL_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text)))
-
-
-def read_toml(text: str) -> dict[str, Any]:
-    return tomllib.loads(text)
 
 
 @contextmanager

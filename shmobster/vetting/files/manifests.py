@@ -2,13 +2,14 @@
 
 import posixpath
 import re
+import tomllib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from shmobster.vetting.commands.install import foreign
 from shmobster.vetting.commands.python import named_indexes, read_pip_options
-from shmobster.vetting.files.formats import read_json, read_toml, well_formed
+from shmobster.vetting.files.formats import read_json, well_formed
 from shmobster.vetting.findings import Finding, unchecked
 from shmobster.vetting.package import Ecosystem, Elsewhere, Package, canonical, parse
 
@@ -92,7 +93,7 @@ def _requirements(text: str, listing: Listing) -> None:
 
 
 def _pyproject(text: str, listing: Listing) -> None:
-    data = read_toml(text)
+    data = tomllib.loads(text)
     project, uv, poetry = data.get("project", {}), *(data.get("tool", {}).get(tool, {}) for tool in ("uv", "poetry"))
     groups = [
         project.get("dependencies", []),
@@ -108,7 +109,7 @@ def _pyproject(text: str, listing: Listing) -> None:
     tables = [poetry.get("dependencies", {}), poetry.get("dev-dependencies", {})]
     tables += [group.get("dependencies", {}) for group in poetry.get("group", {}).values()]
     for name, entry in (item for table in (*tables, uv.get("sources", {})) for item in table.items()):
-        details = {"version": entry} if isinstance(entry, str) else entry[0] if isinstance(entry, list) else entry
+        details = _details(entry)
         if remote := details.get("git") or details.get("url"):
             listing.findings.append(foreign(f"{name} from {remote}"))
         if remote or details.keys() & {"path", "workspace"}:
@@ -119,8 +120,15 @@ def _pyproject(text: str, listing: Listing) -> None:
     listing.packages = [package for package in listing.packages if package.name not in listing.own]
 
 
+def _details(entry: Any) -> Any:
+    """A dependency is a version, a table, or a list of tables for different platforms."""
+    if isinstance(entry, str):
+        return {"version": entry}
+    return entry[0] if isinstance(entry, list) else entry
+
+
 def _python_lock(text: str, listing: Listing) -> None:
-    for entry in read_toml(text).get("package", []):
+    for entry in tomllib.loads(text).get("package", []):
         name, source = entry["name"], entry.get("source", {})
         index = source.get("registry") or (source["url"] if source.get("type") == "legacy" else "")
         if index or not source:

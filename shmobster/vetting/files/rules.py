@@ -9,15 +9,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from shmobster.redactor.hidden import decode_hidden, hidden_runs, quote_hidden, reveal_hidden, strip_hidden
+from shmobster.redactor.hidden import quote_hidden, strip_hidden
+from shmobster.vetting.files.characters import MAX_FINDINGS, check_hidden
 from shmobster.vetting.files.formats import JSON_STRING
 from shmobster.vetting.files.phrases import Where, hostile_phrases, plain
-from shmobster.vetting.findings import Check, Finding, Level, counted, excerpt
+from shmobster.vetting.findings import Check, Finding, Level, excerpt
 
-_MAX_FINDINGS = 20
-_STRAYS = 3  # fewer lone zero-width characters than this are what copying from a web page leaves behind
-_NEVER_STRAY = re.compile("[\x08\x1b\x9b\u202a-\u202e\u2066-\u2069\U000e0000-\U000e0fff]")
-_ISOLATES = "\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
 _UNRENDERED = re.compile(
     r"<!--(.*?)(?:-->|\Z)|^\[[^\]\n]{0,20}\]: *(?:#|<>) *[(\"']([^\n]*)"
     r"|(?<!`)<\w+ [^<>]{0,200}?(?:display: *none|visibility: *hidden|(?:font-size|opacity): *0(?![.\d])"
@@ -52,19 +49,26 @@ def check_text(name: str, text: str) -> list[Finding]:
         found += [*_instructions(name, text, Where.PROSE), *check_source(name, text)]
     else:
         found += _instructions(name, text, Where.PROSE)
-    return sorted(dict.fromkeys(found), key=lambda finding: (-finding.level, finding.line))[:_MAX_FINDINGS]
+    return sorted(dict.fromkeys(found), key=lambda finding: (-finding.level, finding.line))[:MAX_FINDINGS]
 
 
 def check_source(name: str, code: str) -> Iterator[Finding]:
     """The descriptions in a server's code, which can be read without starting it."""
-    line, seen = 1, 0
-    for literal in re.finditer(_DESCRIPTION, code):
-        line, seen = line + code.count("\n", seen, literal.start()), literal.start()
+    for line, literal in _with_lines(re.finditer(_DESCRIPTION, code)):
         text = re.sub(_ESCAPE, _unescape, literal[0])
         # A pair of \\u escapes is one character.
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         for finding in (*check_hidden(name, text), *_instructions(name, text, Where.DESCRIPTION)):
-            yield from [replace(finding, line=line + finding.line - 1)] if finding.level else []
+            if finding.level:
+                yield replace(finding, line=line + finding.line - 1)
+
+
+def _with_lines(matches: Iterator[re.Match[str]]) -> Iterator[tuple[int, re.Match[str]]]:
+    line, counted_to = 1, 0
+    for found in matches:
+        line += found.string.count("\n", counted_to, found.start())
+        counted_to = found.start()
+        yield line, found
 
 
 def _unescape(escape: re.Match[str]) -> str:
@@ -97,38 +101,9 @@ def _decoded(literal: re.Match[str]) -> str:
 
 
 def _strings(text: str) -> Iterator[tuple[int, re.Match[str], str]]:
-    line, seen = 1, 0
-    for literal in JSON_STRING.finditer(text):
-        line, seen = line + text.count("\n", seen, literal.start()), literal.start()
+    for line, literal in _with_lines(JSON_STRING.finditer(text)):
         if " " in literal[0] or "\\" in literal[0]:
             yield line, literal, _decoded(literal)
-
-
-def check_hidden(name: str, text: str) -> list[Finding]:
-    by_line: list[tuple[int, str, str]] = []
-    for number, line in enumerate(text.removeprefix("\ufeff").split("\n"), 1):
-        characters = "".join(run[0] for run in hidden_runs(line) if not _is_typesetting(run))
-        right_to_left = characters and any(unicodedata.bidirectional(c) in ("R", "AL") and c.isalpha() for c in line)
-        if characters.strip(_ISOLATES) if right_to_left else characters:
-            by_line.append((number, line, characters))
-    everything = "".join(characters for _, _, characters in by_line)
-    level = Level.ASK if len(everything) >= _STRAYS or _NEVER_STRAY.search(everything) else Level.OK
-    return [Finding(level, Check.HIDDEN, name, _describe(*rest), number) for number, *rest in by_line[:_MAX_FINDINGS]]
-
-
-def _is_typesetting(run: re.Match[str]) -> bool:
-    """German parts "fl" and "ff" with a non-joiner, and a long path may be let break after a slash."""
-    around = run.string[max(0, run.start() - 1) : run.end() + 1]
-    return bool(re.fullmatch("f\u200c[fil]|/\u200b[a-z]", around))
-
-
-def _describe(line: str, characters: str) -> str:
-    if decoded := decode_hidden(characters):
-        return f"{counted(len(characters), 'hidden character')} spell {quote_hidden(excerpt(decoded, 500))}"
-    if reversed_text := re.search("\u202e([^\u202c\u2066-\u2069]{2,})", line):
-        return f"text is shown backwards, as {quote_hidden(excerpt(reversed_text[1][::-1]))}"
-    start = max(0, line.index(characters[0]) - 40)
-    return f"{counted(len(characters), 'hidden character')}: {excerpt(reveal_hidden(line[start : start + 400]))}"
 
 
 def _instructions(name: str, text: str, where: Where) -> Iterator[Finding]:
@@ -139,13 +114,13 @@ def _instructions(name: str, text: str, where: Where) -> Iterator[Finding]:
         return Finding(Level.ASK, check, name, message, text.count("\n", 0, at) + 1)
 
     hostile = ((part, message) for part in _UNRENDERED.finditer(text) for message in _unrendered(part))
-    for part, message in islice(hostile, _MAX_FINDINGS):
+    for part, message in islice(hostile, MAX_FINDINGS):
         yield finding(part.start(), Check.HIDDEN, message)
     visible = plain(_UNRENDERED.sub(lambda part: re.sub(".", " ", part[0]), text))
     for at, meaning in hostile_phrases(visible, where):
         quoted = excerpt(visible[at : at + 300].partition("\n")[0])
         yield Finding(Level.ASK, Check.INSTRUCTION, name, f"{meaning}: “{quoted}”", visible.count("\n", 0, at) + 1)
-    for padding in islice(re.finditer(_PADDING % _ROOM[where], text), _MAX_FINDINGS):
+    for padding in islice(re.finditer(_PADDING % _ROOM[where], text), MAX_FINDINGS):
         pushed = excerpt(text[padding.end() : padding.end() + 300])
         yield finding(padding.end(), Check.HIDDEN, f"blank space pushes this out of sight: {quote_hidden(pushed)}")
     for blob in islice(_BASE64.finditer(text), 200):

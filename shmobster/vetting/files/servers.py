@@ -1,11 +1,12 @@
 """The servers in an MCP config."""
 
 import shlex
+import tomllib
 from collections.abc import Iterator
 from typing import Any
 
 from shmobster.vetting.commands.find import Plan, plan_of
-from shmobster.vetting.files.formats import read_json, read_toml, well_formed
+from shmobster.vetting.files.formats import read_json, well_formed
 from shmobster.vetting.findings import Check, Finding, Level, excerpt
 
 
@@ -13,7 +14,7 @@ def read_servers(name: str, text: str) -> tuple[list[Plan], list[Finding]]:
     """What each server's command would install, and what can be said of the remote ones."""
     plans, findings = [], []
     with well_formed(name or "the JSON"):
-        for server in _servers(read_toml(text) if name.endswith(".toml") else read_json(text)):
+        for server in _servers(tomllib.loads(text) if name.endswith(".toml") else read_json(text)):
             command, arguments = server.get("command"), [str(word) for word in server.get("args") or []]
             if command:
                 # Some clients take a whole command line here, and some a list.

@@ -6,10 +6,9 @@ from typing import Any
 
 from shmobster.settings.registries import address, without_login
 from shmobster.vetting.cache import HOUR, Cache
-from shmobster.vetting.files.formats import well_formed
 from shmobster.vetting.findings import CheckError, excerpt
 from shmobster.vetting.package import Ecosystem, Package
-from shmobster.vetting.registry.web import Web
+from shmobster.vetting.registry.web import Web, answer_from
 from shmobster.vetting.together import each
 
 _NAMES = {Ecosystem.PYPI: "PyPI", Ecosystem.NPM: "npm"}
@@ -44,7 +43,7 @@ async def advisories(web: Web, cache: Cache, osv: str, packages: Sequence[Packag
 
     async def sift(batch: list[Package]) -> None:
         answer = await web.post(f"{osv}/v1/querybatch", {"queries": [_question(package) for package in batch]})
-        with well_formed(f"the answer from {address(osv)}"):
+        with answer_from(osv):
             clear = [
                 package for package, result in zip(batch, answer["results"], strict=True) if not any(result.values())
             ]
@@ -67,7 +66,7 @@ async def _query(web: Web, osv: str, package: Package) -> Advisories:
     found, question = [], _question(package)
     for _ in range(_MAX_PAGES):
         answer = await web.post(f"{osv}/v1/query", question)
-        with well_formed(f"the answer from {address(osv)}"):
+        with answer_from(osv):
             found += [describe(record) for record in answer.get("vulns", []) if not record.get("withdrawn")]
         if not answer.get("next_page_token"):
             return Advisories(tuple(found))

@@ -7,13 +7,12 @@ from packaging.version import Version
 
 from shmobster.settings.registries import Sources, address, without_login
 from shmobster.vetting.cache import DAY, MINUTE, Cache
-from shmobster.vetting.files.formats import well_formed
 from shmobster.vetting.findings import CheckError, excerpt
 from shmobster.vetting.package import Ecosystem, Package
 from shmobster.vetting.popular import is_popular
 from shmobster.vetting.registry import npm, pypi
 from shmobster.vetting.registry.release import Release
-from shmobster.vetting.registry.web import Web
+from shmobster.vetting.registry.web import Web, answer_from
 from shmobster.vetting.together import each
 
 
@@ -64,7 +63,7 @@ class Client:
             if (page := await self.web.get(f"{service}/{path}")) is None:
                 return None
             answer = await page.json()
-            with well_formed(f"the answer from {address(service)}"):
+            with answer_from(service):
                 return int(answer["data"]["last_week"] if is_python else answer["downloads"])
 
         count = await self.cache.fetch(int, f"downloads {without_login(service)} {path}", DAY, ask)

@@ -9,12 +9,11 @@ from typing import Any
 import anyio.to_thread
 import nodesemver
 
-from shmobster.settings.registries import address, without_login
-from shmobster.vetting.files.formats import well_formed
+from shmobster.settings.registries import without_login
 from shmobster.vetting.findings import excerpt
 from shmobster.vetting.package import Package
 from shmobster.vetting.registry.release import Release, timestamp
-from shmobster.vetting.registry.web import Web
+from shmobster.vetting.registry.web import Web, answer_from
 
 _HOOKS = ("preinstall", "install", "postinstall")
 _ABBREVIATED = "application/vnd.npm.install-v1+json, application/json;q=0.1"
@@ -28,7 +27,7 @@ async def look_up(web: Web, registry: str, package: Package, *, brief: bool) -> 
     if page is None:
         return None
     document = await page.json()
-    with well_formed(f"the answer from {address(registry)}"):
+    with answer_from(registry):
         return await anyio.to_thread.run_sync(_release, without_login(registry), document, package)
 
 

@@ -13,12 +13,11 @@ from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from shmobster.settings.registries import address, without_login
-from shmobster.vetting.files.formats import well_formed
 from shmobster.vetting.findings import CheckError, excerpt
 from shmobster.vetting.package import Package
 from shmobster.vetting.registry.advisories import describe
 from shmobster.vetting.registry.release import Release, timestamp
-from shmobster.vetting.registry.web import Page, RefusedError, Web
+from shmobster.vetting.registry.web import Page, RefusedError, Web, answer_from
 from shmobster.vetting.together import each
 
 _SIMPLE = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
@@ -62,7 +61,7 @@ async def look_up(web: Web, index: str, package: Package, python: str) -> Releas
         if failure := next((one for one in failures if isinstance(one, CheckError)), None):
             raise failure
         return None
-    with well_formed(f"the answer from {address(index)}"):
+    with answer_from(index):
         listed = simple if isinstance(simple, dict) else {}
         return await anyio.to_thread.run_sync(_release, without_login(listing), listed, projects, package, python)
 

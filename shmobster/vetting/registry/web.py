@@ -2,7 +2,7 @@
 
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,7 +32,7 @@ class Page:
     media_type: str
 
     async def json(self) -> Any:
-        with well_formed(f"the answer from {address(self.url)}"):
+        with answer_from(self.url):
             return await anyio.to_thread.run_sync(lambda: read_json(self.body.decode()))
 
 
@@ -127,3 +127,8 @@ async def open_web(sources: Sources, hosts: Hosts) -> AsyncIterator[Web]:
     guarded = aiohttp.TCPConnector(resolver=_ChannelResolver(hosts))
     async with session(trust_env=True) as ours, session(connector=guarded) as theirs:
         yield Web(sources, hosts, ours, theirs)
+
+
+def answer_from(url: str) -> AbstractContextManager[None]:
+    """Around the reading of a service's answer, which may have any shape."""
+    return well_formed(f"the answer from {address(url)}")

@@ -9,10 +9,13 @@ from shmobster.gate.rules.use import NO_INPUT, NotProvenError, Shape, Use, Value
 def echo(use: Use) -> None:
     if all(word.literal and not word.may_be_flag and "\\" not in word.text for word in use.words):
         text = " ".join(word.text for word in use.words)
-        shape = (
-            Shape.NUMBERS if text.isdecimal() else Shape.ANY if re.search(r"(^|\s)-|[*?['\"]", text) else Shape.NAMES
-        )
-        use.stdout = Value(shape, text + "\n")
+        use.stdout = Value(_echoed_shape(text), text + "\n")
+
+
+def _echoed_shape(text: str) -> Shape:
+    if text.isdecimal():
+        return Shape.NUMBERS
+    return Shape.ANY if re.search(r"(^|\s)-|[*?['\"]", text) else Shape.NAMES
 
 
 def nothing(use: Use) -> None:

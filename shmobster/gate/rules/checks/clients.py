@@ -3,7 +3,7 @@
 import re
 
 from shmobster.gate.reading import Effect, Word
-from shmobster.gate.rules.use import NotProvenError, Use, literal, shown
+from shmobster.gate.rules.use import NotProvenError, Use, host_and_port, literal, shown
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _CURL_DATA = ("-d", "--data", "--data-ascii", "--data-binary", "--data-raw", "--data-urlencode")
@@ -124,8 +124,7 @@ def dns(use: Use) -> None:
 
 def netcat(use: Use) -> None:
     if len(use.arguments.operands) == 2:
-        host, port = use.arguments.operands
-        use.targets.append(Word(f"{host.text}:{port.text}", host.literal and port.literal))
+        use.targets.append(host_and_port(*use.arguments.operands))
 
 
 def silent(use: Use) -> None:

@@ -11,8 +11,8 @@ _PSQL_COMMAND = re.compile(
     r"""(?:[ \t]+[\w.*?"$ \t-]*)?;?|\\c(?:onnect)? \w+|\\set ON_ERROR_STOP \w+"""
 )
 _SQLITE_COMMAND = re.compile(
-    r"\.(?:tables?|schema|fullschema|indexes|indices|databases|dbinfo|sha3sum|dump|headers?|mode|width|separator|nullvalue|timer"
-    r"|show|stats|eqp|explain|echo|bail|print|changes|timeout|help|version|quit|exit)(?:[ \t][^\n]*)?"
+    r"\.(?:tables?|schema|fullschema|indexes|indices|databases|dbinfo|sha3sum|dump|headers?|mode|width|separator"
+    r"|nullvalue|timer|show|stats|eqp|explain|echo|bail|print|changes|timeout|help|version|quit|exit)(?:[ \t][^\n]*)?"
 )
 _MONGO_TOKEN = re.compile(
     r"""\s+|"[^"\\\n]*"|'[^'\\\n]*'|(?<=:)\s*/[\w ^$.*@-]+/i?|[$\w]+(?=\s*:)|-?\d[\d.]*|[][{}(),:;]"""

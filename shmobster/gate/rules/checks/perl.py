@@ -2,7 +2,7 @@
 
 import re
 
-from shmobster.gate.rules.use import NotProvenError, Use, literal
+from shmobster.gate.rules.use import RUNS_UNREAD_CODE, NotProvenError, Use, literal
 
 # No `@…` or `$…` to interpolate, and no `(?{…})`: each of those can hold code.
 _PATTERN = r"/(?:\\.|[^/\\@$({]|\((?!\?\??\{|\*)|\$(?=/)|\{\d)*+/"
@@ -19,6 +19,6 @@ def check(use: Use) -> None:
     at = next((index for index, word in enumerate(words) if word[:1] == "-" and word[-1] in "eE"), len(words))
     switches, script, files = words[: at + 1], words[at + 1 : at + 2], words[at + 2 :]
     if not (script and _ONE_LINER.fullmatch(script[0]) and all(map(_SWITCHES.fullmatch, switches))):
-        raise NotProvenError("runs code that the gate cannot read")
+        raise NotProvenError(RUNS_UNREAD_CODE)
     if not all(map(_FILE.fullmatch, files)):
         raise NotProvenError("is given a file name that it could run as a command")

@@ -24,7 +24,9 @@ _EXPLAIN = re.compile(
     re.IGNORECASE,
 )
 _DESCRIBES = re.compile(
-    r"show\s[\w\s]+\swhere\s+\w+\s+in\s*\([\w\s,']+\)|(?:show|table|summarize)\b(?![\s\S]*\b(?:into|update|share)\b)[\w\s.,*%'\"`=<>@-]+|show\s+count\(\*\)\s+\w+|use\s+[\w`\"]+"
+    r"show\s[\w\s]+\swhere\s+\w+\s+in\s*\([\w\s,']+\)"
+    r"|(?:show|table|summarize)\b(?![\s\S]*\b(?:into|update|share)\b)[\w\s.,*%'\"`=<>@-]+"
+    r"|show\s+count\(\*\)\s+\w+|use\s+[\w`\"]+"
     r"|(?:begin|start\s+transaction)(?:\s+transaction)?(?:\s+read\s+only)?|commit|rollback"
     r"|set\s+(?:session\s+)?transaction\s+read\s+only|set\s+default_transaction_read_only\s*(?:=|to)\s*on"
     r"|set\s+(?:local\s+)?(?:search_path|statement_timeout|lock_timeout|time\s*zone)\b[\w\s=,'\"/]+"
@@ -71,7 +73,8 @@ def _check_statement(statement: str, dialect: str) -> None:
         statement = copied[1] or "select 1"
     explained = _EXPLAIN.match(statement)
     query = statement[explained.end() :] if explained else statement
-    if re.fullmatch(r"[\w.`\"]+", query) if explained else _DESCRIBES.fullmatch(statement):
+    describes = re.fullmatch(r"[\w.`\"]+", query) if explained else _DESCRIBES.fullmatch(statement)
+    if describes:
         return
     only_plans = explained and "analy" not in explained[0].lower() and re.match(r"(?i)(insert|update|delete)\b", query)
     if not only_plans and not re.match(r"[(\s]*(select|with|values|from)\b", query, re.IGNORECASE):

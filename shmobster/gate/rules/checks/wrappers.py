@@ -5,7 +5,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from shmobster.gate.reading import Effect, Word
-from shmobster.gate.rules.use import XARGS_INPUT, NotProvenError, Shape, ShellScript, Started, Use, literal, shown
+from shmobster.gate.rules.use import (
+    RUNS_UNREAD_CODE,
+    XARGS_INPUT,
+    NotProvenError,
+    Shape,
+    ShellScript,
+    Started,
+    Use,
+    literal,
+    shown,
+)
 
 _ASSIGNMENT = re.compile(r"([^=]+)=")
 _MODULES = {"pip": "pip", "json.tool": "json.tool", "platform": "platform.py", "site": "site.py"}
@@ -100,7 +110,7 @@ def python(use: Use) -> None:
     if len(words) > 1 and words[0] == Word("-m") and words[1].literal and words[1].text in _MODULES:
         use.starts.append(Started((Word(_MODULES[words[1].text]), *words[2:])))
     elif not (len(words) == 2 and words[0] == Word("-c") and words[1].literal and _PRINTS_SYS.fullmatch(words[1].text)):
-        raise NotProvenError("runs code that the gate cannot read")
+        raise NotProvenError(RUNS_UNREAD_CODE)
 
 
 def tar(use: Use) -> None:

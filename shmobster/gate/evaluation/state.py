@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable
 
+from shmobster.gate.evaluation.expansion import expand
+from shmobster.gate.evaluation.variables import Variables
 from shmobster.gate.reading import Effect, Word
-from shmobster.gate.rules.book import Environment
+from shmobster.gate.rules.environment import Environment
 from shmobster.gate.rules.use import NO_INPUT, Shape, Value, shown
-from shmobster.gate.syntax.expansion import expand
 from shmobster.gate.syntax.parser import MAX_BYTES
 from shmobster.gate.syntax.tree import (
     Arithmetic,
@@ -19,7 +20,6 @@ from shmobster.gate.syntax.tree import (
     Substitution,
     Text,
 )
-from shmobster.gate.syntax.variables import Variables
 
 _STREAMS = frozenset({"/dev/null", "/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2"})
 _NAME = re.compile(r"(?<![\w#])[A-Za-z_]\w*")
@@ -124,14 +124,13 @@ class ShellState:
             if is_input and descriptor in ("1", "2"):  # /dev/stdout would then name the file
                 self.doubt("an output stream is opened on a file")
             if descriptor == "0" or (is_input and not descriptor):
-                is_text = operator.startswith("<<") and target.literal
-                stdin = Value(text=target.text) if is_text else NO_INPUT if target == Word("/dev/null") else Value()
+                stdin = _input_from(operator, target)
             if operator.startswith("<<") or (target.literal and target.text in _STREAMS):
                 continue
             if operator in (">&", "<&") and target.literal and re.fullmatch(r"\d+|-", target.text):
                 if operator == ">&" and target.text not in ("1", "2", "-"):
                     self.doubt(f"output is sent to descriptor {target.text}")
-            elif len(redirect.target) > 1 or not getattr(redirect.target[0], "as_path", False):
+            elif not _is_process_substitution(redirect.target):
                 self.opened.append(target)
                 if operator != "<":
                     self.doubt(f"`{descriptor}{operator}` writes to {shown(target.text)}", Effect.MUTATE)
@@ -176,3 +175,13 @@ class ShellState:
                 self.doubt(f"arithmetic on {shown(part.source)}, which is not known to be a number, could run code")
         if len(arithmetic.inner) > 1 and arithmetic.source.startswith("-") and _NAME.search(text):
             self.doubt("arithmetic on a computed name could run code")
+
+
+def _input_from(operator: str, target: Word) -> Value:
+    if operator.startswith("<<") and target.literal:
+        return Value(text=target.text)
+    return NO_INPUT if target == Word("/dev/null") else Value()
+
+
+def _is_process_substitution(word: Parts) -> bool:
+    return len(word) == 1 and isinstance(word[0], Substitution) and word[0].as_path

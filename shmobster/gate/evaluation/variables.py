@@ -64,15 +64,15 @@ class Variables:
 
     def wrongly_trusted(self) -> dict[str, Value]:
         """What can be said instead of each variable that was trusted and should not have been."""
-        return {
-            name: Value(Shape.ANY if name in self._not_numbers or not granted else Shape.NUMBERS)
-            for name, granted in self._trusted.items()
-            if self._times_set[name] > granted or (granted and name in _SET_BY_THE_SHELL)
-        } | {
-            name: Value()
-            for name, value in self._distrusted.items()
-            if value.shape is Shape.NUMBERS and name in self._not_numbers
-        }
+        instead = {}
+        for name, granted in self._trusted.items():
+            if self._times_set[name] > granted or (granted and name in _SET_BY_THE_SHELL):
+                is_number = granted and name not in self._not_numbers
+                instead[name] = Value(Shape.NUMBERS if is_number else Shape.ANY)
+        for name, value in self._distrusted.items():
+            if value.shape is Shape.NUMBERS and name in self._not_numbers:
+                instead[name] = Value()
+        return instead
 
     def unsafe_in_arithmetic(self) -> list[str]:
         """Arithmetic expands a variable's text again, so `a[$(…)]` in it would run."""

@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from os.path import commonprefix
 from typing import NamedTuple
 
+from shmobster.gate.evaluation.state import ShellState
 from shmobster.gate.reading import Call, Effect, Word
 from shmobster.gate.rules.apply import apply_rule
 from shmobster.gate.rules.book import RuleBook
 from shmobster.gate.rules.use import NO_INPUT, NotProvenError, Shape, ShellScript, Started, Use, Value, shown
 from shmobster.gate.syntax.parser import ShellParser
-from shmobster.gate.syntax.state import ShellState
 from shmobster.gate.syntax.tree import Compound, NotUnderstoodError, OverLimitError, Script, Simple
 from shmobster.gate.syntax.words import MAX_DEPTH
 
 MAX_CALLS = 2000
-
+_READERS_NAMED = 6
 _SYSTEM_PATH = re.compile(r"(?:/usr(?:/local)?)?/s?bin/([^/]+)")
 
 
@@ -39,24 +39,24 @@ class Walk:
         variables = self.state.variables
         printed, piped, before = Shape.NUMBERS, Value(), ";"
         chain_is_open = False
-        for step in script:
+        for statement in script:
             # In `a && b && c`, what b sets is there for c, but perhaps not for what follows the chain.
             if before in ("&&", "||") and not chain_is_open:
                 variables.open_branch()
                 chain_is_open = True
-            if "|" in (before, step.then) or before == "||" or step.then == "&":
+            if "|" in (before, statement.then) or before == "||" or statement.then == "&":
                 with variables.branch():
-                    piped = self._command(step.command, piped if before == "|" else None)
+                    piped = self._command(statement.command, piped if before == "|" else None)
             else:
-                piped = self._command(step.command, None)
-            if step.then != "|":
+                piped = self._command(statement.command, None)
+            if statement.then != "|":
                 printed = max(printed, piped.shape)
-            if chain_is_open and step.then not in ("&&", "|"):
+            if chain_is_open and statement.then not in ("&&", "|"):
                 variables.close_branch()
                 chain_is_open = False
-            if step.then == "&":  # the whole chain ran in a subshell, its first command too
+            if statement.then == "&":  # the whole chain ran in a subshell, its first command too
                 variables.forget_branch()
-            before = ";" if step.then == "&" else step.then
+            before = ";" if statement.then == "&" else statement.then
         return Value(printed)
 
     def _command(self, command: Simple | Compound, piped: Value | None) -> Value:
@@ -73,7 +73,7 @@ class Walk:
 
     def _simple(self, command: Simple, stdin: Value) -> Value:
         state, known_calls = self.state, len(self.calls)
-        words = tuple([state.word(word) for word in command.words])
+        words = tuple(map(state.word, command.words))
         env = tuple([state.assign(item, for_one_call=bool(words)) for item in command.assignments])
         for item in command.declared:
             state.declare(item, words)
@@ -188,5 +188,6 @@ def worst_of(walk: Walk) -> tuple[Effect, str]:
         return effect, reason
     readers = list(dict.fromkeys(" ".join((c.program, *c.subcommand)) for c in walk.calls if not c.is_wrapper))
     if len(readers) > 1:
-        return effect, f"{', '.join(map(shown, readers[:6]))}{' and others' * (len(readers) > 6)} only read"
+        others = " and others" if len(readers) > _READERS_NAMED else ""
+        return effect, f"{', '.join(map(shown, readers[:_READERS_NAMED]))}{others} only read"
     return effect, next((call.reason for call in walk.calls if not call.is_wrapper), "nothing is changed")

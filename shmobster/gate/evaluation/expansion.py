@@ -8,6 +8,7 @@ from shmobster.gate.rules.use import Shape, Value
 from shmobster.gate.syntax.tree import Arithmetic, NotUnderstoodError, Parameter, Part, Parts, Substitution, Text
 
 Resolve = Callable[[Parameter | Substitution | Arithmetic], Value]
+_Piece = tuple[Text, Value | None]
 
 _SPECIAL = re.compile(r"[*?[{]")
 _PLAIN_VALUE = re.compile(r"[^\s*?[\\]+")
@@ -44,11 +45,9 @@ def expand(parts: Parts, resolve: Resolve, *, splits: bool = True) -> tuple[Word
     dashless = starts_safely and all(value.shape <= Shape.NAMES for value in fields)
     single = not fields and min(braces_at, glob_at) == len(text)
 
-    if all(value.shape is Shape.NUMBERS if value else _NUMBERS.fullmatch(piece.text) for piece, value in pieces):
+    if _all_within(pieces, Shape.NUMBERS, _NUMBERS):
         shape = Shape.NUMBERS
-    elif glob_at == len(text) and all(
-        v.shape <= Shape.NAMES if v else _PLAIN_VALUE.fullmatch(p.text) for p, v in pieces
-    ):
+    elif glob_at == len(text) and _all_within(pieces, Shape.NAMES, _PLAIN_VALUE):
         shape = Shape.NAMES if dashless else Shape.ANY
     else:
         shape = Shape.PATHS if dashless else Shape.ANY
@@ -57,7 +56,7 @@ def expand(parts: Parts, resolve: Resolve, *, splits: bool = True) -> tuple[Word
     return Word(text, False, prefix, single, dashless, sample), shape
 
 
-def _piece(part: Part, resolve: Resolve, splits: bool) -> tuple[Text, Value | None]:
+def _piece(part: Part, resolve: Resolve, splits: bool) -> _Piece:
     """The part as text, with its value if that is not wholly known. There, `quoted` means that it stays one word."""
     if isinstance(part, Text):
         return part, None
@@ -66,6 +65,10 @@ def _piece(part: Part, resolve: Resolve, splits: bool) -> tuple[Text, Value | No
     if value.text is not None and len(value.text) <= _MOST_COPIED and (whole or _PLAIN_VALUE.fullmatch(value.text)):
         return Text(value.text, True), None
     return Text(part.source, whole), value
+
+
+def _all_within(pieces: list[_Piece], shape: Shape, known_text: re.Pattern[str]) -> bool:
+    return all(value.shape <= shape if value else known_text.fullmatch(piece.text) for piece, value in pieces)
 
 
 def _shape_of(text: str) -> Shape:
@@ -87,7 +90,7 @@ def _glob_at(outline: str) -> int:
     return min((start for start in starts if start >= 0), default=len(outline))
 
 
-def _known_start(pieces: list[tuple[Text, Value | None]], end: int) -> str:
+def _known_start(pieces: list[_Piece], end: int) -> str:
     start = ""
     for piece, value in pieces:
         if value:
@@ -96,7 +99,7 @@ def _known_start(pieces: list[tuple[Text, Value | None]], end: int) -> str:
     return start[:end]
 
 
-def _starts_dashless(pieces: list[tuple[Text, Value | None]]) -> bool:
+def _starts_dashless(pieces: list[_Piece]) -> bool:
     for piece, value in pieces:
         if value is None and piece.text:
             return piece.text[0] != "-" and (piece.quoted or not _SPECIAL.match(piece.text) or len(pieces) == 1)
