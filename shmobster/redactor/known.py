@@ -3,7 +3,6 @@
 import base64
 import json
 import shlex
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from urllib.parse import quote, quote_plus, unquote_to_bytes
@@ -27,16 +26,18 @@ class _Form:
 class KnownValues:
     def __init__(self) -> None:
         self._values: set[bytes] = set()
-        self._forms: defaultdict[bytes, set[_Form]] = defaultdict(set)
+        self._forms: dict[bytes, frozenset[_Form]] = {}  # a set is replaced whole, since a thread may be reading it
 
-    def add(self, values: Iterable[bytes]) -> bool:
-        """Returns whether any was new."""
+    def add(self, values: Iterable[bytes]) -> None:
         new = {part for value in values for part in _parts(value) if not _is_trivial(part)} - self._values
+        for form in (form for value in new for form in _forms(value)):
+            head = form.text[:_HEAD]
+            self._forms[head] = self._forms.get(head, frozenset()) | {form}
         self._values |= new
-        for value in new:
-            for form in _forms(value):
-                self._forms[form.text[:_HEAD]].add(form)
-        return bool(new)
+
+    @property
+    def count(self) -> int:
+        return len(self._values)
 
     @property
     def heads(self) -> list[bytes]:

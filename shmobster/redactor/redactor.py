@@ -62,19 +62,16 @@ def _shaped(data: bytes) -> Iterator[Span]:
 class Redactor:
     def __init__(self) -> None:
         self._known = KnownValues()
-        self._value_seeker: _Seeker | None = None
-        self._stale = False
-        # Each step of a turn sends the same prompt and history again.
-        self._remembered = lru_cache(_REMEMBERED_TEXTS)(self._redact)
+        self._sought: tuple[int, _Seeker] | None = None  # with the number of known values that it was built for
+        # Each step of a turn sends the same prompt and history again. An answer holds until a value is learnt.
+        self._remembered = lru_cache(_REMEMBERED_TEXTS)(lambda text, _known_values: self._redact(text))
 
     def learn(self, values: Iterable[str]) -> None:
         """Add known secrets. None is ever forgotten: a rotated key may still work."""
-        if self._known.add(map(_encode, values)):
-            self._stale = True
-            self._remembered.cache_clear()
+        self._known.add(map(_encode, values))
 
     def redact(self, text: str) -> str:
-        return self._remembered(text) if len(text) <= _LONGEST_REMEMBERED else self._redact(text)
+        return self._remembered(text, self._known.count) if len(text) <= _LONGEST_REMEMBERED else self._redact(text)
 
     def _redact(self, text: str) -> str:
         if len(text) < 4:
@@ -116,13 +113,18 @@ class Redactor:
         return merged
 
     def _valued(self, data: bytes) -> Iterator[Span]:
-        if self._stale:
-            heads = (b"".join(b"\\x%02x" % byte for byte in head) for head in self._known.heads)
-            self._value_seeker, self._stale = _Seeker(heads), False
-        resume = 0
-        while self._value_seeker and (start := self._value_seeker.next(data, resume)) is not None:
+        seeker, resume = self._value_seeker(), 0
+        while seeker and (start := seeker.next(data, resume)) is not None:
             resume = start + 1
             yield from self._known.at(data, start)
+
+    def _value_seeker(self) -> _Seeker | None:
+        """A value may be learnt while a worker thread builds this. The count is taken first, so it is built again."""
+        count, sought = self._known.count, self._sought
+        if count and (sought is None or sought[0] != count):
+            heads = (b"".join(b"\\x%02x" % byte for byte in head) for head in self._known.heads)
+            sought = self._sought = count, _Seeker(heads)
+        return sought[1] if sought else None
 
 
 def replace_spans(data: bytes, spans: Iterable[Span], start: int = 0, end: int | None = None) -> bytes:

@@ -4,6 +4,7 @@ import subprocess
 from urllib.parse import quote
 
 import pytest
+import re2
 
 from shmobster.redactor import Redactor
 from shmobster.redactor.redactor import MARKER
@@ -90,3 +91,16 @@ def test_the_command_keeps_every_other_byte():
     text = around % Maker(11).tokens()[0].encode()
     done = subprocess.run([*SHMOBSTER, "redact"], input=text, env=ENVIRONMENT, capture_output=True, check=True)
     assert done.stdout == around % MARKER.encode()
+
+
+def test_a_value_learnt_while_the_search_is_being_built_is_not_lost(monkeypatch):
+    redactor, late = knowing("quince-marmalade-1"), "damson-chutney-2"
+    build = re2.compile
+
+    def build_while_another_thread_learns(*arguments):
+        redactor.learn([late])
+        return build(*arguments)
+
+    monkeypatch.setattr(re2, "compile", build_while_another_thread_learns)
+    redactor.redact(late)
+    assert redactor.redact(late) == MARKER
