@@ -2,6 +2,7 @@
 
 import hashlib
 import posixpath
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
@@ -15,6 +16,7 @@ from shmobster.vetting.package import Ecosystem, Package
 
 ReadFile = Callable[[str], Awaitable[bytes | None]]  # None if there is no such file
 _MANIFESTS = {Ecosystem.PYPI: "pyproject.toml", Ecosystem.NPM: "package.json"}
+_SHELL_DECIDES = re.compile(r"[$`*?]|(?:^|/)~")
 _MAX_FILES = 50
 _MAX_PARENTS = 3
 
@@ -41,6 +43,8 @@ class Project:
     async def _follow(self, install: Install) -> list[Package]:
         if install.after_changes and (install.requirements or install.projects):
             self.findings.append(unchecked("", "the command may change its list of packages before it installs them"))
+        if install.projects and _SHELL_DECIDES.search(install.directory):
+            self.findings.append(unchecked("", "the shell decides which directory it installs in. Write the path out"))
         if install.prefers_local:
             await self._drop_local_programs(install)
         if not all(word.literal and word.text not in ("-", "/dev/stdin") for word in install.requirements):

@@ -170,6 +170,13 @@ async def test_malware_deep_in_a_large_lock_file_stops_the_install(team, registr
     assert registry.asked.count("/v1/query") == 1
 
 
+async def test_a_project_in_a_directory_that_the_shell_works_out_is_not_passed_as_vetted(team, registry):
+    await team.start()
+    for move in ('cd "$(cat where)"', "cd ~/app", "cd", "cd app && cd -", "cd app-*"):
+        assert "which directory it installs in" in (await card_for(team, f"{move} && npm ci")).text
+    assert "which directory" not in (await card_for(team, "cd app && npm ci")).text
+
+
 async def test_a_range_that_cannot_be_pinned_voids_the_card_if_it_moves(team, registry):
     registry.module("jam-jar", "1.0.0")
     (team.red / "package.json").write_text('{"dependencies": {"jam-jar": "^1"}}')

@@ -63,7 +63,7 @@ def plan_of(script: str, env: dict[str, str] | None = None, *, is_server: bool =
         if program == "export":
             exported |= own
         elif program in ("cd", "pushd"):
-            directory = posixpath.join(directory, words[-1].text)
+            directory = posixpath.join(directory, _entered(words))
         server = _server_command(words, plan)
         words += (Word("what xargs reads", literal=False),) if program == "xargs" else ()
         for install in _installs(server or words):
@@ -85,6 +85,12 @@ def add_unseen(plan: Plan, calls: Iterable[Call]) -> None:
                 install.indexes = install.indexes or _indexes(install.ecosystem, {k: v.text for k, v in call.env})
                 plan.installs.append(install)
                 seen |= names
+
+
+def _entered(cd: tuple[Word, ...]) -> str:
+    if len(cd) == 1:
+        return "~"
+    return "$OLDPWD" if cd[-1].text == "-" else cd[-1].text
 
 
 def _installs(words: tuple[Word, ...]) -> Iterator[Install]:
