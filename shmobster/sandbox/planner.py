@@ -104,7 +104,8 @@ class Planner:
     async def _hide_others(self, job: Job, own: Directory, layout: Layout, ask: Ask | None) -> None:
         shared = {own.path, *map(real, job.policy.mounts)}
         for source in {bind.source for bind in layout.binds if not bind.trusted}:
-            layout.hidden.update(self.territory.secrets_under(source))
+            # One may have become a link since the territory was worked out, and a link cannot be mounted over.
+            layout.hidden.update(map(real, self.territory.secrets_under(source)))
             others = self.territory.channels_under(source)
             for path in (path for path in others if path not in shared):
                 layout.hidden.add(path)
