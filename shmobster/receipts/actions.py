@@ -166,7 +166,7 @@ class Countersign(Action):
         signer = context.approver.id if context.approver else ""
         signed = f"Asked for by `{context.asker.id}`, and countersigned by `{signer}`.\n\n"
         body = (signed + render.markdown(receipt, MAX_BODY - 2000))[:MAX_BODY]
-        title = context.services.sandbox.conceal(subject, context.policy)[:200] or receipt.branch
+        title = context.conceal(subject)[:200] or receipt.branch
         try:
             return await repo.publish(receipt.branch, receipt.base, title, body, mark=render.title(receipt))
         except ActionError as error:

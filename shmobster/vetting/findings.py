@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 
+from shmobster.conversation.clipping import clipped
 from shmobster.errors import ShmobsterError
 
 
@@ -62,8 +63,7 @@ def worst(findings: Iterable[Finding]) -> Level:
 
 def excerpt(text: str, limit: int = 160) -> str:
     """Someone else's words, on one short line."""
-    words = " ".join(text[: limit * 20].split())
-    return words if len(words) <= limit else f"{words[: limit - 1]}…"
+    return clipped(" ".join(text[: limit * 20].split()), limit)
 
 
 def counted(number: int, noun: str) -> str:

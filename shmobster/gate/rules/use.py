@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
+from shmobster.conversation.clipping import clipped
 from shmobster.gate.reading import Effect, Word
 from shmobster.gate.rules.flags import Arguments
 
@@ -82,7 +83,7 @@ class Use:
 def shown(text: str) -> str:
     """A piece of a command, cut to fit in a one-line reason."""
     line = " ".join(text[:200].replace("`", "'").split())
-    return f"`{line[:59]}…`" if len(line) > 60 else f"`{line}`"
+    return f"`{clipped(line, 60)}`"
 
 
 def literal(word: Word, what: str) -> str:
