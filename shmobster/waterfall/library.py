@@ -78,15 +78,18 @@ class Library:
         skipped = dict.fromkeys(("pre_call", "post_call", "response_cost_calculator"), lambda *args, **kwargs: None)
         self._call_log = type("CallLog", (Logging,), skipped)
 
-    async def complete(self, router: Any, model: str, **request: Any) -> Any:
-        """Call the router without the logging and pricing that are meant for callbacks, since there are none."""
+    async def complete(self, model: str, **request: Any) -> Any:
+        """One dial, without the logging and pricing that are meant for callbacks, since there are none.
+
+        No Router: with its retries, cooldowns and fallbacks off it would only add half again to each call's cost.
+        """
         if (loop := asyncio.get_running_loop()) not in self._loops:
             self._loops.add(loop)
             loop.set_default_executor(_Workers(self.litellm.main.completion))
         log = self._call_log(model, request["messages"], False, "acompletion", datetime.now(), "", "")
         token = self._is_internal_call.set(True)
         try:
-            return await router.acompletion(model=model, litellm_logging_obj=log, **request)
+            return await self.litellm.acompletion(model=model, max_retries=0, litellm_logging_obj=log, **request)
         finally:
             self._is_internal_call.reset(token)
 
@@ -105,9 +108,7 @@ def _share_strings(models: dict[str, dict[str, Any]]) -> None:
 def load_library() -> Library:
     """Takes seconds: call it in a thread."""
     with _importing():
-        library = Library()
-        library.litellm.Router(model_list=[])  # the first one imports a good deal more
-    return library
+        return Library()
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The line to one vendor: its router, what is known of its model, and one call."""
+"""The line to one vendor: what is known of its model, and one call."""
 
 import logging
 from collections.abc import Callable
@@ -59,8 +59,9 @@ class Line:
             self._model = model = _look_up(litellm, vendor)
             window = vendor.context_window or model.window or UNKNOWN_WINDOW
             max_reply = vendor.max_tokens or (model.max_reply and min(model.max_reply, MAX_REPLY_TOKENS, window // 4))
-            deployment = {"model_name": vendor.model, "litellm_params": self._parameters(max_reply)}
-            self._router = litellm.Router(model_list=[deployment], num_retries=0, disable_cooldowns=True)
+            if model.provider not in litellm.provider_list:
+                litellm.get_llm_provider(vendor.model, api_base=vendor.api_base)  # raises if it has no such provider
+            self._fixed = self._parameters(max_reply)
         except Exception as error:
             fault = diagnose(error, clock())
             raise fault if fault.trouble.needs_a_person else Fault(Trouble.NO_MODEL, fault.detail) from None
@@ -117,7 +118,7 @@ class Line:
         vendor = self._vendor
         try:
             with patience(vendor.timeout):
-                response = await self._library.complete(self._router, vendor.model, **request.fields)
+                response = await self._library.complete(**self._fixed, **request.fields)
         except TimeoutError:
             raise Fault(Trouble.TIMEOUT) from None
         except Exception as error:

@@ -10,7 +10,7 @@ FORMATS = ["openai", "anthropic", "gemini"]
 
 
 @pytest.mark.parametrize("name", FORMATS)
-async def test_a_call_goes_through_a_real_router_and_past_its_logging(falls, monkeypatch, name):
+async def test_a_call_goes_through_litellm_and_past_its_logging(falls, monkeypatch, name):
     litellm = load_library().litellm
     from litellm.litellm_core_utils.litellm_logging import Logging
 
@@ -20,7 +20,7 @@ async def test_a_call_goes_through_a_real_router_and_past_its_logging(falls, mon
         real = getattr(owner, method)
         monkeypatch.setattr(owner, method, lambda *args, **options: reached.append(method) or real(*args, **options))
 
-    watch(litellm.Router, "acompletion")
+    watch(litellm, "acompletion")
     for method in ("pre_call", "post_call", "response_cost_calculator", "success_handler", "async_success_handler"):
         watch(Logging, method)
     await falls.use(name)
