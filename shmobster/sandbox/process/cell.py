@@ -134,7 +134,10 @@ class Cell:
     async def finished(self) -> int:
         await self._until(lambda: not self.is_alive)
         if self.blueprint.bwrap:
-            await self._until(self._is_over)
+            # All that it printed is in the pipes, which close only when the kernel has taken the mounts down.
+            for pipe, sink in zip(self._pipes, self._sinks, strict=True):
+                with contextlib.suppress(BlockingIOError):
+                    sink(os.read(pipe, fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ)))
         else:  # a process that left the session may hold the pipes for ever
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._until(self._is_over), 1)
@@ -229,6 +232,7 @@ def _fill(descriptor: int, content: bytes) -> None:
 
 def _pipe(reader: contextlib.ExitStack, writer: contextlib.ExitStack) -> tuple[int, int]:
     ends = os.pipe()
+    os.set_blocking(ends[0], False)
     reader.callback(os.close, ends[0])
     writer.callback(os.close, ends[1])
     return ends
