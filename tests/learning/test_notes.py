@@ -107,7 +107,7 @@ async def test_replays_neither_repeat_a_note_nor_bring_it_back(speaker, store):
     assert await Notes(forgetting).forget(name)
     Notes(remembering).add("staging is quince")
     assert Notes(speaker()).count() == 0
-    assert [row[0] for row in store.query("SELECT event FROM ledger")] == ["remembered", "forgot"]
+    assert [row[0] for row in store.query("SELECT event FROM ledger ORDER BY seq")] == ["remembered", "forgot"]
     with pytest.raises(ActionError, match="no note"):
         await Notes(speaker()).forget(name)
 

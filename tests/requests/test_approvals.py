@@ -200,7 +200,7 @@ async def test_a_card_that_slack_refuses_is_void_in_the_ledger(team):
     await team.start()
     team.slack.faults["chat.postMessage"].extend(["restricted_action"] * 3)
     await team.say("$ touch made")
-    assert [row["event"] for row in team.rows("SELECT event FROM ledger")] == ["parked", "void"]
+    assert [row["event"] for row in team.rows("SELECT event FROM ledger ORDER BY seq")] == ["parked", "void"]
 
 
 async def test_a_read_is_in_the_ledger_even_if_it_never_ends(team):
