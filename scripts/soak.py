@@ -176,6 +176,9 @@ class Soak:
         unknown = {write.thread for write in posts if "outcome is unknown" in write.text}
         changes = Counter(key for log in team.root.glob("C*/changes.log") for key in log.read_text().split())
         ledger = subprocess.run([*SHMOBSTER, "ledger", "--verify", "--home", team.home], env=ENVIRONMENT, stdout=2)
+        for turn in (turn for turn in turns if not answers[turn.thread]):
+            said = [write.args["text"] for write in team.slack.writes if write.thread == turn.thread]
+            print(f"Lost: {turn}. Its thread was told: {said}", file=sys.stderr)
         settled = self.memory[len(self.memory) // 4 :]  # after LiteLLM has loaded and the backlog has cleared
         figures = {"turns": len(turns), "changes": changes.total(), "told_unknown": len(unknown), "faults": self.faults}
         figures["memory_mb"] = [round(settled[0]), round(settled[-1])] if len(settled) > 60 else "run too short"

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 
 import anyio
@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 
 MAX_TEXT = 200_000
 MAX_IN_HAND = 2_000  # verbs and turns under way in one channel
-MAX_ATTEMPTS = 10  # an event that keeps killing the process must not do so for ever
+# An event that keeps killing the process must not do so for ever, nor cost the work that ran beside it.
+SUSPECT_ATTEMPTS, MAX_ATTEMPTS = 10, 25
 DRAIN_SECONDS = 30
 LAST_CALL_SECONDS = 10  # of those, in which a queued turn may still start
 _TOO_BUSY = "I have too much work waiting to take this on, so I did nothing with it. Please ask again later."
@@ -48,6 +49,8 @@ class Bot:
         self._scopes: dict[anyio.CancelScope, tuple[Place, Person]] = {}
         self._in_hand: Counter[str] = Counter()
         self._idle = anyio.Event()
+        self._suspects: set[str] = set()
+        self._one_suspect = anyio.Lock()
 
     def accept(self, event: Event) -> None:
         """Store the event and start on it. If this returns, the door may acknowledge it."""
@@ -73,6 +76,8 @@ class Bot:
         """Take up what the last run acknowledged and did not finish."""
         gave_up = f"I was restarted {MAX_ATTEMPTS} times while working on this, so I have given up. Please ask again."
         for event, attempts in self.inbox.unhandled():
+            if attempts >= SUSPECT_ATTEMPTS:
+                self._suspects.add(event.key)
             self._route(replace(event, refusal=gave_up) if attempts >= MAX_ATTEMPTS else event)
 
     async def idle(self) -> None:
@@ -172,8 +177,9 @@ class Bot:
 
     def _spawn(self, event: Event, handler: Handler, then: Callable[[Place], None] = lambda _place: None) -> None:
         async def work() -> None:
-            with _logging_failure(event.key):
-                await see_through(event, handler, self.services, self.inbox)
+            async with self._one_suspect if event.key in self._suspects else nullcontext():
+                with _logging_failure(event.key):
+                    await see_through(event, handler, self.services, self.inbox)
             then(event.place)  # not when the bot is ending: the next turn would begin only to be cut short
 
         self._track(event.place.channel, work)

@@ -17,6 +17,24 @@ async def test_a_redelivered_mention_is_answered_once_even_after_a_restart(team)
     assert len(job.requests) == 1
 
 
+async def test_a_crash_loop_costs_only_the_turn_that_is_still_cut_short_on_its_own(team, monkeypatch):
+    monkeypatch.setattr(bot, "SUSPECT_ATTEMPTS", 1)
+    monkeypatch.setattr(bot, "MAX_ATTEMPTS", 2)
+    team.vendors.latency = 600
+    await team.start()
+    first = (await team.slack.mention(RED, MEMBER, "one"))["ts"]
+    beside = team.vendors.job()
+    second = (await team.slack.mention(RED, MEMBER, beside.key))["ts"]
+    for attempts, latency in ((2, 600), (3, 0)):
+        await until("the turns", lambda n=attempts: team.rows("SELECT total(attempts) FROM events")[0][0] == n)
+        await team.kill()
+        team.vendors.latency = latency
+        await team.start()
+    await team.settled()
+    assert "given up" in team.slack.said(first)
+    assert beside.answer in team.slack.said(second)
+
+
 async def test_restarts_count_against_a_running_turn_and_not_against_one_queued_behind_it(team, monkeypatch):
     monkeypatch.setattr(bot, "MAX_ATTEMPTS", 2)
     team.vendors.latency = 600
