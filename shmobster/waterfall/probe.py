@@ -33,10 +33,6 @@ async def probe_all(vendors: Sequence[Vendor], redactor: Redactor) -> dict[str, 
     return {vendor.name: problem for vendor, problem in zip(vendors, problems, strict=True)}
 
 
-async def probe(vendor: Vendor, redactor: Redactor) -> str | None:
-    return (await probe_all([vendor], redactor))[vendor.name]
-
-
 async def _probe(vendor: Vendor, redactor: Redactor) -> str | None:
     redactor.learn([vendor.key])
     try:
