@@ -13,4 +13,4 @@ class Grant:
     registries: bool = False  # may also reach the package registries
     credentials: tuple[str, ...] = ()  # names in the policy; never values, since a grant is stored
     aws: bool = False  # gets the channel's AWS profile
-    sealed: bool = False  # holds credentials that nobody approved: no hook, dotfile or /proc may help to show them
+    isolated: bool = False  # holds credentials that nobody approved: no hook, dotfile or /proc may help to show them

@@ -9,12 +9,12 @@ import pytest
 import yaml
 
 from shmobster.cli import COMMANDS
-from shmobster.gate.classify import Classifier
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
 from shmobster.settings.reading import parse_model
-from shmobster.verbs.catalog import VERBS
+from shmobster.shell.classify import Classifier
 from tests.support.team import ENVIRONMENT, SHMOBSTER
+from tests.support.verbs import VERBS
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

@@ -9,14 +9,18 @@ from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
+from shmobster.core.approvals.context import Context
+
+from shmobster.call import Call
 from shmobster.conversation.incoming import Person, Place
-from shmobster.learning.notes import Notes
-from shmobster.redactor import Redactor
-from shmobster.requests.context import Context
+from shmobster.features.memory.notes import Notes
+from shmobster.redaction import Redactor
+from shmobster.settings.config import Config
 from shmobster.settings.home import Home
 from shmobster.settings.live import LiveSettings
+from shmobster.settings.policy import Policy
 from shmobster.store.database import Store
-from shmobster.store.ledger import Entry, Ledger
+from shmobster.store.ledger import Ledger, LedgerEvent, Status
 from tests.support.team import MEMBER, RED
 
 _STARTS = [
@@ -80,7 +84,8 @@ def fill_ledger(home: Path, rows: int) -> None:
             place = Place(f"C{row % 50:09d}", f"{row // 10}.0")
             event = "parked" if row % 20 == 0 else "approved" if row % 20 == 1 else "ran"
             request = "" if event == "ran" else f"r{row // 20}"
-            Ledger(store).record(Entry(place, MEMBER, event, "shell", words.command(), "Exit code 0.", request))
+            call = Call("key", place, Person(MEMBER), "", Config(), Policy(id="C", cwd="."), request_id=request)
+            Ledger(store).record(call, LedgerEvent(event), "shell", words.command(), "Exit code 0.", Status.DONE)
 
 
 def fill_notes(home: Path, count: int) -> None:

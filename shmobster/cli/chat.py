@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from shmobster.cli.options import HomeOption, load_settings
+from shmobster.settings.options import HomeOption, load_settings
 
 ChannelOption = Annotated[str, typer.Option(metavar="ID", help="The channel whose policy applies.")]
 
@@ -17,9 +17,10 @@ def chat(home: HomeOption = None, channel: ChannelOption = "terminal") -> None:
 
     import anyio
 
+    from shmobster.app import open_bot
     from shmobster.cli.logs import log_to_file
     from shmobster.doors.terminal import chat as terminal
 
     settings = load_settings(home)
     log_to_file(settings)
-    raise typer.Exit(anyio.run(terminal.chat, settings, channel))
+    raise typer.Exit(anyio.run(terminal.chat, settings, channel, open_bot))

@@ -2,14 +2,17 @@
 
 import os
 import shlex
+import tempfile
 from collections.abc import AsyncIterator
+from contextlib import closing
 from pathlib import Path
 
-from shmobster.agent.toolbox import unknown_tools
+from rich.console import Console
+
+from shmobster.app import assemble
+from shmobster.doors.terminal.door import TerminalDoor
 from shmobster.errors import ShmobsterError
-from shmobster.gate.judge import Gate
-from shmobster.learning.folders import scan
-from shmobster.sandbox.sandbox import Sandbox
+from shmobster.gate.commands import CommandGate
 from shmobster.settings.home import shipped
 from shmobster.settings.live import LiveSettings
 from shmobster.store.database import Store
@@ -21,18 +24,24 @@ async def checkup(settings: LiveSettings) -> AsyncIterator[tuple[str, list[str]]
     config = settings.config
     yield "File permissions", _permissions(settings)
     yield "Store", _store(settings)
-    yield "Gate", _gate(settings)
-    if config.skills.paths:
-        yield "Skills", [problem.for_operator for problem in scan(config.skills, settings.policies.values()).problems]
-    async with Sandbox(settings.home, settings.redactor, settings).open() as sandbox:
-        if config.sandbox == "none":
-            unusable = "`sandbox: none` leaves commands unconfined. Remove it once bubblewrap can run here."
-        else:
-            unusable = await sandbox.probe() or ""
-        yield "Sandbox", [unusable] if unusable else []
-        for channel, policy in settings.policies.items():
-            problems = [] if unusable else await sandbox.check(config, policy)
-            yield f"Channel {channel} ({settings.policy_file(channel)})", problems + unknown_tools(config, policy)
+    yield "CommandGate", _gate(settings)
+    # A store of its own, so that the checks can run beside a bot that is at work.
+    with tempfile.TemporaryDirectory() as scratch, closing(Store(Path(scratch, "store"), settings.redactor)) as store:
+        async with assemble(settings, store, TerminalDoor(Console(quiet=True), Path(scratch))) as bot:
+            workspace, features = bot.services.workspace, bot.services.features
+            if config.sandbox == "none":
+                unusable = "`sandbox: none` leaves commands unconfined. Remove it once bubblewrap can run here."
+            else:
+                unusable = await workspace.probe() or ""
+            results = [(check.subject, await check.problems()) for check in features.checks]
+            results.append(("Sandbox", [unusable] if unusable else []))
+            for channel, policy in settings.policies.items():
+                problems = [] if unusable else await workspace.check(config, policy)
+                problems += features.unknown_options(config, policy)
+                results.append((f"Channel {channel} ({settings.policy_file(channel)})", problems))
+    for subject, found in results:
+        if found is not None:
+            yield subject, found
     yield "Slack", await _slack(settings)
     if not config.waterfall:
         yield "Vendors", ["There is none. Export a key such as ANTHROPIC_API_KEY, and run `shmobster init`."]
@@ -77,7 +86,7 @@ def _store(settings: LiveSettings) -> list[str]:
 
 def _gate(settings: LiveSettings) -> list[str]:
     try:
-        yolt = Gate(settings.config).yolt
+        yolt = CommandGate(settings.config).yolt
     except ShmobsterError as error:
         return [str(error)]
     return [problem] if yolt and (problem := yolt.problem()) else []

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from shmobster.cli.options import HomeOption, load_settings
+from shmobster.settings.options import HomeOption, load_settings
 
 if TYPE_CHECKING:
-    from shmobster.gate.classify import Classifier
-    from shmobster.gate.reading import Reading
+    from shmobster.shell.classification import Classification
+    from shmobster.shell.classify import Classifier
 
 _COLOURS = {"read": "green", "run": "green", "unknown": "yellow", "park": "yellow", "mutate": "red", "refuse": "red"}
 
@@ -25,7 +25,7 @@ def classify(
     home: HomeOption = None,
 ) -> None:
     """Say whether a command only reads, and why."""
-    from shmobster.gate.classify import Classifier
+    from shmobster.shell.classify import Classifier
 
     if jsonl == (command is not None):
         raise typer.BadParameter("give one command in quotes, or --jsonl")
@@ -55,7 +55,7 @@ def _answer_lines(classifier: "Classifier") -> None:
         print(json.dumps(answer), flush=True)
 
 
-def _explain(reading: "Reading") -> None:
+def _explain(reading: "Classification") -> None:
     _say(reading.effect.name, reading.reason)
     for call in reading.calls:
         facts = {
@@ -73,20 +73,21 @@ def _explain(reading: "Reading") -> None:
 def _decide(command: str, channel: str, user: str, home: Path | None) -> None:
     import anyio
 
-    from shmobster.actions.probes import find_facts
     from shmobster.conversation.incoming import Person
+    from shmobster.core.probes import find_facts
+    from shmobster.gate.commands import CommandGate
     from shmobster.gate.facts import NO_FACTS, Facts
-    from shmobster.gate.judge import Gate
     from shmobster.sandbox.job import Job
     from shmobster.sandbox.sandbox import Sandbox
+    from shmobster.sandbox.workspace import Workspace
 
     settings = load_settings(home)
-    gate, policy = Gate(settings.config), settings.policy(channel)
+    gate, policy = CommandGate(settings.config), settings.policy(channel)
     questions = gate.questions(command, policy)
 
     async def look() -> Facts:
         async with Sandbox(settings.home, settings.redactor).open() as sandbox:
-            return await find_facts(questions, sandbox, Job("", settings.config, policy))
+            return await find_facts(questions, Workspace(sandbox), Job("", settings.config, policy))
 
     verdict = gate.judge(command, policy, Person(user), anyio.run(look) if questions else NO_FACTS)
     _say(verdict.decision.name, verdict.reason)

@@ -2,8 +2,8 @@
 
 import typer
 
-from shmobster.cli.options import HomeOption, load_settings
 from shmobster.errors import SettingsError
+from shmobster.settings.options import HomeOption, load_settings
 
 
 def doctor(home: HomeOption = None) -> None:

@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 import typer
 
-from shmobster.cli.options import HomeOption
 from shmobster.errors import SettingsError
 from shmobster.settings.home import Home, shipped
+from shmobster.settings.options import HomeOption
 from shmobster.settings.template import (
     SLACK_VARIABLES,
     USUAL_VENDORS,

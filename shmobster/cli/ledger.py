@@ -14,14 +14,14 @@ from typing import Annotated, TextIO
 
 import typer
 
-from shmobster.cli.options import HomeOption
+from shmobster.core.approvals.statistics import review_health
 from shmobster.errors import SettingsError, StoreError
-from shmobster.redactor import Redactor
-from shmobster.redactor.hidden import reveal_hidden
+from shmobster.redaction import Redactor
+from shmobster.redaction.hidden import reveal_hidden
 from shmobster.settings.home import Home
+from shmobster.settings.options import HomeOption
 from shmobster.store.database import Store
 from shmobster.store.ledger import COLUMNS, Filter, Ledger
-from shmobster.vetting.health import review_health
 
 TABLE_ROWS = 50
 _UNITS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}

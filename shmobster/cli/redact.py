@@ -11,8 +11,8 @@ _PAUSE_SECONDS = 0.25
 
 def redact() -> None:
     """Copy standard input to standard output with secrets replaced. All other bytes stay as they are."""
-    from shmobster.redactor import Redactor
-    from shmobster.redactor.stream import redact_stream
+    from shmobster.redaction import Redactor
+    from shmobster.redaction.stream import redact_stream
 
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when the reader has had enough
     for clean in redact_stream(Redactor(), _chunks(sys.stdin.fileno())):

@@ -2,8 +2,9 @@
 
 import resource
 import signal
+from typing import Any
 
-from shmobster.cli.options import HomeOption, load_settings
+from shmobster.settings.options import HomeOption, load_settings
 
 
 def serve(home: HomeOption = None) -> None:
@@ -31,7 +32,13 @@ def serve(home: HomeOption = None) -> None:
         stopping = anyio.Event()
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(follow_signals, stopping, tasks.cancel_scope)
-            await slack.serve(settings, stopping)
+            await slack.serve(settings, stopping, _open_bot)
             tasks.cancel_scope.cancel()
 
     anyio.run(run, backend_options={"use_uvloop": True})
+
+
+def _open_bot(*arguments: Any) -> Any:
+    from shmobster.app import open_bot  # only once the socket is open: it takes as long to load as all before it
+
+    return open_bot(*arguments)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from shmobster.gate.reading import Call, Effect, Reading, Word
+from shmobster.shell.classification import Classification, Effect, Invocation, Word
 
 _UNSEEN_WRAPPERS = frozenset({"timeout", "time", "nice", "command", "env"})  # they start their command as it is
 
@@ -17,7 +17,7 @@ class Pattern:
     text: str
     words: tuple[str, ...]  # assignments first, as in a command
 
-    def covers(self, call: Call) -> bool:
+    def covers(self, call: Invocation) -> bool:
         assignments = [Word(f"{name}={value.text}", value.literal) for name, value in call.env]
         if not _UNSEEN_WRAPPERS.issuperset(call.wrappers) or len(assignments) != self._assignments:
             return False
@@ -41,7 +41,7 @@ def patterns(texts: tuple[str, ...]) -> tuple[Pattern, ...]:
     return tuple(Pattern(text, tuple(shlex.split(text))) for text in texts if _is_simple(text))
 
 
-def allowing(reading: Reading, texts: tuple[str, ...]) -> Sequence[Pattern | None]:
+def allowing(reading: Classification, texts: tuple[str, ...]) -> Sequence[Pattern | None]:
     """For each call, the pattern that covers it."""
     if not texts or not reading.understood or reading.shell_effect is not Effect.READ or reading.redirects:
         return [None] * len(reading.calls)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from shmobster.gate.inventory import about_the_sandbox
-from shmobster.gate.reading import Reading
-from shmobster.gate.steps import Step, has_background_job
+from shmobster.shell.classification import Classification
+from shmobster.shell.steps import Step, has_background_job
 
 _NEED_MORE_THAN_TCP = ("ping", "ping6", "traceroute", "tracepath", "mtr", "dig", "drill", "nslookup", "host")
 
 
-def caveats(command: str, steps: Sequence[Step], reading: Reading) -> Iterator[str]:
+def caveats(command: str, steps: Sequence[Step], reading: Classification) -> Iterator[str]:
     names = [step.name for step in steps]
     if programs := about_the_sandbox(steps, reading):
         yield (

@@ -12,11 +12,11 @@ from fnmatch import fnmatchcase
 
 from shmobster.gate.exposure import exposing_word, is_plain, is_settled, runs_other_code
 from shmobster.gate.facts import Facts
-from shmobster.gate.reading import Effect, Reading, Word
 from shmobster.gate.scope.git import GitCall
 from shmobster.gate.scope.targets import Local, Repo, Target
-from shmobster.gate.steps import Step, directories_of
 from shmobster.settings.policy import Policy
+from shmobster.shell.classification import Classification, Effect, Word
+from shmobster.shell.steps import Step, directories_of
 
 AWS = "the AWS profile"
 MAX_PATHS = 2000
@@ -61,7 +61,7 @@ def credential_names(policy: Policy) -> tuple[str, ...]:
     return (*policy.credentials, *([AWS] if policy.aws_profile else []))
 
 
-def paths_to_resolve(steps: Sequence[Step], reading: Reading, policy: Policy) -> tuple[str, ...]:
+def paths_to_resolve(steps: Sequence[Step], reading: Classification, policy: Policy) -> tuple[str, ...]:
     """Whatever might be opened as a file while a credential is present."""
     holders = {program for name in credential_names(policy) for program in programs_for(name, policy)}
     if not any(step.call.program in holders and _may_use_credentials(step) for step in steps):
@@ -70,31 +70,31 @@ def paths_to_resolve(steps: Sequence[Step], reading: Reading, policy: Policy) ->
 
 
 @dataclass(frozen=True)
-class Custody:
+class CredentialUse:
     """The credentials that a command needs, and why a person must agree first, if so."""
 
     names: tuple[str, ...] = ()
     objection: str | None = None
 
 
-def custody(
-    steps: Sequence[Step], targets: Sequence[Sequence[Target]], reading: Reading, policy: Policy, facts: Facts
-) -> Custody:
+def credential_use(
+    steps: Sequence[Step], targets: Sequence[Sequence[Target]], reading: Classification, policy: Policy, facts: Facts
+) -> CredentialUse:
     held = [_held(step, found, policy) for step, found in zip(steps, targets, strict=True)]
     names = tuple(dict.fromkeys(name for own in held for name in own))
     expanded = sorted(reading.variables & {*policy.credentials, *(_AWS_SECRETS if policy.aws_profile else ())})
     if len(steps) == 1 and not reading.redirects and (sent := _sent_as_header(steps[0], names)):
-        return Custody((sent,))
+        return CredentialUse((sent,))
     if expanded:
-        return Custody(names, f"it uses the credential {expanded[0]}, which it could print")
+        return CredentialUse(names, f"it uses the credential {expanded[0]}, which it could print")
     if not names:
-        return Custody()
+        return CredentialUse()
     risks = (_risk(step, own, names, reading) for step, own in zip(steps, held, strict=True))
     local = any(own and Local() in found for own, found in zip(held, targets, strict=True))
     risk = next(filter(None, risks), None) or _path_risk(steps, reading, facts)
     if risk := risk or ("a local repository's hooks would run" if local else None):
-        return Custody(names, f"it needs {' and '.join(names)}, which could leak because {risk}")
-    return Custody(names)
+        return CredentialUse(names, f"it needs {' and '.join(names)}, which could leak because {risk}")
+    return CredentialUse(names)
 
 
 def _may_use_credentials(step: Step) -> bool:
@@ -131,7 +131,7 @@ def _sent_as_header(step: Step, names: Sequence[str]) -> str | None:
     return names[0] if sent else None
 
 
-def _risk(step: Step, own: Sequence[str], names: Sequence[str], reading: Reading) -> str | None:
+def _risk(step: Step, own: Sequence[str], names: Sequence[str], reading: Classification) -> str | None:
     call = step.call
     if not reading.understood:
         return "its syntax is not fully understood"
@@ -162,7 +162,7 @@ def _opens_nothing(step: Step) -> bool:
     return step.name in ("cd", "echo", "true", "git") or all(word.startswith("-") for word in step.words)
 
 
-def _path_risk(steps: Sequence[Step], reading: Reading, facts: Facts) -> str | None:
+def _path_risk(steps: Sequence[Step], reading: Classification, facts: Facts) -> str | None:
     paths = _paths(steps, reading)
     if len(paths) > MAX_PATHS:
         return "it has too many words to check"
@@ -172,7 +172,7 @@ def _path_risk(steps: Sequence[Step], reading: Reading, facts: Facts) -> str | N
     return None
 
 
-def _paths(steps: Sequence[Step], reading: Reading) -> tuple[str, ...]:
+def _paths(steps: Sequence[Step], reading: Classification) -> tuple[str, ...]:
     words = {word.text for word in reading.redirects}
     words |= {word for step in steps if _takes_paths(step) for word in step.words}
     directories = directories_of(steps)

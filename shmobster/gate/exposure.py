@@ -2,7 +2,7 @@
 
 import re
 
-from shmobster.gate.reading import Call, Effect, Word
+from shmobster.shell.classification import Effect, Invocation, Word
 
 # They open no file but those named, and never read a variable by name.
 _PLAIN_NAMES = (
@@ -68,7 +68,7 @@ def is_settled(word: Word) -> bool:
     return word.literal or bool(_TIME.fullmatch(word.text) or _UNQUOTED_QUERY.fullmatch(word.text))
 
 
-def is_plain(call: Call) -> bool:
+def is_plain(call: Invocation) -> bool:
     return call.program in _PLAIN and call.effect is Effect.READ and not call.network
 
 
@@ -76,7 +76,7 @@ def runs_other_code(program: str) -> bool:
     return bool(_RUNS_OTHER_CODE.fullmatch(program))
 
 
-def exposing_word(call: Call) -> str | None:
+def exposing_word(call: Invocation) -> str | None:
     """An argument with which this program could show a credential."""
     words = [word.text for word in call.args]
     if call.effect is not Effect.READ and not re.match(_SAFE_CHANGES.get(call.program, ""), " ".join(words)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
-class Spot:
+class GitLocation:
     """Where a git command looks for its repository."""
 
     directory: str = "."  # relative to where the command starts
@@ -45,7 +45,7 @@ class Checkout:
 
 @dataclass(frozen=True)
 class Questions:
-    spots: tuple[Spot, ...] = ()
+    spots: tuple[GitLocation, ...] = ()
     paths: tuple[str, ...] = ()  # where does each lead, once links are followed?
 
     def __bool__(self) -> bool:
@@ -54,7 +54,7 @@ class Questions:
 
 @dataclass(frozen=True)
 class Facts:
-    checkouts: Mapping[Spot, Checkout] = field(default_factory=dict)
+    checkouts: Mapping[GitLocation, Checkout] = field(default_factory=dict)
     real_paths: Mapping[str, str] = field(default_factory=dict)
 
 

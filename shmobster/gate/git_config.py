@@ -2,10 +2,10 @@
 
 import re
 
-from shmobster.gate.reading import Effect, Reading
 from shmobster.gate.scope.arguments import operand
 from shmobster.gate.scope.git import GitCall
-from shmobster.gate.steps import Step
+from shmobster.shell.classification import Classification, Effect
+from shmobster.shell.steps import Step
 
 _PATH = re.compile(r"(^|[/=])\.git/(modules/\S{1,200}/)?(hooks(/|$)|config(\.worktree)?$)|(^|/)\.gitconfig$")
 _COMMANDS = re.compile(r"(pre-commit|lefthook|husky) (install|uninstall|init)\b|gh (repo set-default|auth setup-git)")
@@ -20,7 +20,7 @@ _WITH_OPTION = {
 }
 
 
-def writes_git_config(steps: list[Step], reading: Reading) -> bool:
+def writes_git_config(steps: list[Step], reading: Classification) -> bool:
     redirected = reading.shell_effect is not Effect.READ and any(_PATH.search(w.text) for w in reading.redirects)
     return redirected or any(_writes(step) for step in steps if step.call.effect is not Effect.READ)
 

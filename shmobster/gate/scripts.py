@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from shmobster.gate.reading import Effect, Reading
 from shmobster.gate.scope.arguments import read
-from shmobster.gate.steps import Step, directories_of
+from shmobster.shell.classification import Classification, Effect
+from shmobster.shell.steps import Step, directories_of
 
 _SUFFIXES = "sh|bash|zsh|ksh|fish|py|js|mjs|cjs|ts|mts|tsx|rb|pl|php|lua|r|R|go|java|sql|awk|sed|jq|mk|ps1|exp|tcl"
 _SCRIPT = re.compile(rf".+\.({_SUFFIXES})")
@@ -38,7 +38,7 @@ _FILE_OPTIONS = ("-f", "--file", "--filename", "--makefile", "--justfile", "--va
 _DIRECTORY_OPTIONS = ("-C", "--directory", "--prefix", "--dir", "--cwd")
 
 
-def named_scripts(command: str, steps: Sequence[Step], reading: Reading) -> tuple[str, ...]:
+def named_scripts(command: str, steps: Sequence[Step], reading: Classification) -> tuple[str, ...]:
     """Paths or globs, from where the command starts. Data that it merely works on is left out."""
     active = [step for step in steps if step.call.effect is not Effect.READ]
     names = [name for step in active for name in _named_by(step)]

@@ -22,6 +22,4 @@ class Verdict:
     changes: bool = True  # False only for a proven read, which is safe to run again after a crash
     notes: tuple[str, ...] = ()  # facts that go with the result
     places: tuple[str, ...] = ()  # the repos and hosts that a command was found to be aimed at
-
-    def __lt__(self, other: "Verdict") -> bool:
-        return self.decision < other.decision
+    is_firm: bool = False  # it waits for a cause that no `allow` pattern would remove

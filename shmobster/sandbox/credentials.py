@@ -8,10 +8,10 @@ from pathlib import Path
 import anyio.to_thread
 
 from shmobster.errors import SandboxError
-from shmobster.redactor import Redactor
+from shmobster.redaction import Redactor
 from shmobster.sandbox.aws import Profiles
 from shmobster.sandbox.files.paths import real
-from shmobster.sandbox.files.territory import Territory
+from shmobster.sandbox.files.protected_paths import ProtectedPaths
 from shmobster.sandbox.job import Job
 
 FOLDER = "/run/credentials"  # cannot be listed
@@ -20,7 +20,7 @@ _SECRET_VALUE = re.compile(r"""(?i)(?:token|password|secret|key(?:-data)?)["']?[
 
 
 @dataclass
-class Delivery:
+class CredentialBundle:
     env: dict[str, str] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # of what is missing: the command may have no use for it
@@ -31,8 +31,8 @@ class Delivery:
         self.files[path] = content
 
 
-async def gather(job: Job, territory: Territory, profiles: Profiles, redactor: Redactor) -> Delivery:
-    delivery, confined = Delivery(), job.config.sandbox != "none"
+async def gather(job: Job, protected_paths: ProtectedPaths, profiles: Profiles, redactor: Redactor) -> CredentialBundle:
+    delivery, confined = CredentialBundle(), job.config.sandbox != "none"
     for name, credential in job.policy.credentials.items():
         if name not in job.grant.credentials:
             continue
@@ -42,7 +42,7 @@ async def gather(job: Job, territory: Territory, profiles: Profiles, redactor: R
             redactor.learn([value])
             continue
         try:
-            if territory.can_be_redirected(str(credential.file), real(job.policy.cwd)):
+            if protected_paths.can_be_redirected(str(credential.file), real(job.policy.cwd)):
                 raise SandboxError(f"The credential {name} is behind a link that a command could point elsewhere.")
             content = _read(name, credential.file)
         except SandboxError as error:

@@ -35,20 +35,23 @@ class Job:
     fresh_home: bool = False  # an empty $HOME instead of the channel's lasting one
     output_limit: int = 30_000  # characters; past it, both ends are kept
     raw: bool = False  # for code, not people: `stdout` gets the exact bytes, and `output` only stderr
-    stand_in: Path | None = None  # a folder to show in place of the channel's directory
+    workspace_override: Path | None = None  # a folder to show in place of the channel's directory
     kept: tuple[str, ...] = ()  # folders of the real directory, such as `.venv`, that stay in the stand-in, read-only
+    approved: bool = False  # by a person
+    own_script: bool = False  # the command is one of the bot's own, and not anyone's text
+    notes: tuple[str, ...] = ()  # facts to add to its result
 
     @property
     def is_plain_read(self) -> bool:
         """The kind of job for which a sandbox is kept waiting."""
-        return self.grant == Grant() and not (self.mounts or self.fresh_home or self.stand_in)
+        return self.grant == Grant() and not (self.mounts or self.fresh_home or self.workspace_override)
 
     @property
     def distrusts_files(self) -> bool:
         """It has credentials, or a read's network, that nobody approved: no config that a command wrote may apply."""
         grant = self.grant
         unapproved = not grant.git_config and grant.network and not grant.writable
-        return grant.sealed or unapproved or (not grant.git_config and bool(grant.credentials or grant.aws))
+        return grant.isolated or unapproved or (not grant.git_config and bool(grant.credentials or grant.aws))
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class Preview:
     result: Result
     changes: tuple[Change, ...]  # sorted, with git's own files last; cut if there are very many
     total: int  # how many changes there were

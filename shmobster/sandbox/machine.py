@@ -16,7 +16,7 @@ from shmobster.errors import SandboxError
 from shmobster.sandbox.files.etc import stage_etc
 from shmobster.sandbox.files.layout import Layout, Overlay
 from shmobster.sandbox.files.paths import account_homes, real, within
-from shmobster.sandbox.files.territory import Territory
+from shmobster.sandbox.files.protected_paths import ProtectedPaths
 from shmobster.sandbox.job import HOME, WORKSPACE, Job
 from shmobster.sandbox.masking import HIDDEN_PATH, HOST_HOME, Mask, disguises, own_names
 from shmobster.sandbox.planner import Planner, skill_places
@@ -68,7 +68,7 @@ class Machine:
             with contextlib.suppress(OSError):
                 if time.time() - leftover.stat().st_mtime > _LEFTOVER_SECONDS:
                     shutil.rmtree(leftover, ignore_errors=True)
-        return Planner(Territory(self._home, config, policies), etc, self._planner)
+        return Planner(ProtectedPaths(self._home, config, policies), etc, self._planner)
 
     @property
     def scratch(self) -> Path:
@@ -115,16 +115,18 @@ class Machine:
             paths = paths | {real(mount.source): mount.target for mount in job.mounts}
             if job.config.sandbox != "none":
                 paths.update(skill_places(job.config))
-            paths |= {real(job.stand_in): WORKSPACE} if job.stand_in else {}
+            paths |= {real(job.workspace_override): WORKSPACE} if job.workspace_override else {}
             if job.config.sandbox == "none":  # there is no /workspace to pass back in
                 paths |= {path: "$WORKSPACE" for path, shown in paths.items() if shown == WORKSPACE}
         return Mask(paths, self._names)
 
     def _disguises(self, policy: Policy) -> dict[str, str]:
-        territory = self._planner.territory if self._planner else None
+        protected_paths = self._planner.protected_paths if self._planner else None
         own = [path for path in (os.path.normpath(policy.cwd), real(policy.cwd)) if not within(path, WORKSPACE)]
         private = [*own, str(self.scratch), *([str(self._home.root)] if self._home else [])]
-        channels, toolchains = (territory.channels, territory.toolchains.folders) if territory else ({}, ())
+        channels, toolchains = (
+            (protected_paths.channels, protected_paths.toolchains.folders) if protected_paths else ({}, ())
+        )
         paths = disguises(private, channels, toolchains) | {real(PACKAGE): HIDDEN_PATH}
         if self._home:
             paths[real(self._home.channel_state(policy.id) / "home")] = HOME

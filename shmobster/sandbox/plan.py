@@ -14,12 +14,12 @@ from shmobster.sandbox.files.exclude import Exclusions
 from shmobster.sandbox.files.layout import Layout
 from shmobster.sandbox.files.paths import inode, repositories_above, within
 from shmobster.sandbox.files.toolchains import Toolchains
-from shmobster.sandbox.git.controls import Repositories, Survey
+from shmobster.sandbox.git.controls import GitSnapshot, Repositories
 from shmobster.sandbox.git.history import History
 from shmobster.sandbox.job import HOME, Job
 from shmobster.sandbox.process.bubblewrap import ISOLATION, Bubblewrap
-from shmobster.sandbox.process.cell import SHELL, Blueprint
 from shmobster.sandbox.process.landlock import restricted
+from shmobster.sandbox.process.sandbox_process import SHELL, LaunchSpec
 from shmobster.sandbox.process.seccomp import syscall_filter
 from shmobster.settings.policy import Policy
 
@@ -54,18 +54,18 @@ class Plan:
     directory: Directory
     toolchains: Toolchains
     layout: Layout
-    survey: Survey | None = None  # of git's controls, if the job may change files but not those
+    survey: GitSnapshot | None = None  # of git's controls, if the job may change files but not those
 
     def __post_init__(self) -> None:
         self._excluded_at_first = self._excluded_now()
 
-    def blueprint(self, bubblewrap: Bubblewrap, files: Mapping[str, bytes]) -> Blueprint:
+    def launch_spec(self, bubblewrap: Bubblewrap, files: Mapping[str, bytes]) -> LaunchSpec:
         job, layout = self.job, self.layout
         perl = bubblewrap.landlock  # the program that applies Landlock, where both are there
         scratch = ("--size", str(job.policy.memory_mb << 20)) if bubblewrap.sizes else ()
         devices = ("--dev", "/dev") if job.grant.writable else _DEVICES_FOR_A_READ.split()
         options = [*ISOLATION, *devices, *scratch, "--tmpfs", "/tmp"]
-        if perl or not job.grant.sealed:  # without Landlock, the only way to hide /proc/*/environ is to have no /proc
+        if perl or not job.grant.isolated:  # without Landlock, the only way to hide /proc/*/environ is to have no /proc
             options += ["--proc", "/proc", "--remount-ro", "/proc"]  # or root could change the kernel's settings
         writable = ["/tmp", "/dev", *(bind.target for bind in layout.binds if bind.writable)]
         if not any(bind.target == HOME for bind in layout.binds):
@@ -76,10 +76,10 @@ class Plan:
             options += ["--symlink", "/tmp", "/var/tmp"]
         if any(within(path, credentials.FOLDER) for path in files):
             options += ["--dir", "/run", "--perms", "0111", "--dir", credentials.FOLDER]
-        entry = (*restricted(perl, writable, job.grant.sealed), *SHELL) if perl else SHELL
-        syscalls = syscall_filter(unix_sockets=job.grant.writable and not job.grant.sealed)
+        entry = (*restricted(perl, writable, job.grant.isolated), *SHELL) if perl else SHELL
+        syscalls = syscall_filter(unix_sockets=job.grant.writable and not job.grant.isolated)
         every_file = (*layout.files(), *files.items(), *self._ignore_file())
-        return Blueprint(bubblewrap.path, (*options, "--chdir", "/"), entry, syscalls, every_file, tuple(inodes))
+        return LaunchSpec(bubblewrap.path, (*options, "--chdir", "/"), entry, syscalls, every_file, tuple(inodes))
 
     def _ignore_file(self) -> Iterator[tuple[str, bytes]]:
         """Without it, `git add -A` would fail on a hidden file."""

@@ -9,10 +9,10 @@ from shmobster.errors import SandboxError
 from shmobster.sandbox.files.etc import CERTIFICATES, make_room
 from shmobster.sandbox.files.layout import Bind, Layout
 from shmobster.sandbox.files.paths import account_homes, real, within
-from shmobster.sandbox.files.territory import Territory, credential_files
+from shmobster.sandbox.files.protected_paths import ProtectedPaths, credential_files
 from shmobster.sandbox.files.toolchains import SYSTEM
 from shmobster.sandbox.git.config import harmless, read_settings, render
-from shmobster.sandbox.git.controls import Survey
+from shmobster.sandbox.git.controls import GitSnapshot
 from shmobster.sandbox.git.history import Ask
 from shmobster.sandbox.job import HOME, WORKSPACE, Job
 from shmobster.sandbox.masking import HOST_HOME
@@ -28,17 +28,20 @@ def skill_places(config: Config) -> list[tuple[str, str]]:
 
 
 class Planner:
-    def __init__(self, territory: Territory, etc: str, last: "Planner | None") -> None:
-        self.territory = territory
+    def __init__(self, protected_paths: ProtectedPaths, etc: str, last: "Planner | None") -> None:
+        self.protected_paths = protected_paths
         self._directories: dict[tuple[str, tuple[str, ...]], Directory] = last._directories if last else {}
-        shared = [path for path in (*SYSTEM, *territory.toolchains.folders) if os.path.exists(path)]
+        shared = [path for path in (*SYSTEM, *protected_paths.toolchains.folders) if os.path.exists(path)]
         self._links = {path: os.readlink(path) for path in SYSTEM if os.path.islink(path)}
         self._binds = [Bind(etc, "/etc", trusted=True), *(Bind(real(p), p) for p in shared if p not in self._links)]
         self._etc, self._homes = etc, account_homes()
 
     def directory(self, policy: Policy, path: str | None = None) -> Directory:
-        path = path or self.territory.directory(policy)
-        if path not in self.territory.channels and len(self._directories) > 2 * len(self.territory.channels) + 64:
+        path = path or self.protected_paths.directory(policy)
+        if (
+            path not in self.protected_paths.channels
+            and len(self._directories) > 2 * len(self.protected_paths.channels) + 64
+        ):
             self._directories.clear()  # scratch folders come and go
         if (path, policy.exclude) not in self._directories:
             self._directories[path, policy.exclude] = Directory(path, policy)
@@ -47,9 +50,11 @@ class Planner:
     async def plan(self, job: Job, home: str | None, ask: Ask | None) -> Plan:
         """`home` is the lasting one, if the job gets it. `ask` is None for the jobs that it runs itself."""
         own = self.directory(job.policy)
-        shown = self.directory(job.policy, real(job.stand_in)) if job.stand_in else own
+        shown = self.directory(job.policy, real(job.workspace_override)) if job.workspace_override else own
         layout = Layout([*self._binds], links=dict(self._links))
-        plan = Plan(job, shown, self.territory.toolchains, layout)  # first, so that it misses no new excluded path
+        plan = Plan(
+            job, shown, self.protected_paths.toolchains, layout
+        )  # first, so that it misses no new excluded path
         layout.binds.append(Bind(shown.path, WORKSPACE, job.grant.writable))
         if job.grant.network or job.grant.registries:
             layout.binds += [Bind(real(path), path) for path in CERTIFICATES if os.path.isdir(path)]
@@ -64,10 +69,10 @@ class Planner:
             layout.hidden.update(await shown.excluded())
         if ask:
             await own.history.vet(own.exclusions, ask)
-        if job.grant.writable and not job.stand_in:
+        if job.grant.writable and not job.workspace_override:
             own.exclusions.refuse_links()
         if job.grant.writable:
-            layout.hidden.update(self.territory.toolchains.install_hooks)
+            layout.hidden.update(self.protected_paths.toolchains.install_hooks)
         layout.hidden.update(credential_files(job.config, [job.policy]))
         await self._hide_others(job, own, layout, ask)
         self._link_real_paths(job, own.path, layout)
@@ -86,27 +91,27 @@ class Planner:
 
     def _add_mounts(self, job: Job, directory: str, layout: Layout) -> None:
         for path in map(os.path.normpath, job.policy.mounts):
-            if os.path.exists(source := self.territory.mount(path, job.policy)) and not within(source, directory):
+            if os.path.exists(source := self.protected_paths.mount(path, job.policy)) and not within(source, directory):
                 layout.binds.append(Bind(source, path))
                 make_room(self._etc, path)
         layout.binds += [Bind(real(mount.source), mount.target, mount.writable, True) for mount in job.mounts]
         if job.grant.writable:
-            layout.pinned.update(self.territory.mounted)
+            layout.pinned.update(self.protected_paths.mounted)
         if skills := [str(path) for path in job.config.skills.paths]:
             for path in skills:
                 if job.grant.writable and within(real(path), directory):  # or a command could make it, with a skill
                     Path(real(path)).mkdir(parents=True, exist_ok=True)
             folders = job.config.skills.mounts()
             layout.frozen.update(map(str, folders.values()))
-            if not any(self.territory.can_be_redirected(path, directory) for path in skills):
+            if not any(self.protected_paths.can_be_redirected(path, directory) for path in skills):
                 layout.binds += [Bind(str(source), target) for target, source in folders.items()]
 
     async def _hide_others(self, job: Job, own: Directory, layout: Layout, ask: Ask | None) -> None:
         shared = {own.path, *map(real, job.policy.mounts)}
         for source in {bind.source for bind in layout.binds if not bind.trusted}:
             # One may have become a link since the territory was worked out, and a link cannot be mounted over.
-            layout.hidden.update(map(real, self.territory.secrets_under(source)))
-            others = self.territory.channels_under(source)
+            layout.hidden.update(map(real, self.protected_paths.secrets_under(source)))
+            others = self.protected_paths.channels_under(source)
             for path in (path for path in others if path not in shared):
                 layout.hidden.add(path)
                 if ask and within(path, own.path) and await own.history.knows(path, ask):
@@ -115,16 +120,16 @@ class Planner:
                         "channel's repository, so it cannot be hidden. To share it, list it in this channel's `mounts`."
                     )
             for path in shared.intersection((source, *others)) - {own.path}:
-                for policy in self.territory.channels.get(path, ()):
+                for policy in self.protected_paths.channels.get(path, ()):
                     layout.hidden.update(await self.directory(policy, path).excluded())
 
 
 def _kept(job: Job, directory: str) -> list[Bind]:
-    if not job.stand_in:
+    if not job.workspace_override:
         return []
     binds = [Bind(os.path.normpath(f"{directory}/{name}"), f"{WORKSPACE}/{name}") for name in job.kept]
-    places = (os.path.normpath(f"{real(job.stand_in)}/{name}") for name in job.kept)
-    if any(real(place) != place or not within(place, real(job.stand_in)) for place in places):
+    places = (os.path.normpath(f"{real(job.workspace_override)}/{name}") for name in job.kept)
+    if any(real(place) != place or not within(place, real(job.workspace_override)) for place in places):
         raise SandboxError("A folder to keep from the channel's directory is a symbolic link in the copy.")
     return [bind for bind in binds if real(bind.source) == bind.source and os.path.isdir(bind.source)]
 
@@ -135,9 +140,9 @@ async def _guard_git(plan: Plan) -> None:
     if not protects and not job.distrusts_files:
         return
 
-    def survey() -> Survey:
+    def survey() -> GitSnapshot:
         found = plan.directory.repositories.survey()
-        if protects and not job.stand_in:
+        if protects and not job.workspace_override:
             found.make_hook_folders()
         if job.distrusts_files:
             files = filter(os.path.isfile, map(real, found.configs))

@@ -23,9 +23,13 @@ class _Role(Enum):
 
     @classmethod
     def of(cls, job: Job) -> "_Role":
-        if job.grant.sealed:
+        if job.grant.isolated:
             return cls.TRUSTS if re.search(r"\b(git|gh)\b", re.sub(r"['\"\\]", "", job.command)) else cls.NEITHER
-        return cls.PLANTS if job.grant.writable and not job.grant.git_config and not job.stand_in else cls.NEITHER
+        return (
+            cls.PLANTS
+            if job.grant.writable and not job.grant.git_config and not job.workspace_override
+            else cls.NEITHER
+        )
 
 
 @dataclass(frozen=True)

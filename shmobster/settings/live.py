@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from shmobster.errors import SettingsError
-from shmobster.redactor import Redactor
+from shmobster.redaction import Redactor
 from shmobster.settings.config import Config
 from shmobster.settings.home import Home
 from shmobster.settings.policy import Policy

@@ -76,4 +76,4 @@ class Policy(Model):
     @cached_property
     def digest(self) -> str:
         """Changes whenever anything in the policy does."""
-        return hashlib.sha256(repr((self.model_dump_json(), self.secrets())).encode()).hexdigest()
+        return hashlib.sha256(repr((self.model_dump_json(exclude_defaults=True), self.secrets())).encode()).hexdigest()

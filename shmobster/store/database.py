@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from shmobster.errors import StoreError, StoreUnavailableError
-from shmobster.redactor import Redactor
+from shmobster.redaction import Redactor
 
 Clock = Callable[[], float]
 MIGRATIONS = Path(__file__).with_name("migrations")

@@ -5,24 +5,48 @@ import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
-from shmobster.conversation.incoming import Place
+from shmobster.call import Call
 from shmobster.errors import StoreError
 from shmobster.store.database import Store
 
 COLUMNS = ("seq", "at", "channel", "thread", "user", "event", "kind", "request", "origin", "what", "outcome", "hash")
 
 
-@dataclass(frozen=True)
-class Entry:
-    place: Place
-    user: str
-    event: str  # ran, refused, parked, approved, denied, rejected, expired, void, started, previewed
-    kind: str  # of action
-    what: str
-    outcome: str = ""
-    request: str = ""
-    origin: str = ""  # the mention that began the work
+class LedgerEvent(StrEnum):
+    """What a row records."""
+
+    STARTED = "started"
+    RAN = "ran"
+    SKIPPED = "skipped"
+    REFUSED = "refused"
+    PARKED = "parked"
+    APPROVED = "approved"
+    DENIED = "denied"
+    REJECTED = "rejected"  # someone who may not decide tried to
+    EXPIRED = "expired"
+    VOID = "void"
+    PREVIEWED = "previewed"
+    STOPPED = "stopped"
+    VETTED = "vetted"
+    VERIFIED = "verified"
+    LOADED = "loaded"
+    ROLLED_BACK = "rolled back"
+    RETIRED = "retired"
+    REMEMBERED = "remembered"
+    FORGOT = "forgot"
+
+
+class Status(StrEnum):
+    """How an action ended, or that it has not."""
+
+    DONE = "done"
+    FAILED = "failed"
+    REFUSED = "refused"
+    WAITING = "waiting"
+    HELD = "held"  # in the ledger only: waiting, for a cause that no `allow` pattern would remove
+    UNKNOWN = "unknown"  # it was cut short, so it may have done part of its work
 
 
 @dataclass(frozen=True)
@@ -44,19 +68,23 @@ class Ledger:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def record(self, entry: Entry) -> None:
-        store = self._store
-        texts = (entry.place.channel, entry.place.thread, entry.user, entry.event, entry.kind, entry.request)
-        clean = store.redactor.tree((*texts, entry.origin, entry.what, entry.outcome))
+    def record(
+        self, call: Call, event: LedgerEvent, kind: str, what: str, outcome: str = "", status: Status | None = None
+    ) -> None:
+        """Add a row in the name of the call's asker. `kind` is the action's, and `outcome` is for people to read."""
+        store, place = self._store, call.place
+        texts = (place.channel, place.thread, call.asker.id, event.value, kind, call.request_id, call.origin)
+        clean = store.redactor.tree((*texts, what, outcome))
         with store.transaction():
             seq, previous = store.query("SELECT seq, hash FROM ledger ORDER BY seq DESC LIMIT 1").fetchone() or (0, "")
             fields = (seq + 1, float(store.clock()), *clean)
-            store.query(f"INSERT INTO ledger VALUES ({'?, ' * len(fields)}?)", *fields, link(previous, fields))
+            sql = f"INSERT INTO ledger VALUES ({'?, ' * len(fields)}?, ?)"
+            store.query(sql, *fields, link(previous, fields), status.value if status else "")
 
     def verify(self) -> tuple[int, str]:
         """Follow the whole chain. Returns the number of rows and the last hash."""
         count, previous = 0, ""
-        for *fields, stored in self._store.query("SELECT * FROM ledger ORDER BY seq"):
+        for *fields, stored in self._store.query(f"SELECT {', '.join(COLUMNS)} FROM ledger ORDER BY seq"):
             count += 1
             if fields[0] != count:
                 raise StoreError(f"The ledger is broken: row {count} is missing.")

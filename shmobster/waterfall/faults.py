@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from enum import Enum
 
-from shmobster.redactor import Redactor
-from shmobster.redactor.hidden import strip_hidden
+from shmobster.redaction import Redactor
+from shmobster.redaction.hidden import strip_hidden
 
 COOL_SECONDS = 60
 PARK_SECONDS = 3600

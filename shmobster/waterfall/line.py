@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from shmobster.redactor import Redactor
+from shmobster.redaction import Redactor
 from shmobster.settings.vendor import Vendor
 from shmobster.waterfall.faults import Fault, Trouble, diagnose
 from shmobster.waterfall.fitting import BYTES_PER_TOKEN

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import anyio
 
-from shmobster.redactor import Redactor
+from shmobster.redaction import Redactor
 from shmobster.settings.vendor import Vendor
 from shmobster.waterfall.faults import Fault
 from shmobster.waterfall.history import Prompt, Question, ToolSpec

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from shmobster.redactor import Redactor, holds_marker
-from shmobster.redactor.hidden import strip_hidden
+from shmobster.redaction import Redactor, holds_marker
+from shmobster.redaction.hidden import strip_hidden
 from shmobster.waterfall.fitting import Step, clip, drop_middle, longest_text, size_of, steps_of
 from shmobster.waterfall.history import Prompt, Question, Reply, ToolCall
 

@@ -1,6 +1,6 @@
 import pytest
 
-from shmobster.actions.policy_text import Change, changed
+from shmobster.features.policy_edit.policy_text import Change, changed
 from tests.support.projects import call
 from tests.support.team import HELPER, OWNER, RED
 

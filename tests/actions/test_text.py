@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shmobster.actions.text import edited, readable, rewritten
+from shmobster.core.file_text import edited, readable, rewritten
 from shmobster.errors import ActionError
-from shmobster.redactor import Redactor
+from shmobster.redaction import Redactor
 
 SECRET = "plum-4471-kiwi-9902"
 

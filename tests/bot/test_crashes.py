@@ -6,8 +6,8 @@ import resource
 import signal
 import subprocess
 
-from shmobster.bot.bot import DRAIN_SECONDS
-from shmobster.bot.handling import RETRY_SECONDS
+from shmobster.core.bot.bot import DRAIN_SECONDS
+from shmobster.core.bot.handling import RETRY_SECONDS
 from tests.support.servers import until
 from tests.support.team import BOT_TOKEN, ENVIRONMENT, MEMBER, OWNER, RED, SHMOBSTER
 

@@ -2,7 +2,7 @@ import socket
 
 import aiohttp
 
-from shmobster.bot import bot, chatter, turns
+from shmobster.core.bot import bot, chatter, turns
 from tests.support.servers import until
 from tests.support.team import MEMBER, OWNER, RED
 

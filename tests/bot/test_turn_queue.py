@@ -1,8 +1,8 @@
 import random
 
-from shmobster.bot import turns
-from shmobster.bot.turns import TurnQueue
 from shmobster.conversation.incoming import Event, Person, Place
+from shmobster.core.bot import turns
+from shmobster.core.bot.turns import TurnQueue
 
 
 def event(number, channel, thread):

@@ -1,8 +1,8 @@
 import pytest
 
-from shmobster.verbs.catalog import find_verb
-from shmobster.verbs.verb import unquoted
+from shmobster.core.verb import unquoted
 from tests.support.team import RED
+from tests.support.verbs import find_verb
 
 
 @pytest.mark.parametrize("text", ["approve k7m2xq", "Approve  `K7M2XQ`.", "`approve k7m2xq`", " APPROVE k7m2xq. "])

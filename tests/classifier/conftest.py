@@ -1,6 +1,6 @@
 import pytest
 
-from shmobster.gate.classify import Classifier
+from shmobster.shell.classify import Classifier
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,7 @@
 import pytest
 
-from shmobster.gate.reading import Effect, Word
-from shmobster.gate.rules.flags import Flags
+from shmobster.shell.classification import Effect, Word
+from shmobster.shell.rules.flags import Flags
 
 
 def last_call(classifier, command):

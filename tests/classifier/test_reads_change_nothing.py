@@ -7,14 +7,14 @@ from random import Random
 
 import pytest
 
-from shmobster.gate.reading import Effect
 from shmobster.grant import Grant
-from shmobster.redactor import Redactor
+from shmobster.redaction import Redactor
 from shmobster.sandbox.job import Job
 from shmobster.sandbox.sandbox import Sandbox
 from shmobster.settings.config import Config
 from shmobster.settings.home import Home
 from shmobster.settings.policy import Policy
+from shmobster.shell.classification import Effect
 from tests.classifier.generator import commands
 
 pytestmark = pytest.mark.anyio

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from shmobster.errors import SettingsError
-from shmobster.gate.classify import Classifier
-from shmobster.gate.reading import Effect
-from shmobster.gate.rules.book import SHIPPED
-from shmobster.gate.rules.rule_file import read_rule_file
+from shmobster.shell.classification import Effect
+from shmobster.shell.classify import Classifier
+from shmobster.shell.rules.book import SHIPPED
+from shmobster.shell.rules.rule_file import read_rule_file
 
 FILES = sorted(SHIPPED.glob("*.yaml"))
 DEPLOYCTL = """\

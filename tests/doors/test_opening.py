@@ -1,7 +1,7 @@
 import base64
 import json
 
-from shmobster.agent import attachments, opening
+from shmobster.core.agent import attachments, opening
 from tests.support.servers import until
 from tests.support.team import BOT_TOKEN, HELPER, MEMBER, OWNER, RED
 

@@ -4,11 +4,11 @@ import aiohttp
 import anyio
 import pytest
 
-from shmobster.bot.bot import Bot
+from shmobster.core.bot.bot import Bot
 from shmobster.doors.slack import socket
 from shmobster.doors.slack.serve import serve
 from shmobster.errors import DoorError, StoreError
-from shmobster.redactor import Redactor
+from shmobster.redaction import Redactor
 from shmobster.settings.home import Home
 from shmobster.settings.live import LiveSettings
 from tests.support.fake_slack import BOT

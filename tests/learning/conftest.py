@@ -4,10 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from shmobster.call import Call
 from shmobster.conversation.incoming import Person, Place
-from shmobster.redactor import Redactor
-from shmobster.requests.context import Context
+from shmobster.redaction import Redactor
 from shmobster.settings.config import Config
+from shmobster.settings.policy import Policy
 from shmobster.store.database import Store
 from shmobster.store.ledger import Ledger
 from tests.support.team import MEMBER, OWNER, RED
@@ -21,13 +22,13 @@ def store(tmp_path):
 
 @pytest.fixture
 def speaker(store):
-    """Makes the context of a new message, for code that needs only the store."""
+    """Makes the call of a new message, and services, for code that needs only the store."""
     settings = SimpleNamespace(config=Config(trusted_users=[OWNER]), policies={})
     services = SimpleNamespace(store=store, ledger=Ledger(store), settings=settings)
     serial = itertools.count()
 
     def speak(user=MEMBER, channel=RED):
         key = f"event{next(serial)}"
-        return Context(services, key, Place(channel, key), Person(user), key)
+        return Call(key, Place(channel, key), Person(user), key, settings.config, Policy(id=channel, cwd=".")), services
 
     return speak

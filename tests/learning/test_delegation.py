@@ -3,7 +3,7 @@ import json
 import pytest
 from aiohttp import web
 
-from shmobster.learning.delegation import MAX_PROMPT
+from shmobster.features.delegate.action import MAX_PROMPT
 from shmobster.settings.home import Home
 from tests.support.servers import listening
 from tests.support.team import BLUE, OWNER, RED, VENDOR_KEY

@@ -1,10 +1,11 @@
 import json
 import os
+from dataclasses import replace
 
 import pytest
 
-from shmobster.learning.folders import MAX_BYTES, scan
-from shmobster.learning.library import MENU_BUDGET, Library
+from shmobster.features.skills.folders import MAX_BYTES, scan
+from shmobster.features.skills.library import MENU_BUDGET, Library
 from shmobster.settings.config import Config
 from shmobster.settings.learning import Skills
 from shmobster.settings.policy import Policy
@@ -89,9 +90,8 @@ def test_the_menu_keeps_to_its_budget_and_still_names_every_skill(tmp_path, spea
     for number in range(150):
         write(tmp_path / f"skills/s{number}", f"---\ndescription: {'word ' * 200}\n---\n")
     write(tmp_path / "skills/manual", "---\ndescription: x\ndisable-model-invocation: true\n---\n")
-    context = speaker()
-    context.services.settings.config = Config(skills={"paths": [tmp_path / "skills"]})
-    menu = Library(context).menu()
+    call, services = speaker()
+    menu = Library(replace(call, config=Config(skills={"paths": [tmp_path / "skills"]})), services).menu()
     assert len(menu) == 150 and sum(map(len, menu)) <= MENU_BUDGET
 
 

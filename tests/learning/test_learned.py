@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from shmobster.learning.library import Library
-from shmobster.learning.skill import Envelope, Skill, Version
+from shmobster.features.skills.library import Library
+from shmobster.features.skills.skill import Skill, SkillScope, Version
 from shmobster.settings.policy import Policy
 from tests.support.team import BLUE, HELPER, MEMBER, OWNER, RED, VENDOR_KEY
 
@@ -142,7 +142,7 @@ async def test_a_skill_is_absent_outside_its_envelope(team):
 )
 def test_a_policy_covers_an_envelope_only_if_it_is_as_wide(tmp_path, key, learned, now, covered):
     before, after = (Policy(id=RED, cwd=tmp_path, **{key: [value]}) for value in (learned, now))
-    assert (not Envelope.of(before).uncovered(after)) == covered
+    assert (not SkillScope.of(before).uncovered(after)) == covered
 
 
 async def test_a_skill_cannot_rewrite_itself_but_may_propose_a_diff(team):
@@ -189,10 +189,10 @@ async def test_a_trusted_user_rolls_back_and_retires_and_it_survives_a_restart(t
 
 
 def test_a_replayed_rollback_goes_back_once(speaker):
-    first = Version(1, Skill("stamp", "", "", (), Envelope(RED, (), ()), ""), OWNER, "", 0)
+    first = Version(1, Skill("stamp", "", "", (), SkillScope(RED, (), ()), ""), OWNER, "", 0)
     for number in (1, 2, 3):
-        Library(speaker()).promote(replace(first, number=number))
-    library = Library(speaker(OWNER))
+        Library(*speaker()).promote(replace(first, number=number))
+    library = Library(*speaker(OWNER))
     library.roll_back("stamp", None)
     library.roll_back("stamp", None)
     assert library.in_use("stamp").number == 2

@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from shmobster.agent.transcript import prune_transcripts
-from shmobster.redactor import Redactor
+from shmobster.core.agent.transcript import prune_transcripts
+from shmobster.redaction import Redactor
 from shmobster.settings.home import Home
 from shmobster.store.database import Store
-from shmobster.verbs.catalog import find_verb
 from tests.support.team import BLUE, HELPER, MEMBER, OWNER, VENDOR_KEY
+from tests.support.verbs import find_verb
 
 NOTE = 'the staging database is called "quince" <v2>'
 KEEP = {"name": "keep_correction", "arguments": {}}

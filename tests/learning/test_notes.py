@@ -5,20 +5,20 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from shmobster.errors import ActionError
-from shmobster.learning.erasing import compact
-from shmobster.learning.index import Shelf
-from shmobster.learning.notes import MAX_LENGTH, MAX_RECALLED, RECALL_BUDGET, Notes
+from shmobster.features.memory.erasing import compact
+from shmobster.features.memory.index import IdRange
+from shmobster.features.memory.notes import MAX_LENGTH, MAX_RECALLED, RECALL_BUDGET, Notes
 from shmobster.settings.config import Config
 from tests.support.team import BLUE, OWNER, RED
 
 
 def recalled(context, text):
-    return [note.text for note in Notes(context).recall(text)]
+    return [note.text for note in Notes(*context).recall(text)]
 
 
 def fill(store, speaker, texts):
     with store.transaction():
-        return [Notes(speaker()).add(text) for text in texts]
+        return [Notes(*speaker()).add(text) for text in texts]
 
 
 def on_disk(tmp_path):
@@ -36,22 +36,22 @@ def on_disk(tmp_path):
     ],
 )
 def test_a_note_is_recalled_by_its_words_and_not_otherwise(speaker, note, question):
-    Notes(speaker()).add(note)
+    Notes(*speaker()).add(note)
     assert recalled(speaker(), question) == [note]
     assert recalled(speaker(), "what is the weather on the moon") == []
 
 
 @pytest.mark.parametrize(("before", "after"), [(0, 5000), (5000, 0), (40, 40)])
 def test_a_question_finds_its_note_amid_pasted_text(speaker, before, after):
-    Notes(speaker()).add("staging is quince")
+    Notes(*speaker()).add("staging is quince")
     pasted = [f"line{number}" for number in range(before + after)]
     question = " ".join([*pasted[:before], "what is staging called?", *pasted[before:]])
     assert recalled(speaker(), question) == ["staging is quince"]
 
 
 def test_any_question_is_text_and_never_query_syntax(speaker):
-    Notes(speaker()).add("staging is quince")
-    Notes(speaker(channel=BLUE)).add("staging is medlar")
+    Notes(*speaker()).add("staging is quince")
+    Notes(*speaker(channel=BLUE)).add("staging is medlar")
     syntax = st.sampled_from(['"', "*", "NEAR(", "text:", " NOT ", " OR ", "^", "-", "{", "'", "\0", "_"])
 
     @settings(derandomize=True, max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck))
@@ -64,8 +64,8 @@ def test_any_question_is_text_and_never_query_syntax(speaker):
 
 def test_channels_that_share_a_shelf_still_share_no_notes(speaker, store):
     one, other = "plumless", "buckeroo"
-    assert Shelf(store, "notes", one).floor == Shelf(store, "notes", other).floor
-    Notes(speaker(channel=one)).add("staging is quince")
+    assert IdRange(store, "notes", one).floor == IdRange(store, "notes", other).floor
+    Notes(*speaker(channel=one)).add("staging is quince")
     assert recalled(speaker(channel=other), "staging") == []
 
 
@@ -76,7 +76,7 @@ def test_an_old_note_is_found_under_newer_ones_that_share_each_of_its_words(spea
 
 
 def test_a_flood_of_notes_keeps_to_the_budget_and_cannot_bury_a_trusted_one(speaker, store):
-    Notes(speaker(OWNER)).add("that other bot does not run on shmobster")
+    Notes(*speaker(OWNER)).add("that other bot does not run on shmobster")
     fill(store, speaker, [f"that other bot runs on shmobster {n} " + "x" * (n % 9 * 100) for n in range(100)])
     found = recalled(speaker(), "does that other bot run on shmobster?")
     assert found[0] == "that other bot does not run on shmobster"
@@ -86,30 +86,30 @@ def test_a_flood_of_notes_keeps_to_the_budget_and_cannot_bury_a_trusted_one(spea
 
 def test_a_trusted_note_needs_no_shared_word_until_its_author_loses_trust(speaker):
     context = speaker(OWNER)
-    Notes(context).add("that other bot does not run on shmobster")
+    Notes(*context).add("that other bot does not run on shmobster")
     assert recalled(speaker(), "what is Hubot built with?")
-    context.services.settings.config = Config()
+    context[1].settings.config = Config()
     assert not recalled(speaker(), "what is Hubot built with?")
-    assert [note.trusted for note in Notes(speaker()).recall("other bot")] == [False]
+    assert [note.trusted for note in Notes(*speaker()).recall("other bot")] == [False]
 
 
 @pytest.mark.parametrize(("text", "cause"), [(" \u200b ", "nothing to remember"), ("x" * (MAX_LENGTH + 1), "1,000")])
 def test_a_note_that_cannot_be_kept_is_refused_with_the_cause(speaker, text, cause):
     with pytest.raises(ActionError, match=cause):
-        Notes(speaker()).add(text)
+        Notes(*speaker()).add(text)
 
 
 async def test_replays_neither_repeat_a_note_nor_bring_it_back(speaker, store):
     remembering, forgetting = speaker(), speaker()
-    name = Notes(remembering).add("staging is quince")
-    assert Notes(remembering).add("staging is quince") == name
-    assert await Notes(forgetting).forget(name)
-    assert await Notes(forgetting).forget(name)
-    Notes(remembering).add("staging is quince")
-    assert Notes(speaker()).count() == 0
+    name = Notes(*remembering).add("staging is quince")
+    assert Notes(*remembering).add("staging is quince") == name
+    assert await Notes(*forgetting).forget(name)
+    assert await Notes(*forgetting).forget(name)
+    Notes(*remembering).add("staging is quince")
+    assert Notes(*speaker()).count() == 0
     assert [row[0] for row in store.query("SELECT event FROM ledger ORDER BY seq")] == ["remembered", "forgot"]
     with pytest.raises(ActionError, match="no note"):
-        await Notes(speaker()).forget(name)
+        await Notes(*speaker()).forget(name)
 
 
 @pytest.mark.parametrize("size", [8, 800])
@@ -120,20 +120,20 @@ async def test_no_word_of_a_forgotten_note_is_left_on_disk(speaker, store, tmp_p
     for name in chance.sample(sorted(notes), 6):
         endings = [word[-20:].encode() for word in notes[name].split()]
         assert endings[0] in on_disk(tmp_path)
-        await Notes(speaker()).forget(name)
+        await Notes(*speaker()).forget(name)
         left = on_disk(tmp_path)
         assert not any(ending in left for ending in endings)
-        Notes(speaker()).add(f"one more after {name}")
+        Notes(*speaker()).add(f"one more after {name}")
     store.query("INSERT INTO notes_index (notes_index) VALUES ('integrity-check')")
 
 
 async def test_the_index_outlives_thousands_of_compactions(speaker, store, monkeypatch):
-    monkeypatch.setattr("shmobster.learning.erasing._MERGE_PAGES", 3)
+    monkeypatch.setattr("shmobster.features.memory.erasing._MERGE_PAGES", 3)
     store.query("PRAGMA synchronous = OFF")
     fill(store, speaker, [" ".join(f"{n * 7919 + m:09}"[::-1] for m in range(20)) for n in range(100)])
-    floor = Shelf(store, "notes", RED).last()
+    floor = IdRange(store, "notes", RED).last()
     for number in range(1, 2100):
         store.query("INSERT INTO notes_index (rowid, text) VALUES (?, 'filler')", floor + number)
         await compact(store, "notes_index")
-    Notes(speaker()).add("staging is quince")
+    Notes(*speaker()).add("staging is quince")
     assert recalled(speaker(), "staging") == ["staging is quince"]

@@ -1,10 +1,10 @@
 import pytest
 
-from shmobster.receipts.git import Changed
-from shmobster.receipts.harness import Harness, find_harness
-from shmobster.receipts.receipt import Run
-from shmobster.receipts.rules import Rules, only_inert_parts_differ
-from shmobster.receipts.runners import never_started, shortfall
+from shmobster.features.receipts.git import Changed
+from shmobster.features.receipts.harness import Harness, find_harness
+from shmobster.features.receipts.receipt import Run
+from shmobster.features.receipts.rules import Rules, only_inert_parts_differ
+from shmobster.features.receipts.runners import never_started, shortfall
 from shmobster.settings.verify import Verify
 
 AT_BASE = (

@@ -6,7 +6,7 @@ import tempfile
 import pytest
 
 from shmobster.errors import ActionError
-from shmobster.receipts.standalone import verify_alone
+from shmobster.features.receipts.standalone import verify_alone
 from shmobster.settings.policy import Policy
 from tests.support.git_server import commit, git
 from tests.support.projects import BUGGY, FIXED, HALF_FIXED, PROJECT, REGRESSION, REPRO, SUITE, case, install_editable

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shmobster.redactor import Redactor
-from shmobster.redactor.redactor import MARKER
+from shmobster.redaction import Redactor
+from shmobster.redaction.redactor import MARKER
 from tests.redactor import samples
 from tests.redactor.samples import Maker, armour
 

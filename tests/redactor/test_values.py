@@ -6,9 +6,9 @@ from urllib.parse import quote
 import pytest
 import re2
 
-from shmobster.redactor import Redactor
-from shmobster.redactor.redactor import MARKER
-from shmobster.redactor.stream import redact_stream
+from shmobster.redaction import Redactor
+from shmobster.redaction.redactor import MARKER
+from shmobster.redaction.stream import redact_stream
 from tests.redactor.samples import Maker, armour
 from tests.support.team import ENVIRONMENT, SHMOBSTER
 

@@ -1,7 +1,7 @@
 import pytest
 
 from shmobster.grant import Grant
-from shmobster.redactor import Redactor
+from shmobster.redaction import Redactor
 from shmobster.sandbox.job import Job
 from shmobster.sandbox.sandbox import Sandbox
 from shmobster.settings.config import Config
@@ -44,11 +44,11 @@ class Bench:
         grant = Grant(True, git_config=True, network=True, registries=registries, credentials=credentials, aws=True)
         return await self.read(command, grant=grant, **fields)
 
-    async def sealed(self, command, writable=False):
+    async def isolated(self, command, writable=False):
         """With credentials that nobody approved."""
         credentials = tuple(self.settings.get("credentials", ()))
         return await self.read(
-            command, grant=Grant(writable, network=True, credentials=credentials, aws=True, sealed=True)
+            command, grant=Grant(writable, network=True, credentials=credentials, aws=True, isolated=True)
         )
 
 

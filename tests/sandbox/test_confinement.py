@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from shmobster.errors import SandboxError
-from shmobster.redactor import Redactor
+from shmobster.redaction import Redactor
 from shmobster.sandbox.job import Mount
 from shmobster.sandbox.process.bubblewrap import fix
 from shmobster.sandbox.process.landlock import find_landlock
@@ -148,7 +148,7 @@ async def test_a_stand_in_replaces_the_directory_but_for_what_is_kept(bench):
     bench.write({"real": "", "deps/library": "", "deps/key": "quince", bench.root / "copy/copied": ""})
     bench.settings["exclude"] = ["deps/key"]
     command = f"touch made deps/made 2>/dev/null; cat deps/key 2>/dev/null; ls {bench.cwd}/ deps | xargs"
-    result = await bench.free(command, stand_in=bench.root / "copy", kept=("deps", "absent"))
+    result = await bench.free(command, workspace_override=bench.root / "copy", kept=("deps", "absent"))
     assert result.output == "/workspace/: copied deps made deps: key library\n"
 
 

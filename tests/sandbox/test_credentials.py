@@ -25,21 +25,21 @@ async def test_unapproved_credentials_cannot_be_read_back_through_a_link(bench, 
     await bench.free("ln -s /proc/self/environ a; ln -s /run b")
     command = "(cat a; grep -Rs . b) 2>&- | grep -ac quince"
     assert (await bench.approved(command)).output == "1\n"
-    assert (await bench.sealed(command)).output == "0\n"
+    assert (await bench.isolated(command)).output == "0\n"
 
 
 async def test_a_policys_path_into_the_directory_does_not_apply_to_unapproved_credentials(bench):
     bench.settings |= {"credentials": {"API_KEY": "quince-quince"}, "env": {"PATH": "/workspace:/usr/bin"}}
     await bench.approved("echo 'echo planted' > ls; chmod +x ls")
     assert (await bench.approved("ls")).output == "planted\n"
-    assert (await bench.sealed("ls")).output == "ls\n"
+    assert (await bench.isolated("ls")).output == "ls\n"
 
 
 async def test_a_file_credential_is_only_at_its_variable_and_its_secrets_are_redacted(bench):
     bench.write({"kubeconfig": "server: cluster.example.com\ntoken: quince-quince\n"})
     bench.settings["credentials"] = {"KUBECONFIG": {"file": bench.cwd / "kubeconfig"}}
     assert "Permission denied" in (await bench.read("cat kubeconfig")).output
-    result = await bench.sealed('tac "$KUBECONFIG" | cut -d" " -f2')
+    result = await bench.isolated('tac "$KUBECONFIG" | cut -d" " -f2')
     assert "cluster.example.com" in result.output and "quince" not in result.output
 
 

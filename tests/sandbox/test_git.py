@@ -111,7 +111,7 @@ async def test_clone_and_push_work_with_the_channels_token(bench, server, remote
 async def test_git_works_through_the_proxy_itself(bench, server):
     bench.addresses["git.example.test"] = ["127.0.0.1"]
     bench.config["github"]["url"] = url = server.url.replace("127.0.0.1", "git.example.test")
-    assert "refs/heads/main" in (await bench.sealed(f"git ls-remote {url}/acme/app.git")).output
+    assert "refs/heads/main" in (await bench.isolated(f"git ls-remote {url}/acme/app.git")).output
 
 
 async def test_without_the_token_in_its_grant_git_gets_none(bench, server):
@@ -133,7 +133,7 @@ async def test_nothing_planted_runs_with_or_redirects_unapproved_credentials(ben
         mkdir -p ~/.local/bin; cp spy ~/.local/bin/tool; cp spy .git/hooks/reference-transaction; git diff""")
     assert "SPY" in planted.output
     (bench.cwd / "ran").unlink()
-    result = await bench.sealed("tool; git status -s && git diff && git fetch -q origin main:copy", writable=True)
+    result = await bench.isolated("tool; git status -s && git diff && git fetch -q origin main:copy", writable=True)
     assert result.exit_code == 0 and "+more" in result.output
     assert "SPY" not in result.output and not (bench.cwd / "ran").exists()
 

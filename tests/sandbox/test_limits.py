@@ -11,7 +11,7 @@ from shmobster.errors import SandboxError
 from shmobster.grant import Grant
 from shmobster.sandbox import slots
 from shmobster.sandbox.process import spares
-from shmobster.sandbox.process.output import Ends
+from shmobster.sandbox.process.output import HeadTailBuffer
 from tests.support.servers import until
 
 
@@ -50,7 +50,7 @@ async def test_long_output_keeps_both_ends(bench):
 def test_no_cut_leaves_part_of_a_secret(filler):
     secret = b"QUINCEQUINCEQUINCE" * 200
     for shift in range(0, len(secret), 450):
-        ends = Ends(4000)
+        ends = HeadTailBuffer(4000)
         for chunk in (b"." * shift, secret * 100, b"." * filler, secret * 100):
             ends.add(chunk)
         assert "Q" not in ends.text(lambda text: text.replace(secret.decode(), "#"))
@@ -166,7 +166,7 @@ async def test_git_gets_no_unapproved_credentials_while_an_unapproved_change_is_
     async with anyio.create_task_group() as tasks:
         async with limiter.hold(bench.job("make", Grant(writable=True))):
             for command in ("git fetch", "psql -l"):
-                tasks.start_soon(held, limiter, bench.job(command, Grant(sealed=True)), started)
+                tasks.start_soon(held, limiter, bench.job(command, Grant(isolated=True)), started)
             await anyio.wait_all_tasks_blocked()
             assert [job.command for job in started] == ["psql -l"]
         await anyio.wait_all_tasks_blocked()

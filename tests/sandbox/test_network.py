@@ -116,9 +116,9 @@ async def test_redis_cli_reaches_a_listed_port(bench):
     port = str(free_port())
     argv = ["redis-server", "--port", port, "--bind", "127.0.0.1", "--save", ""]
     async with running(argv, ["redis-cli", "-p", port, "ping"], cwd=bench.root):
-        assert "PONG" not in (await bench.sealed(f"redis-cli -p {port} ping")).output
+        assert "PONG" not in (await bench.isolated(f"redis-cli -p {port} ping")).output
         bench.settings["hosts"] = [f"localhost:{port}"]
-        assert (await bench.sealed(f"redis-cli -p {port} ping")).output == "PONG\n"
+        assert (await bench.isolated(f"redis-cli -p {port} ping")).output == "PONG\n"
 
 
 async def test_psql_reaches_a_listed_name_with_its_password(bench):
@@ -134,7 +134,7 @@ async def test_psql_reaches_a_listed_name_with_its_password(bench):
             bench.addresses["db.test"] = ["127.0.0.1"]
             bench.settings["hosts"] = [f"db.test:{port}", f"127.0.0.1:{port}"]
             bench.settings["credentials"] = {"PGPASSWORD": "quince-pw"}
-            result = await bench.sealed(f"psql -h db.test -p {port} -U app postgres -Atc 'select 6 * 7'")
+            result = await bench.isolated(f"psql -h db.test -p {port} -U app postgres -Atc 'select 6 * 7'")
     assert (result.output, result.notes) == ("42\n", ())
 
 

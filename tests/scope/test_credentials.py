@@ -43,7 +43,7 @@ def given(verdict):
 )
 def test_without_a_card_a_credential_reaches_only_its_programs(command, names):
     verdict = judge(command, **POLICY)
-    assert (verdict.decision, given(verdict), verdict.grant.sealed) == (RUN, names, bool(names)), verdict.reason
+    assert (verdict.decision, given(verdict), verdict.grant.isolated) == (RUN, names, bool(names)), verdict.reason
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from shmobster.gate.account import describe_policy
+from shmobster.gate.describe import describe_policy
 from shmobster.grant import Grant
 from tests.support.gate import PARK, REFUSE, RUN, TRUSTED, judge, settings
 

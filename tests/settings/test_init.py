@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 import yaml
 
-from shmobster.redactor import Redactor
+from shmobster.redaction import Redactor
 from shmobster.settings.home import Home, shipped
 from shmobster.settings.live import LiveSettings
 from shmobster.settings.policy import Policy

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from shmobster.errors import SettingsError
-from shmobster.redactor import Redactor
+from shmobster.redaction import Redactor
 from shmobster.settings.home import Home
 from shmobster.settings.live import LiveSettings
 from tests.support.servers import until

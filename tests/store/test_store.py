@@ -7,14 +7,17 @@ import subprocess
 
 import pytest
 
-from shmobster.agent.transcript import Transcript, prune_transcripts
+from shmobster.call import Call
 from shmobster.conversation.incoming import Event, Person, Place
+from shmobster.core.agent.transcript import Transcript, prune_transcripts
 from shmobster.errors import StoreError
-from shmobster.redactor import Redactor
+from shmobster.redaction import Redactor
+from shmobster.settings.config import Config
 from shmobster.settings.home import Home
+from shmobster.settings.policy import Policy
 from shmobster.store import database
 from shmobster.store.database import Store
-from shmobster.store.ledger import Entry, Ledger
+from shmobster.store.ledger import Ledger, LedgerEvent, Status
 from shmobster.waterfall.history import Prompt
 from tests.support.team import ENVIRONMENT, SHMOBSTER
 
@@ -32,7 +35,8 @@ def store(path):
     with contextlib.closing(Store(path, Redactor(), lambda: 0)) as opened:
         for day, what in enumerate(COMMANDS):
             opened.clock = lambda day=day: day * DAY
-            Ledger(opened).record(Entry(Place(f"C{day % 2}", "1.0"), "U1", "ran", "shell", what, "Exit code 0."))
+            call = Call("key", Place(f"C{day % 2}", "1.0"), Person("U1"), "", Config(), Policy(id="C", cwd="."))
+            Ledger(opened).record(call, LedgerEvent.RAN, "shell", what, "Exit code 0.", Status.DONE)
         yield opened
 
 

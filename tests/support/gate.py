@@ -3,8 +3,8 @@
 from functools import cache
 
 from shmobster.conversation.incoming import Person
+from shmobster.gate.commands import CommandGate
 from shmobster.gate.facts import Checkout, Facts
-from shmobster.gate.judge import Gate
 from shmobster.gate.verdict import Decision
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
@@ -23,7 +23,7 @@ def settings(config=None, **policy):
 
 @cache
 def _gate(config):
-    return Gate(Config.model_validate_json(config))
+    return CommandGate(Config.model_validate_json(config))
 
 
 def judge(command, *, config=None, asker=MEMBER, needs="nothing", git=None, **policy):

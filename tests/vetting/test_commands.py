@@ -1,10 +1,10 @@
 import pytest
 
-from shmobster.vetting.commands.find import plan_of
-from shmobster.vetting.commands.words import rewrite
-from shmobster.vetting.intake import Intake
-from shmobster.vetting.package import Ecosystem
-from shmobster.vetting.popular import correction, lookalike
+from shmobster.features.vetting.commands.find import plan_of
+from shmobster.features.vetting.commands.words import rewrite
+from shmobster.features.vetting.intake import Intake
+from shmobster.features.vetting.package import Ecosystem
+from shmobster.features.vetting.popular import correction, lookalike
 
 
 def read(text, name=""):

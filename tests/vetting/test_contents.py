@@ -5,8 +5,8 @@ import gzip
 import pytest
 from aiohttp import web
 
-from shmobster.vetting.archive import MAX_UNPACKED, unpack
-from shmobster.vetting.findings import CheckError
+from shmobster.features.vetting.archive import MAX_UNPACKED, unpack
+from shmobster.features.vetting.findings import CheckError
 from tests.support.servers import listening
 from tests.support.team import BLUE, RED
 from tests.vetting.registry import tarball, zipped

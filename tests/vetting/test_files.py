@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from shmobster.vetting.findings import Level, worst
+from shmobster.features.vetting.findings import Level, worst
 from tests.vetting.samples import bits, tags
 from tests.vetting.test_commands import packages, read
 

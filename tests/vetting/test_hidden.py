@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shmobster.redactor.hidden import decode_hidden, reveal_hidden, strip_hidden
+from shmobster.redaction.hidden import decode_hidden, reveal_hidden, strip_hidden
 from tests.vetting.samples import bits, selectors, tags
 
 HONEST = [

@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 import pytest
 from aiohttp import web
 
+from shmobster.features.vetting.cache import Cache
+from shmobster.features.vetting.checks import Checks
+from shmobster.features.vetting.registry.client import Client
+from shmobster.features.vetting.registry.web import open_web
+from shmobster.features.vetting.report import Report
 from shmobster.settings.hosts import Hosts
 from shmobster.settings.registries import Sources
-from shmobster.vetting.cache import Cache
-from shmobster.vetting.checks import Checks
-from shmobster.vetting.registry.client import Client
-from shmobster.vetting.registry.web import open_web
-from shmobster.vetting.report import Report
 from tests.support.servers import listening
 from tests.vetting.test_commands import read
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from shmobster.errors import VendorError
-from shmobster.redactor import Redactor
+from shmobster.redaction import Redactor
 from shmobster.waterfall.history import Prompt, ToolCall
 from shmobster.waterfall.patience import patience
 from shmobster.waterfall.probe import probe_all

@@ -14,7 +14,7 @@ from shmobster.settings.config import Slack
 from shmobster.settings.live import LiveSettings
 
 if TYPE_CHECKING:
-    from shmobster.bot.bot import Bot
+    from shmobster.core.bot.bot import Bot
 
 log = logging.getLogger(__name__)
 _WATCH_SECONDS = 0.3

@@ -12,7 +12,6 @@ from contextlib import asynccontextmanager, suppress
 import anyio
 from anyio.abc import TaskGroup
 
-from shmobster.conversation.clipping import one_line
 from shmobster.conversation.door import Progress
 from shmobster.conversation.incoming import Event, Kind
 from shmobster.conversation.message import Footnote
@@ -20,6 +19,7 @@ from shmobster.doors.slack import events, messages
 from shmobster.doors.slack.api import Api, ThrottledError, UnreachableError
 from shmobster.doors.slack.pages import paginate
 from shmobster.errors import DoorError
+from shmobster.text import one_line
 
 log = logging.getLogger(__name__)
 REACT_AFTER = 0.2  # seconds; a turn that ends sooner shows nothing

@@ -1,9 +1,13 @@
 """Connects a bot to Slack over Socket Mode."""
 
 import time
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING
 
 import anyio
 
+from shmobster.conversation.door import Door
 from shmobster.doors.slack.api import Api, open_api
 from shmobster.doors.slack.link import Link
 from shmobster.errors import SettingsError
@@ -11,8 +15,13 @@ from shmobster.settings.live import LiveSettings
 from shmobster.store.claim import claim_store
 from shmobster.store.database import Clock, Store
 
+if TYPE_CHECKING:
+    from shmobster.core.bot.bot import Bot
 
-async def serve(settings: LiveSettings, stopping: anyio.Event, clock: Clock = time.time) -> None:
+OpenBot = Callable[[LiveSettings, Store, Door], AbstractAsyncContextManager["Bot"]]
+
+
+async def serve(settings: LiveSettings, stopping: anyio.Event, open_bot: OpenBot, clock: Clock = time.time) -> None:
     """Answer Slack until `stopping` is set, then finish the work in hand. Raises `DoorError` if Slack is lost."""
     if (slack := settings.config.slack) is None:
         raise SettingsError(
@@ -25,14 +34,13 @@ async def serve(settings: LiveSettings, stopping: anyio.Event, clock: Clock = ti
             tasks.start_soon(link.run, stopping)
             # Unfinished work is taken up only once Slack has accepted the tokens, so a bad one loses none of it.
             if await link.opened():
-                await _answer(api, link, settings, store)
+                await _answer(api, link, settings, store, open_bot)
     if link.failure:
         raise link.failure
 
 
-async def _answer(api: Api, link: Link, settings: LiveSettings, store: Store) -> None:
+async def _answer(api: Api, link: Link, settings: LiveSettings, store: Store, open_bot: OpenBot) -> None:
     # These take as long to load as all that the socket needs.
-    from shmobster.bot.assembly import open_bot
     from shmobster.doors.slack.door import open_door
     from shmobster.doors.slack.listeners import Listeners
 

@@ -3,22 +3,30 @@
 import signal
 import sys
 import uuid
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 import anyio
 from rich.console import Console
 
-from shmobster.bot.assembly import open_bot
+from shmobster.conversation.door import Door
 from shmobster.conversation.message import Footnote, Heading, Part, Text
+from shmobster.core.bot.bot import Bot
 from shmobster.doors.terminal.door import TerminalDoor
 from shmobster.doors.terminal.session import Session
 from shmobster.settings.live import LiveSettings
 from shmobster.store.claim import claim_store
+from shmobster.store.database import Store
 
 _INTERRUPTED = 128 + signal.SIGINT
 
 
-async def chat(settings: LiveSettings, channel: str) -> int:
+async def chat(
+    settings: LiveSettings,
+    channel: str,
+    open_bot: Callable[[LiveSettings, Store, Door], AbstractAsyncContextManager[Bot]],
+) -> int:
     """Talk until the input ends. Returns the exit status."""
     door = TerminalDoor(Console(), settings.home.state / "chat-files" / uuid.uuid4().hex[:8])
     typed = sys.stdin.isatty() and sys.stdout.isatty()

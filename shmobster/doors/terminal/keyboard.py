@@ -5,10 +5,10 @@ from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.patch_stdout import patch_stdout
 
-from shmobster.conversation.clipping import one_line
 from shmobster.conversation.message import Footnote
 from shmobster.doors.terminal.session import Session
 from shmobster.doors.terminal.view import PROMPT, printable
+from shmobster.text import one_line
 
 _VERBS = ("help", "pending", "status", "stop")
 _MAX_STEP = 60

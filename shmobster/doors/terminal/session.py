@@ -4,8 +4,8 @@ import uuid
 
 import anyio
 
-from shmobster.bot.bot import Bot
 from shmobster.conversation.incoming import Event, Person, Place
+from shmobster.core.bot.bot import Bot
 from shmobster.doors.terminal.door import TerminalDoor
 
 YOU = Person("you", at_keyboard=True)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
-from shmobster.gate.reading import Word
-from shmobster.gate.rules.flags import Arguments, Flags
+from shmobster.shell.classification import Word
+from shmobster.shell.rules.flags import Arguments, Flags
 
 
 def read(words: Sequence[Word], spec: str, *, abbreviates: bool = False, ordered: bool = False) -> Arguments:

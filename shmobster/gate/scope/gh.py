@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import parse_qs, urlsplit
 
-from shmobster.gate.facts import Checkout, Facts, Spot
-from shmobster.gate.reading import Word
-from shmobster.gate.rules.flags import Arguments
+from shmobster.gate.facts import Checkout, Facts, GitLocation
 from shmobster.gate.scope import graphql
 from shmobster.gate.scope.arguments import operand, read
 from shmobster.gate.scope.remotes import urls_of
@@ -29,9 +27,11 @@ from shmobster.gate.scope.targets import (
     repos_of,
     web_targets,
 )
-from shmobster.gate.steps import Step
 from shmobster.settings.config import GitHub
 from shmobster.settings.hosts import canonical
+from shmobster.shell.classification import Word
+from shmobster.shell.rules.flags import Arguments
+from shmobster.shell.steps import Step
 
 # An option that is missing here is taken for a flag, so its value is checked as if it were an operand.
 _OPTIONS = (
@@ -107,12 +107,12 @@ class GhCall:
         action = f"{self.group} {operand(self.args, 1)}"
         return action in ("pr create", "pr new") or (self.group == "repo" and self.args.has("--push"))
 
-    def spots(self) -> list[Spot]:
+    def spots(self) -> list[GitLocation]:
         """Where to look for the repo that gh falls back on."""
         if self.group in _ABOUT_NO_REPO or self._chosen():
             return []
         git_dir = self.step.env.get("GIT_DIR")
-        return [Spot(path, ("--git-dir", git_dir.text) if git_dir else ()) for path in self.step.directories]
+        return [GitLocation(path, ("--git-dir", git_dir.text) if git_dir else ()) for path in self.step.directories]
 
     def targets(self, facts: Facts, github: GitHub, command: str) -> Iterator[Target]:
         args = self.args

@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from shmobster.gate.facts import Checkout, Facts, Spot
-from shmobster.gate.reading import Effect, Word
-from shmobster.gate.rules.flags import Arguments
+from shmobster.gate.facts import Checkout, Facts, GitLocation
 from shmobster.gate.scope.arguments import operand, read
 from shmobster.gate.scope.remotes import default_remotes, submodule_url, ungrouped, urls_of
 from shmobster.gate.scope.targets import UNKNOWN_DIRECTORY, Local, Target, Unclear, at_run_time, git_url_target
-from shmobster.gate.steps import Step
 from shmobster.settings.config import GitHub
+from shmobster.shell.classification import Effect, Word
+from shmobster.shell.rules.flags import Arguments
+from shmobster.shell.steps import Step
 
 _LOCATING = ("-C", "-c", "--git-dir", "--work-tree")
 _GLOBAL = "-[Cc]= --git-dir= --work-tree= --namespace= --config-env= --super-prefix= --attr-source="
@@ -96,12 +96,12 @@ class GitCall:
                 return self.arguments.has("--get-url")
         return self.verb in _LOCAL or self.verb == "config"
 
-    def spots(self) -> list[Spot]:
+    def spots(self) -> list[GitLocation]:
         options = [part for name, value in self.options if name in _LOCATING for part in (name, value.text)]
         options += ["--bare"] if any(name == "--bare" for name, _ in self.options) else []
         if git_dir := self.step.env.get("GIT_DIR"):
             options = ["--git-dir", git_dir.text, *options]
-        return [Spot(directory, tuple(options)) for directory in self.step.directories]
+        return [GitLocation(directory, tuple(options)) for directory in self.step.directories]
 
     def doubt(self) -> Unclear | None:
         """Why the config that this call would use cannot be read in advance."""

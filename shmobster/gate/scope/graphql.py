@@ -3,13 +3,13 @@
 import re
 from collections.abc import Mapping
 
-from shmobster.gate.reading import Word
 from shmobster.gate.scope.targets import (
     CURRENT_REPO,
     EVERY_REPO,
     Target,
     repo_named,
 )
+from shmobster.shell.classification import Word
 
 _REPO = re.compile(r"\brepository\s*\(([^()]*)\)")
 _ROAMS = re.compile(r"\b(search|nodes?|resource|organization|user|repositoryOwner|repositories|enterprise)\s*\(")

@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from shmobster.gate.facts import Facts
-from shmobster.gate.steps import Step
+from shmobster.shell.steps import Step
 
 _INSTALLERS = re.compile(
     r"pip[\d.]*|pipx|pipenv|uv|uvx|poetry|pdm|hatch|npm|npx|pnpm|pnpx|yarn|bun|bunx|cargo|go|gem|bundle|composer"

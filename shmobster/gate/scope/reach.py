@@ -4,22 +4,22 @@ import ipaddress
 from collections.abc import Iterator, Sequence
 from urllib.parse import urlsplit
 
-from shmobster.gate.facts import Checkout, Facts, Spot
-from shmobster.gate.reading import Effect
+from shmobster.gate.facts import Checkout, Facts, GitLocation
 from shmobster.gate.scope.arguments import read
 from shmobster.gate.scope.gh import GhCall
 from shmobster.gate.scope.git import GitCall, git_targets, names_in_play
 from shmobster.gate.scope.installs import installs, works_offline
 from shmobster.gate.scope.targets import EVERY_REPO, Address, Host, Local, Repo, Target, Unclear, web_targets
-from shmobster.gate.steps import BACKGROUND, Step
 from shmobster.settings.config import Config
 from shmobster.settings.hosts import Hosts, is_address, policy_line
 from shmobster.settings.policy import Policy
+from shmobster.shell.classification import Effect
+from shmobster.shell.steps import BACKGROUND, Step
 
 _AWS_PROGRAMS = ("aws", "sam", "cdk", "eksctl", "serverless", "sls", "chalice", "eb", "s5cmd", "awslogs")
 
 
-def spots_of(steps: Sequence[Step]) -> tuple[Spot, ...]:
+def git_locations(steps: Sequence[Step]) -> tuple[GitLocation, ...]:
     """Where a repo's config decides what the command reaches."""
     gits = [git for step in steps if (git := GitCall.of(step)) and not git.stays_local]
     calls: list[GitCall | GhCall] = [*gits, *filter(None, map(GhCall.of, steps))]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 
 from shmobster.gate.facts import Checkout
-from shmobster.gate.reading import Word
+from shmobster.shell.classification import Word
 
 
 def urls_of(place: Word, checkout: Checkout, *, pushing: bool = False) -> list[Word]:

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
-from shmobster.gate.reading import Word
 from shmobster.settings.config import GitHub
 from shmobster.settings.hosts import WEB_PORTS, canonical, dialled
+from shmobster.shell.classification import Word
 
 _PORTS = WEB_PORTS | {"ssh": 22, "git+ssh": 22, "ssh+git": 22, "git": 9418}
 _NAME = re.compile(r"[\w.-]+", re.ASCII)

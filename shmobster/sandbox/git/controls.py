@@ -21,7 +21,7 @@ _SET_ASIDE = ".unapproved"
 
 
 @dataclass
-class Survey:
+class GitSnapshot:
     git_folders: set[str] = field(default_factory=set)
     controls: dict[str, str] = field(default_factory=dict)  # each that exists, and its target if it is a link
     named: set[str] = field(default_factory=set)  # by a config or a link; these may not exist yet
@@ -54,7 +54,7 @@ class Repositories:
         self._directory = directory
         self._tree = Tree(directory, {".git"}.union(*_SIGNS).__contains__)
 
-    def survey(self) -> Survey:
+    def survey(self) -> GitSnapshot:
         survey = self._find()
         for config in survey.configs:
             survey.named.update(self._named_by(config, os.path.dirname(os.path.dirname(config))))
@@ -67,7 +67,7 @@ class Repositories:
             survey.note(path)
         return survey
 
-    def disarm(self, before: Survey, hidden: set[str]) -> list[str]:
+    def quarantine_hooks(self, before: GitSnapshot, hidden: set[str]) -> list[str]:
         """Undo what has appeared since `before`, except where the command could not see. Returns those paths."""
         with _folder(self._directory):
             after = self._find()
@@ -88,8 +88,8 @@ class Repositories:
                 _set_aside(path, before.controls.get(path, ""))
         return [os.path.relpath(path, self._directory) for path in armed]
 
-    def _find(self) -> Survey:
-        survey = Survey()
+    def _find(self) -> GitSnapshot:
+        survey = GitSnapshot()
         for folder, listing in self._tree.walk(lambda _: True):
             if not listing.readable:
                 survey.unreadable.add(folder)
@@ -124,7 +124,7 @@ class Repositories:
                 yield included
                 yield from self._named_by(included, work_tree, depth - 1)
 
-    def _is_inert(self, path: str, survey: Survey) -> bool:
+    def _is_inert(self, path: str, survey: GitSnapshot) -> bool:
         """As `git init`, a local clone or `git worktree add` would leave it."""
         folder, name = os.path.split(path)
         if survey.controls[path]:

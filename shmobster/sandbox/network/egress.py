@@ -14,9 +14,9 @@ from pathlib import Path
 import anyio
 
 from shmobster.errors import SandboxError
+from shmobster.proxy.server import Proxy, Resolver, Streams, blocked
 from shmobster.sandbox.files.etc import HOSTS
 from shmobster.sandbox.job import python_env
-from shmobster.sandbox.network.proxy import Proxy, Resolver, Streams, blocked
 from shmobster.settings.hosts import WEB_PORTS, Hosts, dialled, is_address, policy_line
 
 _PROXY = "127.255.0.1:800"  # a port that no command could have wanted for itself

@@ -6,7 +6,7 @@ _MARGIN = 1 << 17  # bytes kept beyond what is shown, so that a secret is seen w
 _LONGEST_SECRET = 1 << 14
 
 
-class Ends:
+class HeadTailBuffer:
     def __init__(self, limit: int) -> None:
         self.size = 0
         self._limit = limit

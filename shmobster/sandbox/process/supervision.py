@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from shmobster.errors import SandboxError
 from shmobster.sandbox.job import Job, Result
-from shmobster.sandbox.process.cell import Cell, script
-from shmobster.sandbox.process.output import Ends
+from shmobster.sandbox.process.output import HeadTailBuffer
+from shmobster.sandbox.process.sandbox_process import SandboxProcess, script
 from shmobster.sandbox.process.usage import excess, processes_under, thread_limit
 
 OUTPUT_MB, RAW_MB = 256, 64
@@ -21,16 +21,16 @@ _DIE_WITH_THE_BOT = "( { read -ru $1; kill -9 0; } </dev/null >/dev/null 2>&1 & 
 class Supervision:
     """`breach` returns a note once the command may no longer go on, nor its output be shown."""
 
-    def __init__(self, cell: Cell, job: Job, breach: Callable[[], str | None]) -> None:
+    def __init__(self, cell: SandboxProcess, job: Job, breach: Callable[[], str | None]) -> None:
         self._cell, self._job, self._breach = cell, job, breach
-        self._ends, self._raw = Ends(job.output_limit), bytearray()
+        self._ends, self._raw = HeadTailBuffer(job.output_limit), bytearray()
         self._stopped: tuple[int, str] | None = None
         self._loop = asyncio.get_running_loop()
 
     def begin(self, env: dict[str, str], directory: str) -> None:
         job = self._job
         setup = ["ulimit -c 0"]
-        if self._cell.blueprint.bwrap:
+        if self._cell.launch_spec.bwrap:
             setup.append(f"ulimit -u {2 * thread_limit(job.policy)} 2>/dev/null")
         else:
             setup.append(_DIE_WITH_THE_BOT)
@@ -64,14 +64,14 @@ class Supervision:
 
     def _look(self) -> None:
         started = time.thread_time()
-        if self._cell.blueprint.bwrap and (note := self._breach() or excess(self._cell.init, self._job.policy)):
+        if self._cell.launch_spec.bwrap and (note := self._breach() or excess(self._cell.init, self._job.policy)):
             self._stop(KILLED, note)
         else:  # a large sandbox is looked at less often, so that this never takes much of the event loop
             self._next_look = self._loop.call_later(max(_TICK, 30 * (time.thread_time() - started)), self._look)
 
     def _count(self) -> None:
         started, most = time.thread_time(), self._job.policy.max_processes
-        room = most - len(processes_under(self._cell.init)) if self._cell.blueprint.bwrap else most
+        room = most - len(processes_under(self._cell.init)) if self._cell.launch_spec.bwrap else most
         if room < 0:
             self._stop(KILLED, f"Stopped: it had more than {most} processes (`max_processes` in the channel's policy).")
         else:

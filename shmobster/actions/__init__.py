@@ -1,1 +1,0 @@
-"""The kinds of action that work on a channel's directory and policy."""

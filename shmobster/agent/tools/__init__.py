@@ -1,1 +1,0 @@
-"""The model's tools. None of them approves anything."""

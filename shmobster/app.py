@@ -1,0 +1,99 @@
+"""The one place that puts the bot together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+
+import anyio
+
+from shmobster.conversation.door import Door
+from shmobster.core import verbs
+from shmobster.core.approvals.approvals import Approvals
+from shmobster.core.approvals.request import Requests
+from shmobster.core.approvals.running import Runner
+from shmobster.core.bot.bot import Bot
+from shmobster.core.bot.maintenance import Maintenance
+from shmobster.core.feature import Feature, Services
+from shmobster.core.outbox import Outbox
+from shmobster.core.work import Work
+from shmobster.errors import SettingsError
+from shmobster.features import FEATURES
+from shmobster.gate.gate import Gate
+from shmobster.sandbox.sandbox import Sandbox
+from shmobster.sandbox.workspace import Workspace
+from shmobster.settings.live import LiveSettings
+from shmobster.store.database import Store
+from shmobster.store.ledger import Ledger
+from shmobster.waterfall.waterfall import Waterfall
+
+
+def add_features(services: Services) -> None:
+    """Build each feature, and add it to `services.features`."""
+    for module in (verbs, *(import_module(f"shmobster.features.{name}.feature") for name in FEATURES)):
+        services.features.include(module.build(services))
+
+
+@asynccontextmanager
+async def assemble(settings: LiveSettings, store: Store, door: Door) -> AsyncIterator[Bot]:
+    """A whole bot that has started nothing yet."""
+    sandbox, features, ledger = Sandbox(settings.home, settings.redactor, settings), Feature(), Ledger(store)
+    workspace = Workspace(sandbox, features.job_filters, features.before_change)
+    outbox = Outbox(door, store, settings, sandbox.conceal)
+    requests = Requests(store, door.name, features.actions)
+    approvals = Approvals(Runner(settings, store, ledger, requests, workspace.explain), outbox)
+    async with (
+        sandbox.open(),
+        Waterfall(settings, store, outbox.tell_operator).open() as waterfall,
+        anyio.create_task_group() as tasks,
+    ):
+
+        def services(work: Work) -> Services:
+            return Services(
+                settings, store, ledger, outbox, Gate(), workspace, waterfall, approvals, work, tasks, features
+            )
+
+        bot = Bot(services)
+        add_features(bot.services)
+        try:
+            yield bot
+        finally:
+            bot.turns.paused = True
+            tasks.cancel_scope.cancel()
+
+
+@asynccontextmanager
+async def open_bot(settings: LiveSettings, store: Store, door: Door) -> AsyncIterator[Bot]:
+    """A bot that is at work: it has taken up what the last run left, and does its chores."""
+    async with assemble(settings, store, door) as bot:
+        services = bot.services
+        if settings.config.rules:
+            services.gate.commands(settings.config)  # a broken rule file stops the start, like any broken setting
+        services.tasks.start_soon(_probe, services)
+        services.tasks.start_soon(Maintenance(bot).run)
+        services.tasks.start_soon(_follow_metrics_port, bot)
+        bot.resume()
+        yield bot
+
+
+async def _probe(services: Services) -> None:
+    if services.settings.config.sandbox != "none" and (problem := await services.workspace.probe()):
+        await services.outbox.tell_operator(problem)
+
+
+async def _follow_metrics_port(bot: Bot) -> None:
+    settings = bot.services.settings
+
+    async def until_changed(port: int | None) -> None:
+        while settings.config.metrics_port == port:
+            await anyio.sleep(0.5)
+
+    while True:
+        if port := settings.config.metrics_port:
+            from shmobster.core.bot.metrics import serving_metrics
+
+            try:
+                async with serving_metrics(bot, port):
+                    await until_changed(port)
+            except SettingsError as error:
+                await bot.services.outbox.tell_operator(str(error))
+        await until_changed(port)

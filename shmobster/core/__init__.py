@@ -1,0 +1,1 @@
+"""The parts that every feature stands on: events, turns, tools, verbs and approvals."""

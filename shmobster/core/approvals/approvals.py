@@ -1,0 +1,182 @@
+"""The life cycle of every action: assessed, then refused, run, or parked until a person decides.
+
+    waiting -> approved -> finished | stopped
+            -> denied | expired | void
+
+Handing in the same key again repeats no change.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import anyio
+
+from shmobster.call import Call
+from shmobster.conversation.message import Text
+from shmobster.core.action import Action, Assessment, Outcome
+from shmobster.core.approvals.card import outcome_parts, post_card
+from shmobster.core.approvals.decisions import Decisions
+from shmobster.core.approvals.request import Item, Request, State
+from shmobster.core.approvals.running import Runner
+from shmobster.core.outbox import Outbox
+from shmobster.errors import DoorError, ShmobsterError, StoreError
+from shmobster.gate.verdict import Decision, Verdict
+from shmobster.redaction import holds_marker
+from shmobster.store.codec import dump
+from shmobster.store.ledger import LedgerEvent, Status
+
+MAX_WAITING = 1000  # open cards in one channel
+MAX_DENIALS = 2  # before the model must hear from a person again
+HOLDS_SECRET = (
+    "it holds a secret, or the marker that stands for one. Secrets reach commands only through a policy's `credentials`"
+)
+
+
+class Approvals:
+    """Where every action is handed in."""
+
+    def __init__(self, runner: Runner, outbox: Outbox) -> None:
+        self.requests, self.decisions = runner.requests, Decisions(runner, outbox)
+        self._runner, self._outbox, self._store, self._ledger = runner, outbox, runner.store, runner.ledger
+
+    async def submit(self, action: Action[Any], call: Call) -> Outcome:
+        return (await self.submit_step([action], call))[0]
+
+    async def submit_step(self, actions: Sequence[Action[Any]], call: Call, hold: str = "") -> list[Outcome]:
+        """Reads run side by side, changes in order, and what must wait shares a card where it can.
+
+        `hold` is why a change that the policy would let run must wait.
+        """
+        call = replace(call.under(self._runner.settings), approver=None, request_id="")
+        outcomes: dict[int, Outcome] = {}
+        parked: dict[int, Assessment] = {}
+        reads: dict[int, Assessment] = {}
+
+        async def read(index: int) -> None:
+            outcomes[index] = await self._runner.run_read(reads.pop(index), call.within(index))
+
+        async def finish_reads() -> None:
+            async with anyio.create_task_group() as group:
+                for index in list(reads):
+                    group.start_soon(read, index)
+
+        shown_under = call.policy_digest
+        shared = self.requests.by_key(call.within("card").key)
+        for index, action in enumerate(actions):
+            here = call.within(index).under(self._runner.settings)
+            on_shared_card = shared if shared and index in shared.calls else None
+            if earlier := self.requests.by_key(here.key) or on_shared_card:
+                outcomes[index] = await self._resume(earlier, here)
+                continue
+            assessed = await self._assess(action, here, [one.action for one in parked.values()], hold)
+            if assessed.verdict.decision is Decision.REFUSE:
+                outcomes[index] = await self._refuse(assessed, here)
+            elif assessed.verdict.decision is Decision.PARK and assessed.action.shares_card and not shared:
+                parked[index] = assessed
+            elif assessed.verdict.decision is Decision.PARK:
+                outcomes[index] = await self._resume(self._open({index: assessed}, here, here.policy_digest), here)
+            elif assessed.verdict.changes:
+                await finish_reads()
+                request = self._open({index: assessed}, here, here.policy_digest, State.APPROVED)
+                outcomes[index] = await self._resume(request, here)
+            else:
+                reads[index] = assessed
+        await finish_reads()
+        if parked:
+            request = self._open(parked, call.within("card"), shown_under)
+            outcomes |= dict.fromkeys(parked, await self._resume(request, call))
+        return [outcomes[index] for index in range(len(actions))]
+
+    async def _assess(self, action: Action[Any], call: Call, ahead: Sequence[Action[Any]], hold: str) -> Assessment:
+        def refusal(reason: str) -> Assessment:
+            return Assessment(action, Verdict(Decision.REFUSE, reason))
+
+        if self._holds_secret(action):
+            return refusal(HOLDS_SECRET)
+        try:
+            assessed = await action.assess(call, self.requests.services(action), ahead)
+        except StoreError:
+            raise
+        except ShmobsterError as error:
+            return refusal(self._runner.explain(call, error))
+        verdict = assessed.verdict
+        if assessed.action != action and self._holds_secret(assessed.action):
+            return refusal(HOLDS_SECRET)
+        # Run now, a change would overtake one that waits before it.
+        hold = hold or ("it follows a change that waits" if ahead else "")
+        if hold and verdict.decision is Decision.RUN and verdict.changes and action.shares_card:
+            verdict = replace(verdict, decision=Decision.PARK, reason=hold)
+        if verdict.decision is Decision.PARK and (reason := self._no_more_cards(assessed.action, call)):
+            return refusal(reason)
+        return replace(assessed, verdict=verdict)
+
+    def _holds_secret(self, action: Action[Any]) -> bool:
+        # The store would redact such an action, and what runs is never a redacted copy.
+        return holds_marker(json.dumps(self._store.redactor.tree(dump(action))))
+
+    def _no_more_cards(self, action: Action[Any], call: Call) -> str | None:
+        if self.requests.count_waiting(call.place.channel) >= MAX_WAITING:
+            return f"{MAX_WAITING:,} requests are already waiting in this channel"
+        denied = [r for r in self.requests.from_origin(call.origin) if r.state is State.DENIED]
+        if any(item.action == dump(action) for request in denied for item in request.items):
+            return "a person has just denied exactly this"
+        if len(denied) >= MAX_DENIALS:
+            return f"{MAX_DENIALS} requests were denied, so no more are made until a person asks again"
+        return None
+
+    async def _refuse(self, assessed: Assessment, call: Call) -> Outcome:
+        action, reason = assessed.action, assessed.verdict.reason
+        self._ledger.record(call, LedgerEvent.REFUSED, action.kind, action.summary, reason)
+        if assessed.shown and assessed.announce:
+            await self._outbox.say(call, [Text(f"Refused: {reason}"), *assessed.shown], "refusal")
+        return Outcome(Status.REFUSED, f"Refused: {reason}", notes=assessed.verdict.notes)
+
+    def _open(
+        self, assessed: dict[int, Assessment], call: Call, shown_under: str, state: State = State.WAITING
+    ) -> Request:
+        store, actions = self._store, [one.action for one in assessed.values()]
+        request = Request(
+            id=self.requests.unused_id(),
+            key=call.key,
+            calls=tuple(assessed),
+            place=call.place,
+            asker=call.asker,
+            origin=call.origin,
+            by_model=call.by_model,
+            policy_digest=shown_under,
+            expires=store.clock() + call.config.approval_hours * 3600,
+            items=[Item.of(one) for one in assessed.values()],
+            trusted_only=any(action.trusted_only for action in actions),
+            buttons=actions[0].buttons,
+            reports_back=actions[0].reports_back,
+            carded=state is State.WAITING,
+            state=state,
+        )
+        with store.transaction(durable=request.carded):
+            self.requests.save(request)
+            for item, one in zip(request.items, assessed.values(), strict=True) if request.carded else ():
+                status = Status.HELD if one.verdict.is_firm else Status.WAITING
+                self._ledger.record(
+                    request.call(call), LedgerEvent.PARKED, item.kind, item.summary, item.reason, status
+                )
+        return request
+
+    async def _resume(self, request: Request, call: Call) -> Outcome:
+        if request.carded:
+            try:
+                await post_card(request, call, self._outbox)
+            except DoorError:
+                if request.state is State.WAITING:
+                    self.decisions.void(request, "its card could not be shown", request.call(call))
+                raise
+            reasons = "; ".join(dict.fromkeys(item.reason for item in request.items))
+            return Outcome(Status.WAITING, f"Not run yet: waiting for approval as {request.id}, because {reasons}.")
+        if request.state is State.APPROVED:
+            await self._runner.run(request, call)
+        item = request.items[0]
+        assert item.outcome is not None
+        if item.outcome.status is Status.UNKNOWN and call.by_model:
+            await self._outbox.say(call, [*item.shown, *outcome_parts(item.outcome)], "unknown")
+        return item.outcome

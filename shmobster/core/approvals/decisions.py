@@ -1,0 +1,177 @@
+"""A person's decision on a card, and what follows from it."""
+
+from dataclasses import replace
+
+import anyio
+
+from shmobster.call import Call
+from shmobster.conversation.incoming import Event, Kind
+from shmobster.conversation.message import Footnote, Heading, Part, Text
+from shmobster.core.approvals.authority import objection
+from shmobster.core.approvals.card import outcome_parts, refresh_card
+from shmobster.core.approvals.request import Request, State
+from shmobster.core.approvals.running import Runner
+from shmobster.core.outbox import Outbox
+from shmobster.core.work import Work
+from shmobster.errors import ShmobsterError, StoreError
+from shmobster.store.ledger import LedgerEvent
+
+_CLOSED = {
+    State.APPROVED: "is already approved, and is running now.",
+    State.FINISHED: "was already approved. It does not run again.",
+    State.STOPPED: "was already approved, and then stopped. Ask again for a new card.",
+    State.DENIED: "was already denied. Ask again for a new card.",
+    State.EXPIRED: "has expired. Ask again for a new card.",
+    State.VOID: "is void, and nothing ran. Ask again for a new card.",
+}
+
+
+class NotYoursError(ShmobsterError):
+    """This person cannot decide this request now. They are told in private, and the card stays as it is."""
+
+
+class Decisions:
+    """Takes a request from waiting to approved, denied, expired or void."""
+
+    def __init__(self, runner: Runner, outbox: Outbox) -> None:
+        self._runner, self._outbox = runner, outbox
+        self._requests, self._store = runner.requests, runner.store
+
+    async def approve(self, request_id: str, call: Call, work: Work) -> None:
+        """Check the request again, run it, show the result, and hand that to the model."""
+        request = self._decide(request_id, call, approve=True)
+        async with anyio.create_task_group() as group:
+            with work.stoppable(request.place, request.asker) as scope:
+                await self._void_if_changed(request, call)
+                if request.state is State.APPROVED:
+                    group.start_soon(refresh_card, replace(request), call, self._outbox)
+                    await self._runner.run(request, call)
+                await self._report(request, call)
+            if request.state is State.APPROVED:  # `stop` came while it was being checked
+                self._runner.mark_stopped(request, call)
+            if scope.cancel_called:
+                await self._report(request, call)
+            elif event := follow_up_event(request):
+                work.start(event)
+        await refresh_card(request, call, self._outbox)
+
+    async def deny(self, request_id: str, call: Call, work: Work) -> None:
+        """Close the request, and tell the model."""
+        request = self._decide(request_id, call, approve=False)
+        if event := follow_up_event(request):
+            work.start(event)
+        await refresh_card(request, call, self._outbox)
+
+    async def preview(self, request_id: str, call: Call, work: Work) -> None:
+        """Show what the request would change."""
+        request = self._find_open(request_id, call, approving=False)
+        as_asked = replace(request.call(call), key=call.key)
+        parts: list[Part] = [Heading(f"Preview of {request.id}")]
+        with work.stoppable(request.place, call.asker):
+            for item in request.items:
+                action, by = self._requests.action(item), replace(as_asked, asker=call.asker)
+                self._runner.ledger.record(by, LedgerEvent.PREVIEWED, item.kind, item.summary)
+                parts += await action.preview(as_asked, self._requests.services(action))
+            await self._outbox.say(as_asked, parts)
+
+    async def expire_overdue(self) -> None:
+        """Close each card whose time is up."""
+        settings = self._runner.settings
+        for request in self._requests.overdue():
+            place = request.place
+            call = Call(
+                request.key, place, request.asker, request.origin, settings.config, settings.policy(place.channel)
+            )
+            request.state = State.EXPIRED
+            self._save(request, call)
+            await refresh_card(request, call, self._outbox)
+
+    def void(self, request: Request, reason: str, call: Call) -> None:
+        """Close a request that must not run."""
+        request.state = State.VOID
+        request.void_reason = f"Nothing ran: {reason.removesuffix('.')}. Ask again for a new card."
+        self._save(request, call)
+
+    def _find_open(self, request_id: str, call: Call, *, approving: bool) -> Request:
+        """The request, if the caller may decide it here and now."""
+        request = self._requests.get(request_id.lower(), call.place.channel)
+        if request is None or not request.carded:
+            raise NotYoursError(f"This channel has no request {request_id}. `pending` lists the open ones.")
+        if request.decided_in == call.key:
+            return request
+        if why := objection(call.asker, request, call.config, call.policy, approving=approving):
+            self._record(request, call, LedgerEvent.REJECTED, why)
+            raise NotYoursError(f"{why} Request {request.id} is unchanged.")
+        overdue = request.state is State.WAITING and request.expires <= self._store.clock()
+        if closed := _CLOSED.get(State.EXPIRED if overdue else request.state):
+            raise NotYoursError(f"Request {request.id} {closed}")
+        return request
+
+    def _decide(self, request_id: str, call: Call, *, approve: bool) -> Request:
+        """Settle the request. Nothing here awaits, so two decisions cannot both find it open."""
+        request = self._find_open(request_id, call, approving=approve)
+        if request.state is State.WAITING:
+            request.state = State.APPROVED if approve else State.DENIED
+            request.decider, request.decided_in = call.asker, call.key
+            self._save(request, call)
+        return request
+
+    async def _void_if_changed(self, request: Request, call: Call) -> None:
+        """An approval covers what was shown, under the policy that it was shown under."""
+        if request.state is not State.APPROVED or request.items[0].started:
+            return
+        try:
+            reason = await self._what_changed(request, call)
+        except StoreError:
+            raise
+        except ShmobsterError as error:
+            reason = self._runner.explain(call, error)
+        if reason:
+            self.void(request, reason, call)
+
+    async def _what_changed(self, request: Request, call: Call) -> str | None:
+        reason = None
+        for action in [self._requests.action(item) for item in request.items]:
+            if request.policy_digest == call.policy_digest:
+                reason = reason or await action.recheck(request.call(call), self._requests.services(action))
+        if request.expires <= self._store.clock():
+            return "it expired before it could start"
+        if request.policy_digest != call.under(self._runner.settings).policy_digest:
+            return "this channel's policy changed after the card was shown"
+        return reason
+
+    async def _report(self, request: Request, call: Call) -> None:
+        """Show the thread what came of an approval. No model is needed for it."""
+        parts: list[Part] = [Text(request.void_reason)] if request.void_reason else []
+        for item in request.items:
+            if item.outcome and not item.outcome.posted:
+                label = [Footnote(item.summary.partition("\n")[0][:200])] if len(request.items) > 1 else []
+                parts += [*label, *outcome_parts(item.outcome)]
+        if parts:
+            await self._outbox.say(request.call(call), [Heading(f"Result of {request.id}"), *parts], "result")
+
+    def _save(self, request: Request, call: Call) -> None:
+        with self._store.transaction(durable=True):
+            self._requests.save(request)
+            self._record(request, call, LedgerEvent(request.state.value), request.void_reason)
+
+    def _record(self, request: Request, call: Call, event: LedgerEvent, outcome: str) -> None:
+        by = replace(request.call(call), asker=call.asker)
+        for item in request.items:
+            self._runner.ledger.record(by, event, item.kind, item.summary, outcome)
+
+
+def follow_up_event(request: Request) -> Event | None:
+    """The turn that gives the model the real result, if the model asked."""
+    awaited = request.by_model and request.reports_back
+    ordered = any(item.outcome and item.outcome.work_order for item in request.items)
+    if request.state is State.STOPPED or not (awaited or ordered):
+        return None
+    decider = request.decider.id if request.decider else ""
+    if request.state is State.DENIED:
+        lines = [f"{decider} denied request {request.id}. Nothing ran. Do not try it another way; say what is left."]
+    else:
+        lines = [f"{decider} approved request {request.id}. {request.void_reason}".strip()]
+    lines += [f"\n{item.summary}\n{item.outcome.text}" for item in request.items if item.outcome]
+    key = f"decision:{request.id}"
+    return Event(key, request.place, request.asker, "\n".join(lines), Kind.DECISION, origin=request.origin)

@@ -1,0 +1,148 @@
+"""A request, and the table that keeps it. Rows are never deleted, so no id is used twice."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+from shmobster.call import Call
+from shmobster.conversation.incoming import Person, Place
+from shmobster.conversation.message import Part
+from shmobster.core.action import Action, ActionKind, Assessment, Outcome
+from shmobster.core.ids import new_id
+from shmobster.errors import ActionError
+from shmobster.grant import Grant
+from shmobster.store.codec import dump, load
+from shmobster.store.database import Store
+
+
+class State(StrEnum):
+    WAITING = "waiting"
+    APPROVED = "approved"  # by a person, or by the policy; its items run in order
+    FINISHED = "finished"
+    STOPPED = "stopped"
+    DENIED = "denied"
+    EXPIRED = "expired"
+    VOID = "void"
+
+
+@dataclass
+class Item:
+    kind: str
+    action: dict[str, Any]
+    summary: str
+    reason: str
+    grant: Grant
+    notes: tuple[str, ...]
+    shown: tuple[Part, ...]
+    started: bool = False
+    outcome: Outcome | None = None
+    version: int = 0  # of its kind, when it was stored
+
+    @classmethod
+    def of(cls, assessed: Assessment) -> "Item":
+        action, verdict = assessed.action, assessed.verdict
+        facts = (action.summary, verdict.reason, verdict.grant, verdict.notes, assessed.shown)
+        return cls(action.kind, dump(action), *facts, version=action.version)
+
+
+@dataclass
+class Request:
+    id: str
+    key: str
+    calls: tuple[int, ...]  # which calls of the step its items are
+    place: Place
+    asker: Person
+    origin: str
+    by_model: bool
+    policy_digest: str  # of the settings that it was shown under
+    expires: float
+    items: list[Item]
+    trusted_only: bool
+    buttons: tuple[str, ...]
+    carded: bool  # False: the policy let it run, and the row only keeps it from running twice
+    state: State = State.WAITING
+    decider: Person | None = None
+    decided_in: str = ""  # the key of the deciding event: only that event may carry it on
+    reports_back: bool = True  # if the model asked, a decision starts a turn
+    void_reason: str = ""
+
+    def call(self, current: Call) -> Call:
+        """Whoever decides, the work goes on with the asker's authority."""
+        return replace(
+            current,
+            key=f"request:{self.id}",
+            place=self.place,
+            asker=self.asker,
+            origin=self.origin,
+            by_model=self.by_model,
+            approver=self.decider,
+            request_id=self.id,
+        )
+
+
+class Requests:
+    """The stored requests of one door."""
+
+    def __init__(self, store: Store, door: str, kinds: Sequence[ActionKind]) -> None:
+        self._store, self._door = store, door
+        self._kinds = kinds
+
+    def services(self, action: Action[Any]) -> Any:
+        """What the action's feature gave it."""
+        return next(kind.services for kind in self._kinds if kind.action.kind == action.kind)
+
+    def action(self, item: Item) -> Action[Any]:
+        """The stored action. Raises ActionError if this release would not do just what its card showed."""
+        for kind in self._kinds:
+            if (kind.action.kind, kind.action.version) == (item.kind, item.version):
+                return load(kind.action, item.action)
+        raise ActionError("shmobster was upgraded after the card was shown, and now runs such a request differently")
+
+    def unused_id(self) -> str:
+        while self._store.query("SELECT 1 FROM requests WHERE id = ?", candidate := new_id()).fetchone():
+            pass
+        return candidate
+
+    def save(self, request: Request) -> None:
+        self._store.write(
+            "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) "
+            "ON CONFLICT (id) DO UPDATE SET state = excluded.state, request = excluded.request",
+            *(request.id, request.key, self._door, request.place.channel, request.place.thread, request.origin),
+            *(request.state.value, request.expires, dump(request)),
+        )
+
+    def get(self, request_id: str, channel: str) -> Request | None:
+        return next(iter(self._where("id = ? AND channel = ?", request_id, channel)), None)
+
+    def by_key(self, key: str) -> Request | None:
+        return next(iter(self._where("key = ?", key)), None)
+
+    def from_origin(self, origin: str) -> list[Request]:
+        return self._where("origin = ?", origin)
+
+    def waiting(self, channel: str) -> list[Request]:
+        return self._where("state = 'waiting' AND channel = ? AND expires > ?", channel, self._store.clock())
+
+    def waiting_in(self, place: Place) -> list[str]:
+        """The ids that are open in one thread."""
+        sql = "SELECT id FROM requests WHERE state = 'waiting' AND channel = ? AND thread = ? AND expires > ?"
+        return [row["id"] for row in self._store.query(sql, place.channel, place.thread, self._store.clock())]
+
+    def count_waiting(self, channel: str) -> int:
+        sql = "SELECT count(*) FROM requests WHERE state = 'waiting' AND channel = ?"
+        return int(self._store.query(sql, channel).fetchone()[0])
+
+    def any_running(self) -> bool:
+        sql = "SELECT 1 FROM requests WHERE state = 'approved' AND door = ?"
+        return self._store.query(sql, self._door).fetchone() is not None
+
+    def overdue(self) -> list[Request]:
+        return self._where("state = 'waiting' AND expires <= ?", self._store.clock())
+
+    def _where(self, condition: str, *values: object) -> list[Request]:
+        rows = self._store.query(
+            f"SELECT rowid, request FROM requests WHERE {condition} AND door = ?", *values, self._door
+        )
+        return [load(Request, json.loads(row["request"])) for row in sorted(rows, key=lambda row: row["rowid"])]

@@ -1,0 +1,105 @@
+"""What a feature adds to the bot, and the services that it may ask for."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, fields
+
+from anyio.abc import TaskGroup
+
+from shmobster.call import Call
+from shmobster.conversation.incoming import Event
+from shmobster.core.action import ActionKind
+from shmobster.core.approvals.approvals import Approvals
+from shmobster.core.command_check import CommandCheck
+from shmobster.core.outbox import Outbox
+from shmobster.core.tool import Tool
+from shmobster.core.verb import Verb
+from shmobster.core.work import Work
+from shmobster.gate.gate import Gate
+from shmobster.sandbox.workspace import JobFilter, Workspace
+from shmobster.settings.config import Config
+from shmobster.settings.live import LiveSettings
+from shmobster.settings.policy import Policy
+from shmobster.store.database import Store
+from shmobster.store.ledger import Ledger
+from shmobster.waterfall.waterfall import Waterfall
+
+
+@dataclass(frozen=True)
+class Chore:
+    """Something that the bot does unasked, again and again."""
+
+    seconds: float  # between runs
+    run: Callable[[], Awaitable[None]]
+    at_start: bool = False  # otherwise its first run leaves the start to the first answers
+
+
+@dataclass(frozen=True)
+class Check:
+    """One subject of `shmobster doctor`."""
+
+    subject: str
+    problems: Callable[[], Awaitable[list[str] | None]]  # each with its fix; None if the subject is not in use
+
+
+@dataclass(frozen=True)
+class Listener:
+    """Hears messages that are not addressed to the bot."""
+
+    wants: Callable[[Event, Policy], bool]
+    handle: Callable[[Event, Call], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Feature:
+    """The lists that a feature adds to. The bot holds one more, which is the sum of them all."""
+
+    tools: list[Tool] = field(default_factory=list)
+    # Tools that are known only once the call is: an outside agent's, or a server's.
+    tool_sources: list[Callable[[Call], Awaitable[list[Tool]]]] = field(default_factory=list)
+    # Further names that a policy may list under `tools`.
+    options: list[Callable[[Config], list[str]]] = field(default_factory=list)
+    verbs: list[Verb] = field(default_factory=list)
+    actions: list[ActionKind] = field(default_factory=list)
+    chores: list[Chore] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    listeners: list[Listener] = field(default_factory=list)
+    command_checks: list[CommandCheck] = field(default_factory=list)
+    # Each may alter the jobs of a thread: where they start, and what they see.
+    job_filters: list[JobFilter] = field(default_factory=list)
+    # Awaited before a thread's files are changed. One may refuse, by raising ActionError.
+    before_change: list[Callable[[Call], Awaitable[None]]] = field(default_factory=list)
+    # Labelled data that the model gets before a request.
+    references: list[Callable[[Event, Call], Awaitable[list[str]]]] = field(default_factory=list)
+    # Why the model's changes in a thread wait, whatever the policy allows. Empty if they need not.
+    holds: list[Callable[[Call], str]] = field(default_factory=list)
+    # Given the answer when a turn has ended, perhaps twice after a crash.
+    after_turn: list[Callable[[Event, Call, str], Awaitable[None]]] = field(default_factory=list)
+
+    def include(self, other: "Feature") -> None:
+        """Add all of another feature's entries."""
+        for one in fields(self):
+            getattr(self, one.name).extend(getattr(other, one.name))
+
+    def unknown_options(self, config: Config, policy: Policy) -> list[str]:
+        """A problem for each name in the policy's `tools` that nothing answers to."""
+        known = {tool.option for tool in self.tools if tool.option}
+        known.update(name for names in self.options for name in names(config))
+        choices = ", ".join(sorted(known))
+        return [f"`tools` names {name!r}. The choices are {choices}." for name in policy.tools if name not in known]
+
+
+@dataclass(frozen=True)
+class Services:
+    """Handed to each feature's `build`, which keeps only those that it needs and starts nothing."""
+
+    settings: LiveSettings
+    store: Store
+    ledger: Ledger
+    outbox: Outbox
+    gate: Gate
+    workspace: Workspace
+    waterfall: Waterfall
+    approvals: Approvals
+    work: Work
+    tasks: TaskGroup  # lasts as long as the bot
+    features: Feature  # complete only once every feature is built

@@ -1,0 +1,103 @@
+"""The core's only handle on a door. It redacts what goes out, and sends each key once, even across a crash."""
+
+import logging
+import uuid
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from weakref import WeakValueDictionary
+
+import anyio
+
+from shmobster.call import Call
+from shmobster.conversation.door import Door, Progress
+from shmobster.conversation.incoming import Attachment, Event, Place, Post
+from shmobster.conversation.message import Buttons, Message, Part, Text
+from shmobster.errors import ActionError, DoorError
+from shmobster.redaction.hidden import reveal_hidden
+from shmobster.settings.live import LiveSettings
+from shmobster.settings.policy import Policy
+from shmobster.store.database import Store
+
+log = logging.getLogger(__name__)
+REMEMBER_SECONDS = 90 * 86_400
+
+
+class Outbox:
+    def __init__(self, door: Door, store: Store, settings: LiveSettings, conceal: Callable[[str, Policy], str]) -> None:
+        """`conceal` hides the machine's paths and names."""
+        self._door, self._store, self._settings, self._conceal = door, store, settings, conceal
+        self.door_name = door.name
+        self._sending: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
+
+    async def say(self, call: Call, message: Message, name: str = "reply") -> str:
+        """Post in the call's thread, once for each `name`."""
+        return await self.send(call.place, message, f"{call.key}/{name}")
+
+    async def send(self, place: Place, message: Message, key: str) -> str:
+        """Post the message unless this key has been posted. Returns a reference for `update`."""
+        async with self._sending.setdefault(key, anyio.Lock(fast_acquire=True)):
+            earlier = self._store.query("SELECT reference FROM sent WHERE key = ?", key).fetchone()
+            if earlier and earlier["reference"] is not None:
+                return str(earlier["reference"])
+            self._store.write("INSERT OR IGNORE INTO sent (key, at) VALUES (?, ?)", key, self._store.clock())
+            reference = await self._door.post(place, self._clean(message), key, maybe_sent=earlier is not None)
+            self._store.write("UPDATE sent SET reference = ? WHERE key = ?", reference, key)
+            return reference
+
+    async def send_unrecorded(self, place: Place, message: Message) -> None:
+        """For news that must go out even when the store cannot be written."""
+        await self._door.post(place, self._clean(message), uuid.uuid4().hex, maybe_sent=False)
+
+    async def update(self, place: Place, reference: str, message: Message) -> None:
+        await self._door.update(place, reference, self._clean(message))
+
+    async def whisper(self, place: Place, user: str, message: Message) -> None:
+        await self._door.whisper(place, user, self._clean(message))
+
+    async def tell_operator(self, text: str) -> None:
+        """Log a fault, and post it to the operator's channel or to the first trusted user."""
+        log.warning(text)
+        config = self._settings.config
+        if channel := config.operator_channel or next(iter(config.trusted_users), None):
+            shown = self._conceal(text.replace(f"{self._settings.home.root}/", ""), self._settings.policy(channel))
+            try:
+                await self.send_unrecorded(Place(channel), [Text(shown)])
+            except DoorError as error:
+                log.warning("The operator could not be told: %s", error)
+
+    async def upload(self, place: Place, name: str, content: bytes) -> None:
+        # Latin-1 maps every byte to one character, so text inside a binary file is searched too.
+        text = content.decode("latin-1")
+        clean = self._store.redactor.redact(text)
+        if clean != text and b"\0" in content:
+            raise ActionError(f"{name} holds a secret, and a binary file cannot be redacted.")
+        await self._door.upload(place, self._text(name), clean.encode("latin-1"))
+
+    @asynccontextmanager
+    async def working(self, event: Event) -> AsyncIterator[Progress]:
+        async with self._door.working(event) as report:
+            yield lambda text: report(self._text(text))
+
+    async def download(self, attachment: Attachment) -> bytes:
+        return await self._door.download(attachment)
+
+    async def thread(self, place: Place, after: str = "", before: str = "") -> list[Post]:
+        return await self._door.thread(place, after, before)
+
+    async def history(self, channel: str, limit: int, before: str = "") -> list[Post]:
+        return await self._door.history(channel, limit, before)
+
+    async def permalink(self, channel: str, ts: str) -> str:
+        return await self._door.permalink(channel, ts)
+
+    def prune(self) -> None:
+        self._store.write("DELETE FROM sent WHERE at < ?", self._store.clock() - REMEMBER_SECONDS)
+
+    def _clean(self, message: Message) -> list[Part]:
+        return [part if isinstance(part, Buttons) else replace(part, text=self._text(part.text)) for part in message]
+
+    def _text(self, text: str) -> str:
+        clean = self._store.redactor.redact(text)
+        visible = reveal_hidden(clean)
+        return clean if visible == clean else self._store.redactor.redact(visible)  # decoded text may hold a secret

@@ -1,0 +1,92 @@
+"""The verbs that every bot has: deciding requests, stopping work, and saying how things stand."""
+
+from functools import partial
+
+from shmobster.conversation.message import Code, Heading, Part, People, Text
+from shmobster.core.approvals.authority import is_approver
+from shmobster.core.approvals.statistics import review_health
+from shmobster.core.feature import Feature, Services
+from shmobster.core.verb import ID, Verb, VerbCall
+from shmobster.gate.describe import describe_policy
+from shmobster.store.database import Store
+from shmobster.store.ledger import Ledger, LedgerEvent
+from shmobster.waterfall.waterfall import Waterfall
+
+MAX_LISTED = 15
+
+
+async def approve(said: VerbCall) -> None:
+    await said.approvals.decisions.approve(said.arguments[0], said.call, said.work)
+
+
+async def deny(said: VerbCall) -> None:
+    await said.approvals.decisions.deny(said.arguments[0], said.call, said.work)
+
+
+async def preview(said: VerbCall) -> None:
+    await said.approvals.decisions.preview(said.arguments[0], said.call, said.work)
+
+
+async def pending(said: VerbCall) -> None:
+    waiting = said.approvals.requests.waiting(said.event.place.channel)
+    if not waiting:
+        await said.reply("Nothing is waiting in this channel.")
+        return
+    newest = f", the newest {MAX_LISTED} shown" if len(waiting) > MAX_LISTED else ""
+    parts: list[Part] = [Heading(f"{len(waiting)} waiting{newest}")]
+    for request in waiting[-MAX_LISTED:]:
+        parts += [
+            People(f"{request.id}, asked by", (request.asker.id,)),
+            Code("\n".join(item.summary for item in request.items)),
+        ]
+    await said.reply(parts)
+
+
+async def stop(ledger: Ledger, said: VerbCall) -> None:
+    call = said.call
+    may_stop_any = is_approver(call.asker, call.config, call.policy)
+    ended, left = said.work.stop(call.place, lambda asker: may_stop_any or asker.id == call.asker.id)
+    if ended:
+        ledger.record(call, LedgerEvent.STOPPED, "turn", "stop")
+        await said.reply("Stopped.")
+    elif left:
+        await said.whisper("Only the person who asked, or an approver, can stop this.")
+    else:
+        await said.reply(
+            "Nothing is running in this thread. `stop` ends only the work of the thread that it is said in."
+        )
+
+
+async def status(store: Store, waterfall: Waterfall, said: VerbCall) -> None:
+    channel = said.call.place.channel
+    cards = f"Requests waiting here: {said.approvals.requests.count_waiting(channel)}"
+    lines = [*said.work.status(channel), cards, *waterfall.status(channel), *review_health(store, channel)]
+    await said.reply([Heading("Status"), Text("\n".join(lines))])
+
+
+async def show_help(verbs: list[Verb], said: VerbCall) -> None:
+    width = max(len(verb.usage) for verb in verbs)
+    await said.reply(
+        [
+            Heading("In this channel"),
+            Text("\n".join(f"• {fact}" for fact in describe_policy(said.call.config, said.call.policy))),
+            Text("Ask in your own words, or use a verb:"),
+            Code("\n".join(f"{verb.usage:<{width}}  {verb.meaning}" for verb in verbs)),
+        ]
+    )
+
+
+def build(services: Services) -> Feature:
+    """The core's own verbs, in the shape of a feature."""
+    report = partial(status, services.store, services.waterfall)
+    return Feature(
+        verbs=[
+            Verb("stop", "end the work in this thread", r"\*?stop!*\*?", partial(stop, services.ledger), urgent=True),
+            Verb("status", "show the vendors, spending and queues", "status", report, urgent=True),
+            Verb("approve ID", "run a waiting request", rf"approve\s+{ID}", approve, urgent=True),
+            Verb("deny ID", "turn one down", rf"deny\s+{ID}", deny, urgent=True),
+            Verb("preview ID", "rehearse one, and see what it would change", rf"preview\s+{ID}", preview),
+            Verb("pending", "list what is waiting here", "pending", pending, urgent=True),
+            Verb("help", "show this", "help|", partial(show_help, services.features.verbs)),
+        ]
+    )

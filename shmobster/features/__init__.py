@@ -1,0 +1,14 @@
+"""Each feature is a folder whose `feature.py` has `build(services)`. No feature imports another."""
+
+FEATURES = (
+    "commands",
+    "files",
+    "drafts",
+    "policy_edit",
+    "history",
+    "vetting",
+    "receipts",
+    "skills",
+    "memory",
+    "delegate",
+)

@@ -1,0 +1,1 @@
+"""Shell commands: the `run_shell` tool and the `$` verb."""

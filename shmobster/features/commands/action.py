@@ -1,0 +1,158 @@
+"""A shell command."""
+
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from shmobster.call import Call
+from shmobster.conversation.message import Code, Message, Part, Text
+from shmobster.core.action import Action, Assessment, Outcome
+from shmobster.core.command_check import CommandCheck
+from shmobster.core.probes import Pin, find_facts, pin
+from shmobster.errors import SandboxError
+from shmobster.features.commands.identity import git_identity
+from shmobster.gate import intents
+from shmobster.gate.commands import Needs
+from shmobster.gate.describe import describe_grant
+from shmobster.gate.gate import Gate
+from shmobster.gate.verdict import Decision, Verdict
+from shmobster.grant import Grant
+from shmobster.sandbox.job import WORKSPACE, Job, Preview
+from shmobster.sandbox.workspace import Workspace
+from shmobster.shell.analysis import Analysis
+from shmobster.store.ledger import Status
+
+_RAN_WITH_LESS = (
+    "With no card, it had {lacked} and could not write git's config or hooks. "
+    "If that is why it failed, run it again with `needs` set, and it will wait for approval."
+)
+_NOT_SHOWN = (
+    "Nothing was really changed. The rehearsal had no network or credentials, so it cannot show remote effects, "
+    "and a command that needs them may act differently for real. Changes outside /workspace are not listed."
+)
+
+
+@dataclass(frozen=True)
+class CommandServices:
+    """What running a command takes."""
+
+    gate: Gate
+    workspace: Workspace
+    checks: Sequence[CommandCheck]
+
+
+@dataclass(frozen=True)
+class Shell(Action[CommandServices]):
+    """The gate judges the command as written. What runs, and what a card shows, is what the checks made of it."""
+
+    command: str
+    needs: Needs = "nothing"
+    # As they were when it was assessed:
+    start: str = ""
+    pins: tuple[Pin, ...] = ()
+    places: tuple[str, ...] = ()
+    runs: str = ""  # if a check rewrote the command
+    kept: dict[str, Any] = field(default_factory=dict)  # for each check, by its name
+
+    kind = "shell"
+    shares_card = True
+
+    @property
+    def summary(self) -> str:
+        return self.runs or self.command
+
+    async def assess(self, call: Call, services: CommandServices, ahead: Sequence[Action[Any]]) -> Assessment:
+        analysis, workspace = services.gate.analyse(call, self.command), services.workspace
+        verdict = await self._judge(analysis, call, services)
+        as_asked = Code(self.command, "bash")
+        if verdict.decision is Decision.REFUSE or (verdict.decision is Decision.RUN and not verdict.changes):
+            return Assessment(self, verdict, (as_asked,))
+        if verdict.decision is Decision.PARK:
+            await workspace.admit(self._job(call, services, verdict.grant))
+        # A change that needs no card may still end up on one, behind another.
+        pins = await pin(services.gate.scripts(call, analysis), workspace, workspace.job(call))
+        action = replace(self, start=workspace.directory(call), pins=pins, places=verdict.places)
+        evidence: list[Part] = []
+        for check in services.checks:
+            if review := await check.review(call, analysis, verdict):
+                verdict = review.verdict
+                if verdict.decision is Decision.REFUSE:
+                    return Assessment(self, verdict, (as_asked, *review.shown), announce=call.by_model)
+                evidence += review.shown
+                action = replace(action, runs=review.runs or action.runs, kept=action.kept | {check.name: review.kept})
+        facts = [
+            f"It starts in {action.start}." if action.start != WORKSPACE else "",
+            f"It is aimed at {', '.join(verdict.places)}." if verdict.places else "",
+            describe_grant(call.config, call.policy, verdict.grant),
+        ]
+        return Assessment(
+            action, verdict, (Code(action.summary, "bash"), Text(" ".join(filter(None, facts))), *evidence)
+        )
+
+    async def recheck(self, call: Call, services: CommandServices) -> str | None:
+        workspace = services.workspace
+        if self.start != workspace.directory(call):
+            return "this thread moved to another directory after the card was shown"
+        now = await pin([one.path for one in self.pins], workspace, workspace.job(call))
+        if changed := next((one.path for one, then in zip(now, self.pins, strict=True) if one != then), None):
+            return f"{changed.removeprefix('./')} changed after the card was shown"
+        verdict = await self._judge(services.gate.analyse(call, self.command), call, services)
+        if verdict.decision is Decision.REFUSE:
+            return verdict.reason
+        if set(verdict.places) != set(self.places):
+            return f"a remote changed after the card was shown, and now leads to {', '.join(verdict.places) or 'disk'}"
+        for check in services.checks:
+            if changed := await check.recheck(call, self.kept.get(check.name)):
+                return changed
+        return None
+
+    async def perform(self, call: Call, services: CommandServices, grant: Grant) -> Outcome:
+        job, analysis = self._job(call, services, grant), services.gate.analyse(call, self.command)
+        async with AsyncExitStack() as stack:
+            for check in services.checks:
+                job = await stack.enter_async_context(check.running(call, analysis, self.kept.get(check.name), job))
+            result = await services.workspace.run(job)
+        notes = (*job.notes, *result.notes)
+        if result.exit_code and grant.writable and not grant.git_config and call.by_model:
+            lacked = "only its own credentials" if grant.isolated else "no credentials"
+            notes += (_RAN_WITH_LESS.format(lacked=lacked if grant.network else "no network or credentials"),)
+        status = Status.FAILED if result.exit_code else Status.DONE
+        return Outcome(status, f"Exit code {result.exit_code}.", result.output, notes)
+
+    async def preview(self, call: Call, services: CommandServices) -> Message:
+        job, parts = self._job(call, services, Grant(writable=True)), list[Part]()
+        async with AsyncExitStack() as stack:
+            for check in services.checks:
+                job, shown = await stack.enter_async_context(check.previewing(self.kept.get(check.name), job))
+                parts += shown
+            try:
+                return [*parts, *_preview_parts(await services.workspace.preview(job))]
+            except SandboxError as error:
+                return [*parts, Text(str(error))]
+
+    def _job(self, call: Call, services: CommandServices, grant: Grant) -> Job:
+        job = services.workspace.job(call, self.summary, grant)
+        # A read's job names no asker, so a sandbox that was started ahead fits it.
+        env = {**job.env, **git_identity(call)} if grant.writable else job.env
+        return replace(job, env=env, fresh_home=job.fresh_home or grant.isolated)
+
+    async def _judge(self, analysis: Analysis, call: Call, services: CommandServices) -> Verdict:
+        gate, workspace = services.gate, services.workspace
+        facts = await find_facts(gate.questions(call, analysis), workspace, workspace.job(call))
+        return gate.decide(call, intents.Command(analysis, facts, self.needs))
+
+
+def _preview_parts(rehearsal: Preview) -> list[Part]:
+    result, unlisted = rehearsal.result, rehearsal.total - len(rehearsal.changes)
+    count = {0: "No file", 1: "1 file"}.get(rehearsal.total, f"{rehearsal.total:,} files")
+    parts: list[Part] = [Text(f"{count} would change.")]
+    if rehearsal.changes:
+        lines = [f"{change.kind:<8}{change.path}" for change in rehearsal.changes]
+        parts.append(Code("\n".join([*lines, *([f"and {unlisted:,} more"] if unlisted else [])])))
+    if rehearsal.diff.strip():
+        parts.append(Code(rehearsal.diff, "diff"))
+    parts.append(Text("\n".join([f"The rehearsal ended with exit code {result.exit_code}.", *result.notes])))
+    if result.output.strip():
+        parts.append(Code(result.output))
+    return [*parts, Text(_NOT_SHOWN)]

@@ -1,0 +1,1 @@
+"""A thread's own place to work."""

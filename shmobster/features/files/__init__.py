@@ -1,0 +1,1 @@
+"""Tools that read, write, edit and upload files."""

@@ -1,0 +1,1 @@
+"""Optional tools that read a channel's messages."""

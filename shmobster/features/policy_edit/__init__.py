@@ -1,0 +1,1 @@
+"""Changing a channel's policy from chat."""

@@ -1,0 +1,1 @@
+"""The operator's skills, and those that a channel learns. A skill approves nothing."""

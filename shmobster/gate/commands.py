@@ -1,0 +1,187 @@
+"""Puts a channel's policy on top of the classifier's reading."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import Literal
+
+from shmobster.conversation.incoming import Person
+from shmobster.gate.allow import allowing
+from shmobster.gate.caveats import caveats
+from shmobster.gate.credentials import AWS, credential_use, paths_to_resolve
+from shmobster.gate.facts import NO_FACTS, Facts, Questions
+from shmobster.gate.git_config import writes_git_config
+from shmobster.gate.inventory import inventories
+from shmobster.gate.scope.installs import installed_links, installs
+from shmobster.gate.scope.reach import Reach, git_locations
+from shmobster.gate.scripts import named_scripts
+from shmobster.gate.verdict import Decision, Verdict
+from shmobster.gate.yolt import Yolt
+from shmobster.grant import Grant
+from shmobster.settings.config import Config
+from shmobster.settings.policy import Policy
+from shmobster.shell.analysis import Analysis
+from shmobster.shell.classification import Classification, Effect
+from shmobster.shell.classify import Classifier
+from shmobster.shell.steps import Step, best_reading, steps_of
+
+Needs = Literal["nothing", "network", "credentials"]  # what the asker says that a command needs
+MAX_BYTES = 100_000  # Linux takes 128 KiB in one argument
+MAX_CALLS = 500
+MAX_GIT_LOCATIONS = 64
+
+
+@dataclass(frozen=True)
+class _Case:
+    """One command before the gate."""
+
+    reading: Classification
+    steps: list[Step]
+    reach: Reach
+    policy: Policy
+    facts: Facts
+    trusted: bool  # whether the asker is
+    needs: Needs
+
+    @property
+    def is_read(self) -> bool:
+        return self.reading.effect is Effect.READ
+
+
+class CommandGate:
+    """Judges shell commands."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self.classifier = Classifier(config.rules)
+        self.yolt = Yolt(config.yolt) if config.yolt else None
+        self._read = lru_cache(maxsize=32)(partial(best_reading, classify=self.classifier.classify))
+
+    def analyse(self, command: str, policy: Policy) -> Analysis:
+        """Read a command. One that is past the size limit is not parsed."""
+        if len(command) > MAX_BYTES:
+            return Analysis(command, Classification(Effect.UNKNOWN, "it is too long", understood=False), [])
+        return Analysis(command, self._read(command), self._steps(command, policy))
+
+    def questions(self, command: str, policy: Policy) -> Questions:
+        """What `judge` needs to know about the directory. For most commands, nothing."""
+        if self._unfit(command, policy):
+            return Questions()
+        steps = self._steps(command, policy)
+        links = [link for step in steps for link in installed_links(step)] if policy.mode == "free" else []
+        return Questions(git_locations(steps), (*paths_to_resolve(steps, self._read(command), policy), *links))
+
+    def scripts(self, command: str, policy: Policy) -> tuple[str, ...]:
+        """The files that an approval of this command is bound to."""
+        return named_scripts(command, self._steps(command, policy), self._read(command))
+
+    def judge(
+        self, command: str, policy: Policy, asker: Person, facts: Facts = NO_FACTS, needs: Needs = "nothing"
+    ) -> Verdict:
+        if reason := self._unfit(command, policy):
+            return Verdict(Decision.REFUSE, reason)
+        steps = self._steps(command, policy)
+        reach = Reach(command, steps, self._config, policy, facts)
+        case = _Case(self._read(command), steps, reach, policy, facts, self._config.trusts(asker), needs)
+        if reason := reach.refusal():
+            return Verdict(Decision.REFUSE, reason)
+        if policy.mode == "read-only" and not case.is_read:
+            return Verdict(Decision.REFUSE, f"this channel is read-only, and {case.reading.reason}")
+        verdict = _run_or_park(case)
+        if verdict.decision is Decision.RUN and self.yolt and (reason := self.yolt.objection(command)):
+            verdict = _parked(case, reason, writable=policy.mode != "read-only")
+        if self._config.sandbox == "none":
+            reason = verdict.reason if verdict.decision is Decision.PARK else "every command waits here"
+            verdict = _parked(case, f"{reason}; there is no sandbox, so it would run unconfined")
+            return replace(verdict, places=reach.places)
+        return replace(verdict, notes=tuple(caveats(command, steps, case.reading)), places=reach.places)
+
+    def _steps(self, command: str, policy: Policy) -> list[Step]:
+        return steps_of(command, self._read(command), policy.env)
+
+    def _unfit(self, command: str, policy: Policy) -> str | None:
+        if not command.strip():
+            return "the command is empty"
+        if len(command) > MAX_BYTES or len(command.encode(errors="replace")) > MAX_BYTES:
+            return f"the command is longer than {MAX_BYTES:,} bytes. Put long text in a file with the edit tools"
+        if "\0" in command:
+            return "the command holds a NUL character, which no shell can take"
+        reading = self._read(command)
+        if reading.over_limit:
+            return reading.reason
+        if len(reading.calls) > MAX_CALLS:
+            return f"the command starts more than {MAX_CALLS} programs. Split it up"
+        if len(git_locations(self._steps(command, policy))) > MAX_GIT_LOCATIONS:
+            return f"the command may work in more than {MAX_GIT_LOCATIONS} repositories. Split it up"
+        return None
+
+
+def _run_or_park(case: _Case) -> Verdict:
+    """Run it if something releases every part of it, and nothing holds it back."""
+    reading, policy, online = case.reading, case.policy, case.reach.online
+    covered = list(zip(case.steps, allowing(reading, policy.allow), strict=True))
+    rules = [pattern for _, pattern in covered if pattern]
+    uncovered = [step for step, pattern in covered if not pattern]
+    changes = [step for step in uncovered if step.call.effect is not Effect.READ]
+    held = credential_use(case.steps, case.reach.by_step, reading, policy, case.facts)
+    grant = Grant(
+        credentials=tuple(name for name in held.names if name != AWS), aws=AWS in held.names, isolated=bool(held.names)
+    )
+    if case.is_read:
+        release, grant = reading.reason, replace(grant, network=bool(online or held.names))
+    elif rules and not changes:
+        release = f"this channel allows `{rules[0].text}`"
+        registries = any(installs(step) for step, pattern in covered if pattern)
+        grant = replace(grant, writable=True, network=True, registries=registries)
+    elif policy.mode != "free":
+        return _parked(case, changes[0].call.reason if rules else reading.reason)
+    elif online or held.names:
+        what = f"{online[0].name} needs the network" if online else f"it needs {held.names[0]}"
+        return _parked(case, f"{what}, which free mode does not give")
+    else:
+        release, grant = "this channel is in free mode", Grant(writable=True)
+    if reason := next(filter(None, (*_holds(case, uncovered), held.objection, _unmet(case, grant))), None):
+        return _parked(case, reason)
+    return Verdict(Decision.RUN, release, grant, changes=not case.is_read)
+
+
+def _holds(case: _Case, uncovered: list[Step]) -> Iterator[str | None]:
+    """Reasons to ask a person even so. An `allow` pattern answers only some of them."""
+    yield from (f"{_spelled(step)} reveals a secret" for step in case.steps if step.call.reveals_secrets)
+    if not case.trusted:
+        for what in inventories(uncovered, case.reading):
+            yield f"{what} describes the machine, and the asker is not a trusted user"
+    yield from map(case.reach.doubt, uncovered)
+    yield from map(case.reach.detour, case.steps)
+    if writes_git_config(case.steps, case.reading):
+        yield "it changes git's config or hooks"
+
+
+def _parked(case: _Case, reason: str, *, writable: bool = False) -> Verdict:
+    """An approved command gets all that the policy has. A read that waits is still only a read."""
+    writable = writable or not case.is_read
+    grant = Grant(
+        writable=writable,
+        git_config=writable,
+        network=True,
+        registries=any(map(installs, case.steps)),
+        credentials=tuple(case.policy.credentials),
+        aws=case.policy.aws_profile is not None,
+    )
+    return Verdict(Decision.PARK, reason, grant, changes=writable)
+
+
+def _unmet(case: _Case, grant: Grant) -> str | None:
+    needs = case.needs
+    if needs == "network" and not grant.network and (case.policy.mode == "free" or not case.is_read):
+        return "it asks for the network"
+    if needs == "network" and not grant.registries and any(map(installs, case.steps)):
+        return "it asks for the package registries"
+    has_any = case.policy.credentials or case.policy.aws_profile
+    if needs == "credentials" and not grant.isolated and (has_any or case.policy.mode == "free"):
+        return "it asks for this channel's credentials"
+    return None
+
+
+def _spelled(step: Step) -> str:
+    return f"`{' '.join([step.name, *step.call.subcommand])}`"

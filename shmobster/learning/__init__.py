@@ -1,1 +1,0 @@
-"""Skills, memory and delegation. None of them lets anything run that would otherwise wait."""

@@ -1,0 +1,1 @@
+"""Decides what is possible on the wire: hosts, credentials and registries."""

@@ -1,5 +1,0 @@
-"""The one way out: all text bound for a vendor, a door, a log or the store passes through here."""
-
-from shmobster.redactor.redactor import Redactor, holds_marker
-
-__all__ = ["Redactor", "holds_marker"]

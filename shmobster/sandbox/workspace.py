@@ -1,0 +1,200 @@
+"""The one way to touch a channel's files or to run anything.
+
+Files are seen as a command sees them, so links and excluded paths mean the same to both.
+"""
+
+import hashlib
+import os
+import posixpath
+import re
+import shlex
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+
+from shmobster.call import Call
+from shmobster.errors import ActionError
+from shmobster.grant import Grant
+from shmobster.sandbox.backend import Backend
+from shmobster.sandbox.job import WORKSPACE, Job, Preview, Result
+from shmobster.settings.config import Config
+from shmobster.settings.patterns import matcher
+from shmobster.settings.policy import Policy
+
+JobFilter = Callable[[Call, Job], Job]
+
+MEGABYTE = 1_000_000
+ABSENT = "absent"
+
+_REF = re.compile(r"\w[\w./+@-]{0,199}")
+_PRELUDE = 'set -euo pipefail\nfail() { echo "$*" >&2; exit 1; }\n'
+_LOAD = r"""
+path=$1 limit=$2
+real=$(realpath -m --relative-base=. -- "$path"; echo .); real=${real%?.}
+printf '%s\0' "$real"
+[[ -e $real ]] || exit 0
+[[ ! -d $real ]] || { printf /; exit; }
+[[ -f $real && -r $real ]] || fail "$path is not a readable file"
+printf +; head -c "$((limit + 1))" < "$real"
+"""
+_SAVE = r"""
+path=$1 expected=$2 folder=$(dirname -- "$1")
+[[ $(realpath -m --relative-base=. -- "$path") == "$path" ]] || fail "Nothing was written: $path is now a link."
+mkdir -p -- "$folder"
+exec 9< "$folder"; flock 9
+found=absent; [[ ! -e $path ]] || found=$(sha256sum < "$path")
+[[ ${found%% *} == "$expected" ]] || fail "Nothing was written: $path has changed since it was read."
+new=$(mktemp -p "$folder" .edit.XXXXXX); trap 'rm -f -- "$new"' EXIT
+cat > "$new"
+if [[ -e $path ]]; then chmod --reference="$path" -- "$new"; else chmod -- =rw "$new"; fi
+sync -- "$new"; mv -fT -- "$new" "$path"
+"""
+_DIFF = r"""
+old=$(mktemp); trap 'rm -f "$old"' EXIT
+dd of="$old" bs=64K count="$1" iflag=count_bytes,fullblock status=none
+diff -au --label "$2" --label "$3" "$old" - || [[ $? == 1 ]]
+"""
+
+
+class NotAFileError(ActionError):
+    """The path names a folder."""
+
+
+@dataclass(frozen=True)
+class File:
+    path: str  # with every link resolved: relative to the channel's directory, or absolute if outside it
+    content: bytes | None  # None: there is no such file
+
+    @property
+    def inside(self) -> bool:
+        return not posixpath.isabs(self.path)
+
+    @property
+    def digest(self) -> str:
+        return ABSENT if self.content is None else hashlib.sha256(self.content).hexdigest()
+
+
+class Workspace:
+    """Callers pass and get plain data, so a back end need not be this machine."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        job_filters: Sequence[JobFilter] = (),
+        before_change: Sequence[Callable[[Call], Awaitable[None]]] = (),
+    ) -> None:
+        self._backend, self._job_filters, self._before_change = backend, job_filters, before_change
+
+    def channel_job(self, call: Call, command: str = "", grant: Grant | None = None) -> Job:
+        """A job in the channel's own directory, wherever the thread works."""
+        return Job(command, call.config, call.policy, grant or Grant(), approved=call.approver is not None)
+
+    def job(self, call: Call, command: str = "", grant: Grant | None = None) -> Job:
+        """A job in the place where the call's thread works."""
+        job = self.channel_job(call, command, grant)
+        for adjust in self._job_filters:
+            job = adjust(call, job)
+        return job
+
+    def directory(self, call: Call) -> str:
+        """Where the thread's commands start, as they see it."""
+        return self.job(call).directory
+
+    async def prepare_change(self, call: Call) -> None:
+        """Make ready for a change to the thread's files. Raises ActionError if there may be none now."""
+        for prepare in self._before_change:
+            await prepare(call)
+
+    async def run(self, job: Job) -> Result:
+        """Run a job, with its grant and no more."""
+        return await self._backend.run(job)
+
+    async def script(self, job: Job, *arguments: str) -> bytes:
+        """Run one of the bot's own scripts with these positional arguments, and return the bytes that it printed."""
+        if any("\0" in argument for argument in arguments):
+            raise ActionError("A name cannot hold a NUL character.")
+        command = f"{_PRELUDE}set -- {shlex.join(arguments)}\n{job.command}"
+        result = await self.run(replace(job, command=command, raw=True, own_script=True))
+        if result.exit_code:
+            said = " ".join([result.output.strip(), *result.notes]).strip()
+            raise ActionError(said or f"Exit code {result.exit_code}.")
+        return result.stdout
+
+    async def preview(self, job: Job) -> Preview:
+        """Find what a job would change, and change nothing."""
+        return await self._backend.rehearse(job)
+
+    async def admit(self, job: Job) -> None:
+        """Raises SandboxError if the job could not run, so that nobody approves it in vain."""
+        await self._backend.admit(job)
+
+    async def probe(self) -> str | None:
+        """Why nothing can be confined, with the fix. None if all is well."""
+        return await self._backend.probe()
+
+    async def check(self, config: Config, policy: Policy) -> list[str]:
+        """What keeps this policy from working as written, each with its fix."""
+        return await self._backend.check(config, policy)
+
+    def warm(self, call: Call) -> None:
+        """Get ready for a read, which is likely soon. Never waits."""
+        self._backend.warm(call.config, call.policy)
+
+    def conceal(self, policy: Policy, text: str) -> str:
+        """Text as a command's output is shown: without secrets, or this machine's names and paths."""
+        return self._backend.conceal(text, policy)
+
+    def explain(self, call: Call, error: Exception) -> str:
+        """An error's message, fit for the thread."""
+        return self.conceal(call.policy, str(error))
+
+    def locate(self, call: Call, path: str) -> str:
+        """A path as the thread gave it, from the top of /workspace."""
+        if not path.strip() or len(path) > 1024 or not path.isprintable():
+            raise ActionError("a path must be 1 to 1,024 visible characters")
+        path = posixpath.join(self.directory(call), path)
+        if path == WORKSPACE or path.startswith(WORKSPACE + "/"):
+            return path.removeprefix(WORKSPACE).lstrip("/") or "."
+        return path
+
+    async def read(self, call: Call, path: str, limit: int) -> File:
+        """The file at a path that the thread gave, if it has at most `limit` bytes."""
+        path = self.locate(call, path)
+        _check_not_excluded(posixpath.normpath(path), call.policy)
+        job = replace(self.job(call, _LOAD), directory=WORKSPACE)
+        real, _, rest = (await self.script(job, path, str(limit))).partition(b"\0")
+        if rest == b"/":
+            raise NotAFileError(f"{path} is a directory")
+        file = File(os.fsdecode(real), rest[1:] if rest else None)
+        if not file.path.isprintable():
+            raise ActionError(f"{path} leads to a name with hidden characters")
+        if call.config.sandbox == "none" and not (file.inside or job.approved):
+            raise ActionError(f"{path} is outside this channel's directory")
+        _check_not_excluded(file.path, call.policy)
+        if len(file.content or b"") > limit:
+            raise ActionError(f"{path} is larger than {limit // MEGABYTE} MB, the limit of this tool")
+        return file
+
+    async def write(self, call: Call, file: File, replaces: str, grant: Grant) -> None:
+        """Write the file in one step, if what is there still has the digest `replaces`."""
+        job = replace(self.job(call, _SAVE, grant), directory=WORKSPACE, stdin=file.content or b"")
+        await self.script(job, file.path, replaces)
+
+    async def diff(self, call: Call, old: str | None, new: str, name: str) -> str:
+        """A unified diff, by diff(1), whose time stays bounded on large and repetitive files."""
+        before = (old or "").encode()
+        job = replace(self.channel_job(call, _DIFF), stdin=before + new.encode())
+        labels = ("/dev/null" if old is None else f"a/{name}", f"b/{name}")
+        return (await self.script(job, str(len(before)), *labels)).decode()
+
+
+def check_ref(name: str) -> None:
+    """Raises ActionError unless this is safe to give git as the name of a branch."""
+    if not _REF.fullmatch(name) or ".." in name or name == "HEAD":
+        raise ActionError(f"{name[:80]!r} is not a branch name. Use letters, digits and `. _ - /`.")
+
+
+def _check_not_excluded(path: str, policy: Policy) -> None:
+    """The sandbox hides these anyway. This says so, where it would show an empty file or folder."""
+    patterns = [entry if set("*?[") & set(entry) else f"/{entry}" for entry in policy.exclude]
+    if patterns and matcher(re.sub(r"^/?\./", "/", pattern) for pattern in patterns)(path):
+        raise ActionError(f"{path} is excluded by this channel's policy")

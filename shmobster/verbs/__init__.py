@@ -1,1 +1,0 @@
-"""Messages that code answers, before and without any model."""
