@@ -2,7 +2,7 @@ import socket
 
 import aiohttp
 
-from shmobster.core.bot import bot, chatter, turns
+from shmobster.core.bot import bot, loop_guard, turns
 from tests.support.servers import until
 from tests.support.team import MEMBER, OWNER, RED
 
@@ -84,8 +84,8 @@ async def test_a_bot_is_answered_only_so_often_until_a_person_speaks(team):
     await team.start()
     thread = team.slack.message(RED, MEMBER, "root")["ts"]
     as_bot = {"user": "UBOT000002", "bot_id": "B2", "thread": thread}
-    jobs = [(await team.ask(**as_bot))[0] for _ in range(chatter.MAX_IN_A_ROW + 3)]
-    assert sum(bool(job.requests) for job in jobs) == chatter.MAX_IN_A_ROW
+    jobs = [(await team.ask(**as_bot))[0] for _ in range(loop_guard.MAX_IN_A_ROW + 3)]
+    assert sum(bool(job.requests) for job in jobs) == loop_guard.MAX_IN_A_ROW
     assert len([w for w in team.slack.writes if "stay quiet" in w.text]) == 1
     await team.say("pending", thread=thread)
     assert (await team.ask(**as_bot))[0].requests
@@ -93,9 +93,9 @@ async def test_a_bot_is_answered_only_so_often_until_a_person_speaks(team):
 
 async def test_a_bot_cannot_loop_through_new_threads_either(team):
     await team.start()
-    for _ in range(chatter.MAX_IN_WINDOW + 5):
+    for _ in range(loop_guard.MAX_IN_WINDOW + 5):
         await team.say("pending", user="UBOT000002", bot_id="B2")
-    assert len([w for w in team.slack.writes if w.method == "chat.postMessage"]) == chatter.MAX_IN_WINDOW + 1
+    assert len([w for w in team.slack.writes if w.method == "chat.postMessage"]) == loop_guard.MAX_IN_WINDOW + 1
 
 
 async def test_the_operator_is_told_of_a_broken_edit_without_the_machines_paths(team):

@@ -4,6 +4,7 @@ import aiohttp
 import anyio
 import pytest
 
+from shmobster.app import open_bot
 from shmobster.core.bot.bot import Bot
 from shmobster.doors.slack import socket
 from shmobster.doors.slack.serve import serve
@@ -33,7 +34,7 @@ def told_operator(team):
 async def serve_alone(team):
     team.save()
     with anyio.fail_after(60):
-        await serve(LiveSettings(Home(team.home), Redactor()), anyio.Event())
+        await serve(LiveSettings(Home(team.home), Redactor()), anyio.Event(), open_bot)
 
 
 async def comes_back(team, old):

@@ -114,8 +114,10 @@ async def test_at_a_keyboard_lines_are_edited_and_ctrl_c_stops_only_the_work(tea
         await until("the command", (team.red / "began").exists)
         await press("\x03", "Stopped")
         await press("pending\r", "Nothing is waiting")
-        os.write(keyboard, b"\x04")
-        assert await process.wait() == 0
+        while process.returncode is None:  # between two prompts, the terminal swallows the key
+            os.write(keyboard, b"\x04")
+            await asyncio.sleep(0.2)
+        assert process.returncode == 0
     finally:
         asyncio.get_running_loop().remove_reader(keyboard)
         os.close(keyboard)

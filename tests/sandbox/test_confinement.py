@@ -194,6 +194,6 @@ async def test_unconfined_commands_get_a_clean_environment_and_their_directory(b
     monkeypatch.setenv("BOT_ONLY", "quince")
     bench.write({"sub/file": ""})
     bench.config["sandbox"] = "none"
-    result = await bench.approved("echo $BOT_ONLY; pwd; touch made", directory="/workspace/sub")
+    result = await bench.approved("echo $BOT_ONLY; pwd; touch made", directory="/workspace/sub", approved=True)
     assert result.output == "\n$WORKSPACE/sub\n"
     assert (bench.cwd / "sub/made").exists()

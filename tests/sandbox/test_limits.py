@@ -10,7 +10,7 @@ import pytest
 from shmobster.errors import SandboxError
 from shmobster.grant import Grant
 from shmobster.sandbox import slots
-from shmobster.sandbox.process import spares
+from shmobster.sandbox.process import warm_pool
 from shmobster.sandbox.process.output import HeadTailBuffer
 from tests.support.servers import until
 
@@ -209,8 +209,8 @@ async def test_a_warm_sandbox_is_never_stale(bench):
 
 
 async def test_warm_sandboxes_are_bounded_in_number(bench):
-    for channel in range(spares.MOST):
+    for channel in range(warm_pool.MOST):
         bench.settings["id"] = f"C{channel}"
         await warmed(bench)
         await bench.read("true")
-    assert len(waiting(bench)) == spares.MOST
+    assert len(waiting(bench)) == warm_pool.MOST
