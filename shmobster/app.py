@@ -76,7 +76,8 @@ async def open_bot(settings: LiveSettings, store: Store, door: Door) -> AsyncIte
 
 
 async def _probe(services: Services) -> None:
-    if services.settings.config.sandbox != "none" and (problem := await services.workspace.probe()):
+    config = services.settings.config
+    if config.confined and (problem := await services.workspace.probe(config)):
         await services.outbox.tell_operator(problem)
 
 

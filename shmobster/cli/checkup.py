@@ -29,10 +29,7 @@ async def checkup(settings: LiveSettings) -> AsyncIterator[tuple[str, list[str]]
     with tempfile.TemporaryDirectory() as scratch, closing(Store(Path(scratch, "store"), settings.redactor)) as store:
         async with assemble(settings, store, TerminalDoor(Console(quiet=True), Path(scratch))) as bot:
             workspace, features = bot.services.workspace, bot.services.features
-            if config.sandbox == "none":
-                unusable = "`sandbox: none` leaves commands unconfined. Remove it once bubblewrap can run here."
-            else:
-                unusable = await workspace.probe() or ""
+            unusable = await workspace.probe(config)
             results = [(check.subject, await check.problems()) for check in features.checks]
             results.append(("Sandbox", [unusable] if unusable else []))
             for channel, policy in settings.policies.items():

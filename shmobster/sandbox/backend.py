@@ -8,18 +8,25 @@ from shmobster.settings.policy import Policy
 
 
 class Backend(Protocol):
-    """Each method does what the one of `Workspace` that calls it says."""
+    """Runs jobs. It is given plain data and returns plain data, so it need not be this machine."""
 
-    async def run(self, job: Job) -> Result: ...
+    async def run(self, job: Job) -> Result:
+        """Run a job, with its grant and no more."""
 
-    async def rehearse(self, job: Job) -> Preview: ...
+    async def rehearse(self, job: Job) -> Preview:
+        """Find what a job would change, and change nothing. Raises SandboxError where that cannot be done."""
 
-    async def admit(self, job: Job) -> None: ...
+    async def admit(self, job: Job) -> None:
+        """Raises SandboxError if nothing can run under this job's policy, so that nobody approves it in vain."""
 
-    async def probe(self) -> str | None: ...
+    async def probe(self, config: Config) -> str | None:
+        """Why commands cannot be confined, with the fix. None if all is well."""
 
-    async def check(self, config: Config, policy: Policy) -> list[str]: ...
+    async def check(self, config: Config, policy: Policy) -> list[str]:
+        """What keeps this policy from working as written, each with its fix. For the operator: it may name paths."""
 
-    def warm(self, config: Config, policy: Policy) -> None: ...
+    def warm(self, config: Config, policy: Policy) -> None:
+        """Get ready for a read in this channel, which is likely soon. Never waits."""
 
-    def conceal(self, text: str, policy: Policy) -> str: ...
+    def conceal(self, text: str, policy: Policy) -> str:
+        """Text as a command's output is shown: without secrets, or this machine's names and paths."""

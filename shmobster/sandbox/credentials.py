@@ -32,7 +32,7 @@ class CredentialBundle:
 
 
 async def gather(job: Job, protected_paths: ProtectedPaths, profiles: Profiles, redactor: Redactor) -> CredentialBundle:
-    delivery, confined = CredentialBundle(), job.config.sandbox != "none"
+    delivery, confined = CredentialBundle(), job.config.confined
     for name, credential in job.policy.credentials.items():
         if name not in job.grant.credentials:
             continue

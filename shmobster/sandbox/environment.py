@@ -37,7 +37,7 @@ def environment(
 ) -> dict[str, str]:
     env = _PLAIN | toolchains.env | {"HOME": home, "GIT_CONFIG_GLOBAL": f"{home}/.gitconfig"}
     env["PATH"] = ":".join(toolchains.path if job.distrusts_files else (*toolchains.path, f"{home}/.local/bin"))
-    if job.config.sandbox != "none":
+    if job.config.confined:
         if job.grant.network or job.grant.registries:
             env |= _network()
         if not job.grant.writable:

@@ -113,10 +113,10 @@ class Machine:
         paths = self._masks[key]
         if job:
             paths = paths | {real(mount.source): mount.target for mount in job.mounts}
-            if job.config.sandbox != "none":
-                paths.update(skill_places(job.config))
             paths |= {real(job.workspace_override): WORKSPACE} if job.workspace_override else {}
-            if job.config.sandbox == "none":  # there is no /workspace to pass back in
+            if job.config.confined:
+                paths.update(skill_places(job.config))
+            else:  # there is no /workspace to pass back in
                 paths |= {path: "$WORKSPACE" for path, shown in paths.items() if shown == WORKSPACE}
         return Mask(paths, self._names)
 

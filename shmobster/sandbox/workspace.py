@@ -127,9 +127,9 @@ class Workspace:
         """Raises SandboxError if the job could not run, so that nobody approves it in vain."""
         await self._backend.admit(job)
 
-    async def probe(self) -> str | None:
+    async def probe(self, config: Config) -> str | None:
         """Why nothing can be confined, with the fix. None if all is well."""
-        return await self._backend.probe()
+        return await self._backend.probe(config)
 
     async def check(self, config: Config, policy: Policy) -> list[str]:
         """What keeps this policy from working as written, each with its fix."""
@@ -167,7 +167,7 @@ class Workspace:
         file = File(os.fsdecode(real), rest[1:] if rest else None)
         if not file.path.isprintable():
             raise ActionError(f"{path} leads to a name with hidden characters")
-        if call.config.sandbox == "none" and not (file.inside or job.approved):
+        if not (call.config.confined or file.inside or job.approved):
             raise ActionError(f"{path} is outside this channel's directory")
         _check_not_excluded(file.path, call.policy)
         if len(file.content or b"") > limit:

@@ -67,6 +67,11 @@ class Config(Model):
             raise fault("agents", "a credential is one of the bot's own keys, which no command may see. Use another")
         return self
 
+    @property
+    def confined(self) -> bool:
+        """Whether commands run in a sandbox."""
+        return self.sandbox != "none"
+
     def trusts(self, person: Person) -> bool:
         return not person.is_bot and (person.at_keyboard or person.id in self.trusted_users)
 

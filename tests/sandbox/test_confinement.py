@@ -12,6 +12,7 @@ from shmobster.sandbox.job import Mount
 from shmobster.sandbox.process.bubblewrap import fix
 from shmobster.sandbox.process.landlock import find_landlock
 from shmobster.sandbox.sandbox import Sandbox
+from shmobster.settings.config import Config
 
 
 async def test_a_command_keeps_its_exit_code_and_both_streams_in_order(bench):
@@ -161,18 +162,18 @@ async def test_skills_can_be_read_and_cannot_rewrite_themselves(bench):
 
 async def test_without_bubblewrap_the_fix_is_given_and_nothing_runs(bench, monkeypatch):
     monkeypatch.setenv("PATH", str(bench.root))
-    assert "apt-get install bubblewrap" in await bench.sandbox.probe()
+    assert "apt-get install bubblewrap" in await bench.sandbox.probe(Config())
     with pytest.raises(SandboxError, match="not installed"):
         await bench.approved("touch made")
     monkeypatch.undo()
-    assert await bench.sandbox.probe() is None
+    assert await bench.sandbox.probe(Config()) is None
 
 
 async def test_a_bubblewrap_that_cannot_start_is_quoted(bench, monkeypatch):
     bench.write({"bwrap": "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1"})
     (bench.cwd / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(bench.cwd))
-    assert "setting up uid map" in await bench.sandbox.probe()
+    assert "setting up uid map" in await bench.sandbox.probe(Config())
 
 
 @pytest.mark.parametrize(

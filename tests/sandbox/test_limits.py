@@ -175,7 +175,7 @@ async def test_git_gets_no_unapproved_credentials_while_an_unapproved_change_is_
 
 
 def waiting(bench):
-    return [cell for shelf in bench.sandbox._spares._shelves.values() for cell in shelf.cells]
+    return [cell for shelf in bench.sandbox.runtime.warm_pool._shelves.values() for cell in shelf.cells]
 
 
 async def warmed(bench):

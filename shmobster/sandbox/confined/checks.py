@@ -3,19 +3,12 @@
 import os
 
 from shmobster.sandbox.files.paths import read_regular, real, within
-from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
 
 
-def policy_problems(config: Config, policy: Policy) -> list[str]:
-    problems = [f"`mounts` names {path}, which does not exist." for path in policy.mounts if not path.exists()]
-    if config.sandbox == "none":
-        unenforced = [f"`{name}`" for name in ("exclude", "hosts") if getattr(policy, name)]
-        if unenforced:
-            problems.append(f"With `sandbox: none`, nothing enforces {' or '.join(unenforced)}.")
-        if not policy.cwd.is_dir():
-            problems.append(f"`cwd` names {policy.cwd}, which is not a directory.")
-        return problems
+def directory_problems(policy: Policy) -> list[str]:
+    """What about the channel's directory will trouble commands, each with its fix."""
+    problems = []
     directory = real(policy.cwd)
     if os.geteuid() == 0 and policy.cwd.is_dir() and policy.cwd.stat().st_uid != 0:
         problems.append(

@@ -1,0 +1,1 @@
+"""The bubblewrap back end: plan a job, run it, and clean up after it."""

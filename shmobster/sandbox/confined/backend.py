@@ -1,0 +1,76 @@
+"""Runs jobs under bubblewrap."""
+
+from dataclasses import replace
+from functools import partial
+
+from shmobster.errors import SandboxError
+from shmobster.proxy.server import Resolver
+from shmobster.sandbox.backend import Backend
+from shmobster.sandbox.confined.checks import directory_problems
+from shmobster.sandbox.confined.cleanup import clean_up
+from shmobster.sandbox.confined.execution import execute
+from shmobster.sandbox.confined.rehearsal import rehearse
+from shmobster.sandbox.job import Job, Preview, Result
+from shmobster.sandbox.plan import Plan
+from shmobster.sandbox.process.sandbox_process import LaunchSpec
+from shmobster.sandbox.runtime import Runtime
+from shmobster.settings.config import Config
+from shmobster.settings.policy import Policy
+
+
+class Confined(Backend):
+    """Plans what a job's sandbox holds, runs the job there, and cleans up after it."""
+
+    def __init__(self, runtime: Runtime, resolver: Resolver) -> None:
+        self._runtime, self._machine = runtime, runtime.machine
+        self._execute = partial(execute, runtime, resolver)
+
+    async def run(self, job: Job) -> Result:
+        plan = await self._plan(job)
+        try:
+            result = await self._execute(plan)
+        finally:
+            notes = [self.conceal(note, job.policy) for note in await clean_up(plan)]
+        return replace(result, notes=(*result.notes, *notes)) if notes else result
+
+    async def rehearse(self, job: Job) -> Preview:
+        return await rehearse(self._runtime, job, self._plan, self._execute)
+
+    async def admit(self, job: Job) -> None:
+        await self._plan(job)
+
+    async def probe(self, config: Config) -> str | None:
+        try:
+            await self._machine.bubblewrap()
+        except SandboxError as error:
+            return str(error)
+        return None
+
+    async def check(self, config: Config, policy: Policy) -> list[str]:
+        problems = directory_problems(policy)
+        if not await self.probe(config):
+            try:
+                await self._launch_spec_for_a_read(Job("", config, policy, fresh_home=True))
+                (await self._machine.planner(config, policy)).directory(policy).exclusions.refuse_links()
+            except SandboxError as error:
+                problems.append(str(error))
+        return problems
+
+    def warm(self, config: Config, policy: Policy) -> None:
+        self._runtime.warm_pool.expect(policy.id, partial(self._launch_spec_for_a_read, Job("", config, policy)))
+
+    def conceal(self, text: str, policy: Policy) -> str:
+        return self._runtime.cleaner(policy)(text)
+
+    async def _plan(self, job: Job) -> Plan:
+        async def ask(command: str, stdin: bytes) -> Result:
+            question = Job(command, job.config, job.policy, stdin=stdin, fresh_home=True, raw=True)
+            return await self._execute(await planner.plan(question, None, None))
+
+        await self._machine.bubblewrap()
+        planner = await self._machine.planner(job.config, job.policy)
+        return await planner.plan(job, self._machine.lasting_home(job), ask)
+
+    async def _launch_spec_for_a_read(self, job: Job) -> LaunchSpec:
+        with self._runtime.plain_errors(job):
+            return (await self._plan(job)).launch_spec(await self._machine.bubblewrap(), {})

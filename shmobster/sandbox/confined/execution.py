@@ -1,0 +1,41 @@
+"""Runs one planned job, with its credentials, network and variables."""
+
+import contextlib
+from dataclasses import replace
+
+from shmobster.proxy.server import Resolver
+from shmobster.sandbox.environment import environment
+from shmobster.sandbox.hints import hints
+from shmobster.sandbox.job import Result
+from shmobster.sandbox.network.egress import Egress
+from shmobster.sandbox.plan import Plan
+from shmobster.sandbox.process.supervision import Supervision
+from shmobster.sandbox.runtime import Runtime
+from shmobster.settings.hosts import Hosts
+from shmobster.settings.registries import Sources, find_sources
+
+
+async def execute(runtime: Runtime, resolver: Resolver, plan: Plan) -> Result:
+    """Start the sandbox that the plan describes, and run its job to the end."""
+    job, grant = plan.job, plan.job.grant
+    given = await runtime.credentials(job)
+    sources = await find_sources(job.config.registries) if grant.registries else Sources()
+    egress = None
+    if grant.network or grant.registries:
+        hosts = Hosts.of(job.config, job.policy, sources.hosts) if grant.network else Hosts.only(sources.hosts)
+        egress = Egress(hosts, resolver)
+        given.files["/etc/hosts"] = egress.hosts_file
+    env = environment(job, plan.toolchains, sources.env, given.env)
+    launch_spec = plan.launch_spec(await runtime.machine.bubblewrap(), given.files)
+    async with contextlib.AsyncExitStack() as stack:
+        process = await stack.enter_async_context(runtime.process(job, launch_spec))
+        if egress:
+            await stack.enter_async_context(egress.serving(process.init))
+        supervision = Supervision(process, job, plan.breach)
+        supervision.begin(env, job.directory)
+        if job.is_plain_read:
+            runtime.warm_pool.replace(job.policy.id, launch_spec)
+        clean = runtime.cleaner(job.policy, job)
+        result = await supervision.result(clean)
+    notes = [*given.notes, *(egress.notes if egress else ()), *hints(job, result)]
+    return replace(result, notes=(*result.notes, *map(clean, notes))) if notes else result

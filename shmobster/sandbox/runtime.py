@@ -1,0 +1,75 @@
+"""What both back ends share: this machine, its processes, the credentials and the cleaning of output."""
+
+import contextlib
+from collections.abc import AsyncIterator, Callable, Iterator
+
+import anyio
+
+from shmobster.errors import SandboxError
+from shmobster.grant import Grant
+from shmobster.redaction import Redactor
+from shmobster.redaction.hidden import strip_hidden
+from shmobster.sandbox import credentials
+from shmobster.sandbox.aws import Profiles
+from shmobster.sandbox.job import Job
+from shmobster.sandbox.machine import Machine
+from shmobster.sandbox.process.launcher import Launcher
+from shmobster.sandbox.process.sandbox_process import LaunchSpec, SandboxProcess
+from shmobster.sandbox.process.warm_pool import WarmPool
+from shmobster.sandbox.slots import Slots
+from shmobster.settings.config import Config
+from shmobster.settings.policy import Policy
+
+
+class Runtime:
+    """Holds what lasts from one job to the next, whichever back end runs it."""
+
+    def __init__(self, machine: Machine, redactor: Redactor) -> None:
+        self.machine, self.redactor = machine, redactor
+        self._launcher, self._profiles = Launcher(), Profiles()
+        self.slots, self.warm_pool = Slots(), WarmPool(self._launcher)
+
+    async def close(self) -> None:
+        """End the waiting processes, and remove the scratch files."""
+        with anyio.CancelScope(shield=True):
+            await self.warm_pool.close()
+        self._launcher.close()
+        self.machine.close()
+
+    @contextlib.asynccontextmanager
+    async def process(self, job: Job, launch_spec: LaunchSpec) -> AsyncIterator[SandboxProcess]:
+        """A shell that is ready for the job's command. Afterwards it is ended, with all that it started."""
+        process = self.warm_pool.take(job.policy.id, launch_spec)
+        try:
+            await process.ready()
+            yield process
+        finally:
+            with anyio.CancelScope(shield=True):
+                await process.close(thorough=job.grant.writable or process.is_alive)
+
+    async def credentials(self, job: Job) -> credentials.CredentialBundle:
+        """The credentials that the job was granted."""
+        if not job.grant.credentials and not job.grant.aws:
+            return credentials.CredentialBundle()
+        protected_paths = (await self.machine.planner(job.config, job.policy)).protected_paths
+        return await credentials.gather(job, protected_paths, self._profiles, self.redactor)
+
+    async def credential_problems(self, config: Config, policy: Policy) -> list[str]:
+        """Why any of the policy's credentials cannot be had."""
+        everything = Grant(credentials=tuple(policy.credentials), aws=True)
+        return (await self.credentials(Job("", config, policy, everything))).notes
+
+    def cleaner(self, policy: Policy, job: Job | None = None) -> Callable[[str], str]:
+        """A function that takes secrets, and this machine's names and paths, out of text."""
+        mask = self.machine.mask(policy, job)
+        return lambda text: mask(self.redactor.redact(strip_hidden(text)))
+
+    @contextlib.contextmanager
+    def plain_errors(self, job: Job) -> Iterator[None]:
+        """Turn a failure inside into a SandboxError that is fit for the thread."""
+        try:
+            yield
+        except SandboxError as error:
+            raise SandboxError(self.cleaner(job.policy, job)(str(error))) from error
+        except OSError as error:
+            raise SandboxError(f"The sandbox could not be set up: {error.strerror}.") from error
