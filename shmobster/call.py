@@ -23,6 +23,7 @@ class Call:
     approver: Person | None = None  # set while an approved action runs
     request_id: str = ""  # likewise
     progress: Progress = lambda _text: None
+    chosen: tuple[str, ...] = ()  # while an approved action runs: the phrases of its options that were chosen
 
     @property
     def policy_digest(self) -> str:

@@ -58,6 +58,7 @@ class Buttons:
 
     request_id: str
     labels: tuple[str, ...]
+    options: tuple[tuple[str, str], ...] = ()  # more buttons that approve: a label, and the words after the id
     part: Literal["buttons"] = "buttons"
 
 

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from shmobster.call import Call
 from shmobster.conversation.message import Message, Part, Text
+from shmobster.core.options import Option
 from shmobster.gate.verdict import Verdict
 from shmobster.grant import Grant
 from shmobster.store.ledger import Status
@@ -49,6 +50,8 @@ class Assessment:
     verdict: Verdict
     shown: tuple[Part, ...] = ()  # all that an approver must see
     announce: bool = False  # if refused, the thread is shown this too, and not only the model
+    options: tuple[Option, ...] = ()  # what an approver may add, if it waits
+    purpose: str = ""  # why the model wants it, in the model's own words
 
 
 class Action(ABC, Generic[S]):
@@ -78,6 +81,13 @@ class Action(ABC, Generic[S]):
     async def recheck(self, call: Call, services: S) -> str | None:
         """Just before an approved run: what is no longer as the card showed it."""
         return None
+
+    async def take_options(self, call: Call, services: S, grant: Grant) -> Grant:
+        """Act on `call.chosen`, just before an approved run, and return the grant to run with.
+
+        It is called only if an option was chosen, and may be called again after a crash.
+        """
+        return grant
 
     async def preview(self, call: Call, services: S) -> Message:
         """What it would do, found without doing it."""

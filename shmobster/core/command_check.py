@@ -7,7 +7,9 @@ from typing import Any, ClassVar
 
 from shmobster.call import Call
 from shmobster.conversation.message import Message, Part
+from shmobster.core.options import Option
 from shmobster.gate.verdict import Verdict
+from shmobster.grant import Grant
 from shmobster.sandbox.job import Job
 from shmobster.shell.analysis import Analysis
 
@@ -20,6 +22,7 @@ class Review:
     shown: tuple[Part, ...] = ()  # for the card, or for the refusal
     runs: str = ""  # the command that must run in its place, if any
     kept: Any = None  # JSON-like data that is stored with the request, and handed back to the check
+    options: tuple[Option, ...] = ()  # what an approver may add, if the command waits
 
 
 class CommandCheck:
@@ -34,6 +37,10 @@ class CommandCheck:
     async def recheck(self, call: Call, kept: Any) -> str | None:
         """Just before an approved run: what is no longer as the card showed it."""
         return None
+
+    async def take_options(self, call: Call, kept: Any, grant: Grant) -> Grant:
+        """Act on this check's phrases in `call.chosen`, as `Action.take_options` does."""
+        return grant
 
     @asynccontextmanager
     async def running(self, call: Call, analysis: Analysis, kept: Any, job: Job) -> AsyncIterator[Job]:

@@ -16,11 +16,11 @@ MAX_LISTED = 15
 
 
 async def approve(said: VerbCall) -> None:
-    await said.approvals.decisions.approve(said.arguments[0], said.call, said.work)
+    await said.approvals.decisions.approve(said.arguments[0], said.call, said.work, said.arguments[1])
 
 
 async def deny(said: VerbCall) -> None:
-    await said.approvals.decisions.deny(said.arguments[0], said.call, said.work)
+    await said.approvals.decisions.deny(said.arguments[0], said.call, said.work, said.arguments[1])
 
 
 async def preview(said: VerbCall) -> None:
@@ -83,8 +83,14 @@ def build(services: Services) -> Feature:
         verbs=[
             Verb("stop", "end the work in this thread", r"\*?stop!*\*?", partial(stop, services.ledger), urgent=True),
             Verb("status", "show the vendors, spending and queues", "status", report, urgent=True),
-            Verb("approve ID", "run a waiting request", rf"approve\s+{ID}", approve, urgent=True),
-            Verb("deny ID", "turn one down", rf"deny\s+{ID}", deny, urgent=True),
+            Verb(
+                "approve ID",
+                "run a waiting request",
+                rf"approve\s+{ID}(?:\s+((?:for|with)\s+\S.*))?",
+                approve,
+                urgent=True,
+            ),
+            Verb("deny ID", "turn one down", rf"deny\s+{ID}(?:\s*:(.*))?", deny, urgent=True),
             Verb("preview ID", "rehearse one, and see what it would change", rf"preview\s+{ID}", preview),
             Verb("pending", "list what is waiting here", "pending", pending, urgent=True),
             Verb("help", "show this", "help|", partial(show_help, services.features.verbs)),

@@ -27,6 +27,7 @@ class LedgerEvent(StrEnum):
     REJECTED = "rejected"  # someone who may not decide tried to
     EXPIRED = "expired"
     VOID = "void"
+    WITHDRAWN = "withdrawn"
     PREVIEWED = "previewed"
     STOPPED = "stopped"
     VETTED = "vetted"

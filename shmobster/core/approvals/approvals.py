@@ -1,7 +1,7 @@
 """The life cycle of every action: assessed, then refused, run, or parked until a person decides.
 
     waiting -> approved -> finished | stopped
-            -> denied | expired | void
+            -> denied | expired | void | withdrawn
 
 Handing in the same key again repeats no change.
 """
@@ -44,12 +44,14 @@ class Approvals:
     async def submit(self, action: Action[Any], call: Call) -> Outcome:
         return (await self.submit_step([action], call))[0]
 
-    async def submit_step(self, actions: Sequence[Action[Any]], call: Call, hold: str = "") -> list[Outcome]:
+    async def submit_step(
+        self, actions: Sequence[Action[Any]], call: Call, hold: str = "", purposes: Sequence[str] = ()
+    ) -> list[Outcome]:
         """Reads run side by side, changes in order, and what must wait shares a card where it can.
 
-        `hold` is why a change that the policy would let run must wait.
+        `hold` is why a change that the policy would let run must wait. `purposes` has the model's line on each action.
         """
-        call = replace(call.under(self._runner.settings), approver=None, request_id="")
+        call = replace(call.under(self._runner.settings), approver=None, request_id="", chosen=())
         outcomes: dict[int, Outcome] = {}
         parked: dict[int, Assessment] = {}
         reads: dict[int, Assessment] = {}
@@ -71,6 +73,8 @@ class Approvals:
                 outcomes[index] = await self._resume(earlier, here)
                 continue
             assessed = await self._assess(action, here, [one.action for one in parked.values()], hold)
+            if purposes and purposes[index]:
+                assessed = replace(assessed, purpose=purposes[index])
             if assessed.verdict.decision is Decision.REFUSE:
                 outcomes[index] = await self._refuse(assessed, here)
             elif assessed.verdict.decision is Decision.PARK and assessed.action.shares_card and not shared:

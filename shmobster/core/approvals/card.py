@@ -10,6 +10,7 @@ from shmobster.core.approvals.authority import approvers
 from shmobster.core.approvals.request import Request, State
 from shmobster.core.outbox import Outbox
 from shmobster.errors import DoorError
+from shmobster.text import excerpt
 
 _TITLES = {
     State.WAITING: "Approval needed",
@@ -19,6 +20,7 @@ _TITLES = {
     State.DENIED: "Denied",
     State.EXPIRED: "Expired",
     State.VOID: "Void",
+    State.WITHDRAWN: "Withdrawn",
 }
 
 
@@ -28,6 +30,8 @@ def card(request: Request, call: Call) -> list[Part]:
     if len(request.items) > 1:
         parts.append(Footnote(f"{len(request.items)} changes, in order. If one fails, the rest are skipped."))
     for item in request.items:
+        if item.purpose.strip():
+            parts.append(Text(f"The model says: {excerpt(item.purpose, 200)}"))
         parts += [*item.shown, Text(f"{why}: {item.reason}")]
     parts.append(People("Asked by", (request.asker.id,)))
     if request.state is not State.WAITING:
@@ -42,7 +46,8 @@ def card(request: Request, call: Call) -> list[Part]:
     typed = f'"{request.buttons[0].lower()} {request.id}" or "deny {request.id}"'
     return [
         *parts,
-        Buttons(request.id, request.buttons),
+        *[Text(f"`approve {request.id} {option.phrase}` {option.meaning}.") for option in request.options],
+        Buttons(request.id, request.buttons, tuple((o.button, o.phrase) for o in request.options if o.button)),
         Footnote(f"You can also tell me {typed}. Open until {until:%d %b %H:%M} UTC."),
     ]
 

@@ -11,9 +11,10 @@ from shmobster.core.approvals.authority import objection
 from shmobster.core.approvals.card import outcome_parts, refresh_card
 from shmobster.core.approvals.request import Request, State
 from shmobster.core.approvals.running import Runner
+from shmobster.core.options import read_choice
 from shmobster.core.outbox import Outbox
 from shmobster.core.work import Work
-from shmobster.errors import ShmobsterError, StoreError
+from shmobster.errors import ActionError, ShmobsterError, StoreError
 from shmobster.store.ledger import LedgerEvent
 
 _CLOSED = {
@@ -23,6 +24,7 @@ _CLOSED = {
     State.DENIED: "was already denied. Ask again for a new card.",
     State.EXPIRED: "has expired. Ask again for a new card.",
     State.VOID: "is void, and nothing ran. Ask again for a new card.",
+    State.WITHDRAWN: "was withdrawn, and nothing ran.",
 }
 
 
@@ -31,15 +33,15 @@ class NotYoursError(ShmobsterError):
 
 
 class Decisions:
-    """Takes a request from waiting to approved, denied, expired or void."""
+    """Takes a request from waiting to approved, denied, expired, void or withdrawn."""
 
     def __init__(self, runner: Runner, outbox: Outbox) -> None:
         self._runner, self._outbox = runner, outbox
         self._requests, self._store = runner.requests, runner.store
 
-    async def approve(self, request_id: str, call: Call, work: Work) -> None:
+    async def approve(self, request_id: str, call: Call, work: Work, choice: str = "") -> None:
         """Check the request again, run it, show the result, and hand that to the model."""
-        request = self._decide(request_id, call, approve=True)
+        request = self._decide(request_id, call, approve=True, words=choice)
         async with anyio.create_task_group() as group:
             with work.stoppable(request.place, request.asker) as scope:
                 await self._void_if_changed(request, call)
@@ -55,11 +57,26 @@ class Decisions:
                 work.start(event)
         await refresh_card(request, call, self._outbox)
 
-    async def deny(self, request_id: str, call: Call, work: Work) -> None:
+    async def deny(self, request_id: str, call: Call, work: Work, reason: str = "") -> None:
         """Close the request, and tell the model."""
-        request = self._decide(request_id, call, approve=False)
+        request = self._decide(request_id, call, approve=False, words=reason)
         if event := follow_up_event(request):
             work.start(event)
+        await refresh_card(request, call, self._outbox)
+
+    async def withdraw(self, request_id: str, call: Call, reason: str = "") -> None:
+        """Take back a waiting request that the caller made in this thread. No turn follows."""
+        request = self._requests.get(request_id.lower(), call.place.channel)
+        if request is None or not request.carded or request.place != call.place:
+            raise ActionError(f"This thread has no request {request_id}.")
+        if request.asker.id != call.asker.id:
+            raise ActionError(f"Request {request.id} is someone else's. An approver can deny it.")
+        if request.state is State.WAITING:
+            request.state = State.WITHDRAWN
+            request.void_reason = f"Nothing ran: {reason.removesuffix('.') or 'it is no longer wanted'}."
+            self._save(request, call)
+        elif request.state is not State.WITHDRAWN:
+            raise ActionError(f"Request {request.id} {_CLOSED[request.state]}")
         await refresh_card(request, call, self._outbox)
 
     async def preview(self, request_id: str, call: Call, work: Work) -> None:
@@ -107,10 +124,15 @@ class Decisions:
             raise NotYoursError(f"Request {request.id} {closed}")
         return request
 
-    def _decide(self, request_id: str, call: Call, *, approve: bool) -> Request:
+    def _decide(self, request_id: str, call: Call, *, approve: bool, words: str) -> Request:
         """Settle the request. Nothing here awaits, so two decisions cannot both find it open."""
         request = self._find_open(request_id, call, approving=approve)
         if request.state is State.WAITING:
+            try:
+                request.chosen = read_choice(words, request.options) if approve else ()
+            except ActionError as error:
+                raise NotYoursError(f"{error} Request {request.id} is unchanged.") from error
+            request.denial_reason = "" if approve else words.strip()
             request.state = State.APPROVED if approve else State.DENIED
             request.decider, request.decided_in = call.asker, call.key
             self._save(request, call)
@@ -153,7 +175,8 @@ class Decisions:
     def _save(self, request: Request, call: Call) -> None:
         with self._store.transaction(durable=True):
             self._requests.save(request)
-            self._record(request, call, LedgerEvent(request.state.value), request.void_reason)
+            outcome = request.void_reason or request.denial_reason or ", ".join(request.chosen)
+            self._record(request, call, LedgerEvent(request.state.value), outcome)
 
     def _record(self, request: Request, call: Call, event: LedgerEvent, outcome: str) -> None:
         by = replace(request.call(call), asker=call.asker)
@@ -168,10 +191,12 @@ def follow_up_event(request: Request) -> Event | None:
     if request.state is State.STOPPED or not (awaited or ordered):
         return None
     decider = request.decider.id if request.decider else ""
-    if request.state is State.DENIED:
+    if request.denial_reason:
+        lines = [f"{decider} denied request {request.id}. Nothing ran. Their reason: {request.denial_reason}"]
+    elif request.state is State.DENIED:
         lines = [f"{decider} denied request {request.id}. Nothing ran. Do not try it another way; say what is left."]
     else:
-        lines = [f"{decider} approved request {request.id}. {request.void_reason}".strip()]
+        lines = [f"{decider} approved request {' '.join([request.id, *request.chosen])}. {request.void_reason}".strip()]
     lines += [f"\n{item.summary}\n{item.outcome.text}" for item in request.items if item.outcome]
     key = f"decision:{request.id}"
     return Event(key, request.place, request.asker, "\n".join(lines), Kind.DECISION, origin=request.origin)

@@ -11,6 +11,7 @@ from shmobster.conversation.incoming import Person, Place
 from shmobster.conversation.message import Part
 from shmobster.core.action import Action, ActionKind, Assessment, Outcome
 from shmobster.core.ids import new_id
+from shmobster.core.options import Option
 from shmobster.errors import ActionError
 from shmobster.grant import Grant
 from shmobster.store.codec import dump, load
@@ -25,6 +26,7 @@ class State(StrEnum):
     DENIED = "denied"
     EXPIRED = "expired"
     VOID = "void"
+    WITHDRAWN = "withdrawn"
 
 
 @dataclass
@@ -39,12 +41,21 @@ class Item:
     started: bool = False
     outcome: Outcome | None = None
     version: int = 0  # of its kind, when it was stored
+    options: tuple[Option, ...] = ()
+    purpose: str = ""  # the model's words, which nothing has checked
 
     @classmethod
     def of(cls, assessed: Assessment) -> "Item":
         action, verdict = assessed.action, assessed.verdict
         facts = (action.summary, verdict.reason, verdict.grant, verdict.notes, assessed.shown)
-        return cls(action.kind, dump(action), *facts, version=action.version)
+        return cls(
+            action.kind,
+            dump(action),
+            *facts,
+            version=action.version,
+            options=assessed.options,
+            purpose=assessed.purpose,
+        )
 
 
 @dataclass
@@ -66,7 +77,18 @@ class Request:
     decider: Person | None = None
     decided_in: str = ""  # the key of the deciding event: only that event may carry it on
     reports_back: bool = True  # if the model asked, a decision starts a turn
-    void_reason: str = ""
+    void_reason: str = ""  # why nothing ran, if it is void or withdrawn
+    chosen: tuple[str, ...] = ()  # the phrases of the options that it was approved with
+    denial_reason: str = ""  # in the decider's words
+
+    @property
+    def options(self) -> list[Option]:
+        """What its items offer, each phrase once."""
+        return list({option.phrase: option for item in self.items for option in item.options}.values())
+
+    def chosen_for(self, item: Item) -> tuple[str, ...]:
+        """The chosen phrases that this item offered."""
+        return tuple(option.phrase for option in item.options if option.phrase in self.chosen)
 
     def call(self, current: Call) -> Call:
         """Whoever decides, the work goes on with the asker's authority."""

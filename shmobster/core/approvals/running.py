@@ -54,7 +54,9 @@ class Runner:
                 elif index and not item.started and request.policy_digest != call.policy_digest:
                     outcome = _OUTDATED
                 else:
-                    outcome = await self._run_item(item, request, call.within(index))
+                    outcome = await self._run_item(
+                        item, request, replace(call.within(index), chosen=request.chosen_for(item))
+                    )
                 self._close(item, outcome, request, call)
         except anyio.get_cancelled_exc_class():
             self.mark_stopped(request, current)
@@ -84,6 +86,13 @@ class Runner:
         services = self.requests.services(action)
         if item.started:
             return await self._attempt(action.recover(call, services, item.grant), (), call)
+        if call.chosen:
+            try:
+                item.grant = await action.take_options(call, services, item.grant)
+            except StoreError:
+                raise
+            except ShmobsterError as error:
+                return Outcome(Status.REFUSED, f"Not run: {self.explain(call, error)}")
         with self.store.transaction(durable=True):
             item.started = True
             self.requests.save(request)

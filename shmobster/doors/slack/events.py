@@ -38,8 +38,8 @@ def click_event(payload: Json) -> Event | None:
     message = payload.get("message") or {}
     channel = where.get("channel_id") or payload["channel"]["id"]
     thread = where.get("thread_ts") or message.get("thread_ts") or where.get("message_ts") or message["ts"]
-    text = f"{action.get('action_id')} {action.get('value') or ''}"
-    if not re.fullmatch(r"[a-z]+ [\w-]+", text):
+    text = f"{str(action.get('action_id')).partition(':')[0]} {action.get('value') or ''}"
+    if not re.fullmatch(r"[a-z]+ [\w-]+( [a-z]+ \S+)?", text):
         return None
     return Event(f"click:{user}:{action['action_ts']}:{text}", Place(channel, thread), Person(user), text, Kind.CLICK)
 

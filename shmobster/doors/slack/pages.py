@@ -53,7 +53,7 @@ def _fits(page: list[Block]) -> bool:
 def _render(part: Part, names: Mapping[str, str]) -> Iterable[Block]:
     match part:
         case Buttons():
-            return [Block({"type": "actions", "elements": [_button(label, part) for label in part.labels]}, "")]
+            return [Block({"type": "actions", "elements": _buttons(part)}, "")]
         case People(ping=True):
             groups = (part.ids[at : at + _PEOPLE_IN_BLOCK] for at in range(0, len(part.ids), _PEOPLE_IN_BLOCK))
             return [_call(part.text, group) for group in groups]
@@ -75,10 +75,20 @@ def _render(part: Part, names: Mapping[str, str]) -> Iterable[Block]:
             return markdown.render(text)
 
 
-def _button(label: str, part: Buttons) -> Json:
-    verb = label.lower()
-    button = {"type": "button", "text": blocks.plain_text(label), "action_id": verb, "value": part.request_id}
-    return button | _BUTTON_STYLES.get(verb, {})
+def _buttons(part: Buttons) -> list[Json]:
+    """The options' buttons follow the first. Slack wants each action's id to differ, so theirs are numbered."""
+    first, *rest = [_button(label, label.lower(), part.request_id) for label in part.labels]
+    options = enumerate(part.options)
+    return [
+        first,
+        *[_button(label, f"approve:{n}", f"{part.request_id} {words}") for n, (label, words) in options],
+        *rest,
+    ]
+
+
+def _button(label: str, action: str, value: str) -> Json:
+    button = {"type": "button", "text": blocks.plain_text(label), "action_id": action, "value": value}
+    return button | _BUTTON_STYLES.get(action, {})
 
 
 def _call(label: str, people: tuple[str, ...]) -> Block:

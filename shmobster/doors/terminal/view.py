@@ -23,7 +23,8 @@ def printable(text: str) -> str:
 
 def choices(buttons: Buttons) -> list[str]:
     """What to type in place of each button."""
-    return [f"{label.lower()} {buttons.request_id}" for label in buttons.labels]
+    first, *rest = [f"{label.lower()} {buttons.request_id}" for label in buttons.labels]
+    return [first, *[f"approve {buttons.request_id} {words}" for _, words in buttons.options], *rest]
 
 
 def plain(message: Message) -> str:

@@ -9,6 +9,7 @@ from shmobster.call import Call
 from shmobster.conversation.message import Code, Message, Part, Text
 from shmobster.core.action import Action, Assessment, Outcome
 from shmobster.core.command_check import CommandCheck
+from shmobster.core.options import Option
 from shmobster.core.probes import Pin, find_facts, pin
 from shmobster.errors import SandboxError
 from shmobster.features.commands.identity import git_identity
@@ -74,21 +75,22 @@ class Shell(Action[CommandServices]):
         pins = await pin(services.gate.scripts(call, analysis), workspace, workspace.job(call))
         action = replace(self, start=workspace.directory(call), pins=pins, places=verdict.places)
         evidence: list[Part] = []
+        options: list[Option] = []
         for check in services.checks:
             if review := await check.review(call, analysis, verdict):
                 verdict = review.verdict
                 if verdict.decision is Decision.REFUSE:
                     return Assessment(self, verdict, (as_asked, *review.shown), announce=call.by_model)
                 evidence += review.shown
+                options += review.options
                 action = replace(action, runs=review.runs or action.runs, kept=action.kept | {check.name: review.kept})
         facts = [
             f"It starts in {action.start}." if action.start != WORKSPACE else "",
             f"It is aimed at {', '.join(verdict.places)}." if verdict.places else "",
             describe_grant(call.config, call.policy, verdict.grant),
         ]
-        return Assessment(
-            action, verdict, (Code(action.summary, "bash"), Text(" ".join(filter(None, facts))), *evidence)
-        )
+        shown = (Code(action.summary, "bash"), Text(" ".join(filter(None, facts))), *evidence)
+        return Assessment(action, verdict, shown, options=tuple(options))
 
     async def recheck(self, call: Call, services: CommandServices) -> str | None:
         workspace = services.workspace
@@ -106,6 +108,11 @@ class Shell(Action[CommandServices]):
             if changed := await check.recheck(call, self.kept.get(check.name)):
                 return changed
         return None
+
+    async def take_options(self, call: Call, services: CommandServices, grant: Grant) -> Grant:
+        for check in services.checks:
+            grant = await check.take_options(call, self.kept.get(check.name), grant)
+        return grant
 
     async def perform(self, call: Call, services: CommandServices, grant: Grant) -> Outcome:
         job, analysis = self._job(call, services, grant), services.gate.analyse(call, self.command)
