@@ -15,12 +15,12 @@ from shmobster.settings.home import Home, shipped
 from shmobster.settings.options import HomeOption
 from shmobster.settings.template import (
     SLACK_VARIABLES,
-    USUAL_VENDORS,
     ConfigText,
     add_channel,
     fill_config,
     write_templates,
 )
+from shmobster.settings.usual_vendors import USUAL_VENDORS
 
 Answer = TypeVar("Answer")
 
@@ -112,7 +112,8 @@ def _next_steps(home: Home, *, added_channel: bool) -> str:
     config = ConfigText(home.config_file)
     steps = []
     if config.is_blank("waterfall"):
-        steps.append(f"Add a model: export one of {', '.join(USUAL_VENDORS)}, and run `shmobster init` again.")
+        keys = ", ".join(USUAL_VENDORS)
+        steps.append(f"Add a model: export one of {keys}, or start Ollama, and run `shmobster init` again.")
     if config.is_blank("trusted_users"):
         steps.append("Say who may approve: shmobster init --trust U012ABCDEF")
     if not added_channel:

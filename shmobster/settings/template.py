@@ -11,16 +11,8 @@ import yaml
 
 from shmobster.errors import SettingsError
 from shmobster.settings.home import Home, shipped
+from shmobster.settings.usual_vendors import found_vendors
 
-USUAL_VENDORS = {
-    "ANTHROPIC_API_KEY": ("anthropic", "anthropic/claude-sonnet-5"),
-    "OPENAI_API_KEY": ("openai", "openai/gpt-5.4"),
-    "GEMINI_API_KEY": ("gemini", "gemini/gemini-flash-latest"),
-    "OPENROUTER_API_KEY": ("openrouter", "openrouter/openrouter/auto"),
-    "MISTRAL_API_KEY": ("mistral", "mistral/mistral-large-latest"),
-    "DEEPSEEK_API_KEY": ("deepseek", "deepseek/deepseek-pro-latest"),
-    "GROQ_API_KEY": ("groq", "groq/openai/gpt-oss-120b"),
-}
 SLACK_VARIABLES = ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN")
 _SAMPLE = {
     "README.md": "# Sample workspace\n\nTry `$ cat orders.csv`, which runs at once, then `$ touch x`, which waits.\n",
@@ -87,12 +79,8 @@ def fill_config(home: Home, environment: Mapping[str, str], trusted: Sequence[st
             config.fill(key, value)
         return blank
 
-    found = {variable: vendor for variable, vendor in USUAL_VENDORS.items() if environment.get(variable)}
-    rungs = [
-        f"\n  - name: {name}\n    model: {model}\n    api_key: ${{{variable}}}"
-        for variable, (name, model) in found.items()
-    ]
-    if rungs and fill("waterfall", "".join(rungs)):
+    found = found_vendors(environment) if ConfigText(home.config_file).is_blank("waterfall") else {}
+    if found and fill("waterfall", "".join(found.values())):
         yield f"Added vendors from {', '.join(found)}."
     tokens = "\n  bot_token: ${SLACK_BOT_TOKEN}\n  app_token: ${SLACK_APP_TOKEN}"
     if all(map(environment.get, SLACK_VARIABLES)) and fill("slack", tokens):
