@@ -1,16 +1,27 @@
-"""What the gate lets one command have. The sandbox enforces it."""
+"""What the gate lets one command have. The sandbox and the proxy enforce it."""
 
 from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class RefUpdate:
+    """One change to a remote's refs, as a card showed it."""
+
+    repo: str  # owner/name on GitHub; for any other remote, its host or path
+    ref: str  # in full, such as refs/heads/main
+    commit: str  # the new object id. All zeros deletes the ref; empty admits any, for a commit not yet made
 
 
 @dataclass(frozen=True)
 class Grant:
     """The default is the least: a read-only directory, no network, no credentials."""
 
-    writable: bool = False
+    writable: bool = False  # may change the directory, and remote systems too if it has the network
     git_config: bool = False  # may write git's hooks and config
     network: bool = False  # may reach the channel's hosts
     registries: bool = False  # may also reach the package registries
     credentials: tuple[str, ...] = ()  # names in the policy; never values, since a grant is stored
-    aws: bool = False  # gets the channel's AWS profile
-    isolated: bool = False  # holds credentials that nobody approved: no hook, dotfile or /proc may help to show them
+    aws: bool = False  # its requests are signed with the channel's AWS profile
+    aws_keys: bool = False  # holds that profile's real keys, which only an approver can hand over
+    isolated: bool = False  # holds real credentials that nobody approved: no dotfile or /proc may help to show them
+    pushes: tuple[RefUpdate, ...] | None = None  # all that it may push, writable or not. None: the card named none
