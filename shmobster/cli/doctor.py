@@ -13,7 +13,7 @@ def doctor(home: HomeOption = None) -> None:
     except SettingsError as error:
         _show("Settings", str(error).splitlines())
         raise typer.Exit(1) from None
-    _show("Settings", [])
+    _show("Settings", settings.problems)
 
     import logging
 
@@ -24,7 +24,7 @@ def doctor(home: HomeOption = None) -> None:
     logging.disable()  # every failure is reported below, redacted
 
     async def count_problems() -> int:
-        count = 0
+        count = len(settings.problems)
         async for subject, problems in checkup(settings):
             _show(subject, settings.redactor.tree(problems))
             count += len(problems)

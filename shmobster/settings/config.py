@@ -7,6 +7,7 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 from shmobster.conversation.incoming import Person
 from shmobster.settings.fields import ChannelId, HomePath, Many, Model, Url, UserId, fault
 from shmobster.settings.learning import Agent, Skills
+from shmobster.settings.policy import ChannelSettings
 from shmobster.settings.vendor import Vendor
 
 
@@ -39,6 +40,9 @@ class Config(Model):
     slack: Slack | None = None
     trusted_users: Many[UserId] = Field(default=(), description="Slack user ids that may approve in every channel.")
     waterfall: Many[Vendor] = Field(default=(), description="Vendors in order. The first is the primary.")
+    defaults: ChannelSettings = Field(
+        default_factory=ChannelSettings, description="Policy keys, for every channel that does not set them."
+    )
     skills: Skills = Field(default_factory=Skills)
     agents: dict[str, Agent] = Field(default={}, description="Outside agents that a channel may enable in `tools`.")
     registries: Registries = Field(default_factory=Registries)

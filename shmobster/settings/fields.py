@@ -11,7 +11,13 @@ from pydantic_core import PydanticCustomError
 T = TypeVar("T")
 
 
+class Folded(str):
+    """A value that was typed on several lines, which YAML has joined with spaces."""
+
+
 class Model(BaseModel):
+    """A mapping in a settings file."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -46,9 +52,19 @@ def shaped(pattern: str, expected: str) -> AfterValidator:
 
 
 def _one_or_many(value: Any) -> Any:
+    if isinstance(value, str) and "\n" in value:  # a block, with an item on each line
+        lines = (line.strip().removeprefix("- ").strip() for line in value.splitlines())
+        return [line for line in lines if line and not line.startswith("#")]
+    if isinstance(value, Folded):
+        raise ValueError("YAML reads these lines as one value. Start each item with `- `")
     if isinstance(value, str) and "," in value:
         raise ValueError('write a list in brackets, as [a, b], or as ["a, b"] if the comma belongs to one value')
     return value if isinstance(value, list | tuple) else [value]
+
+
+def slack_spelling(channel: str) -> str:
+    """A channel's id as Slack spells it. People copy the lower-case one from a policy file's name."""
+    return channel.upper() if re.fullmatch(r"[cgd](?=(?:[a-z]*\d){2})[a-z\d]{8,11}", channel, re.I) else channel
 
 
 def _anchor(path: Path, info: ValidationInfo) -> Path:
@@ -72,8 +88,14 @@ Url = Annotated[str, shaped(r"https?://\S+", "a URL that starts with https:// or
 UserId = Annotated[
     str,
     shaped(
-        r"[A-Z][A-Z0-9_]+", "one Slack member id, such as U012ABCDEF (profile, Copy member ID); several go in [a, b]"
+        r"[UW](?=.*\d|.{7})[A-Z0-9_]+",
+        "one Slack member id, such as U012ABCDEF (profile, Copy member ID); several go in [a, b]",
     ),
 ]
-ChannelId = Annotated[str, shaped(r"[A-Za-z0-9_-]+", "a Slack channel id, such as C012ABCDEF (channel details, About)")]
+ChannelId = Annotated[
+    str,
+    shaped(r"[A-Za-z0-9_-]+", "a Slack channel id, such as C012ABCDEF (channel details, About)"),
+    AfterValidator(slack_spelling),
+]
+WithoutDotGit = AfterValidator(lambda repo: repo.removesuffix(".git"))
 Variable = Annotated[str, shaped(r"[A-Za-z_][A-Za-z0-9_]*", "a variable name: letters, digits and _")]

@@ -26,6 +26,10 @@ class Home:
         return self.root / "config" / "shmobster.yaml"
 
     @property
+    def keys_file(self) -> Path:
+        return self.root / "config" / "keys.env"
+
+    @property
     def channels(self) -> Path:
         return self.root / "channels"
 

@@ -1,17 +1,45 @@
 """The shape of a file in `channels/`."""
 
+import glob
 import hashlib
+import os
+import re
 from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import PurePosixPath
-from typing import Annotated, Literal, Self
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationInfo, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from shmobster.settings.credential import Credential
-from shmobster.settings.fields import ChannelId, HomePath, Many, Model, UserId, Variable, fault, shaped
+from shmobster.settings.fields import ChannelId, HomePath, Many, Model, UserId, Variable, WithoutDotGit, fault, shaped
 from shmobster.settings.hosts import valid_host
 from shmobster.settings.verify import Verify
+
+# Variables whose value is the path of a file of secrets.
+_NAMES_A_FILE = re.compile(r"KUBECONFIG|GOOGLE_APPLICATION_CREDENTIALS|PGSSL(KEY|CERT)|\w*FILE")
+_SEPARATORS = re.compile(r"[\s,;:|，；、]+")
+# What a channel with no file of its own does not take from `defaults`: anyone can make such a channel, or a DM.
+_ONLY_WITH_A_FILE = frozenset(
+    [
+        "github_repos",
+        "aws_profile",
+        "hosts",
+        "mounts",
+        "env",
+        "credentials",
+        "allow",
+        "tools",
+        "read_channels",
+        "watch",
+        "verify",
+        "setup",
+        "host_view",
+        "mcp",
+        "schedules",
+        "alerts",
+    ]
+)
 
 
 def _inside(path: str) -> str:
@@ -22,12 +50,14 @@ def _inside(path: str) -> str:
 
 
 Inside = Annotated[str, AfterValidator(_inside)]
-Repo = Annotated[str, shaped(r"[\w.*?\[\]-]+/[\w.*?\[\]-]+", "owner/name, such as acme/payments or acme/pay-*")]
+Repo = Annotated[
+    str, shaped(r"[\w.*?\[\]-]+/[\w.*?\[\]-]+", "owner/name, such as acme/payments or acme/pay-*"), WithoutDotGit
+]
 
 
-class Policy(Model):
-    id: ChannelId = Field(description="The Slack channel's id.")
-    cwd: HomePath = Field(description="The directory that commands see as /workspace.")
+class ChannelSettings(Model):
+    """The keys of a policy that the config's `defaults` may also set."""
+
     github_repos: Many[Repo] = Field(default=(), description="owner/name patterns that git and gh may reach.")
     aws_profile: str | None = None
     exclude: Many[Inside] = Field(default=(), description="Paths inside cwd that are unreadable, even when approved.")
@@ -51,12 +81,53 @@ class Policy(Model):
     watch: bool = Field(default=False, description="Vet every message in the channel, and speak on a finding.")
     verify: Verify | None = None
 
+    @field_validator("credentials", mode="before")
+    @classmethod
+    def _paths_are_files(cls, credentials: Any) -> Any:
+        if not isinstance(credentials, dict):
+            return credentials
+        return {name: {"file": given} if _is_path(name, given) else given for name, given in credentials.items()}
+
+    @field_validator("exclude", mode="before")
+    @classmethod
+    def _exclude_is_a_list(cls, given: Any) -> Any:
+        if isinstance(given, str) and "\n" not in given and re.search("[;:|，；、]", given):
+            raise ValueError("write a list in brackets, with commas, as [a, b]")
+        return given
+
+    def given(self) -> dict[str, Any]:
+        """The keys that were set, with their values."""
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
+
+class Policy(ChannelSettings):
+    """What one channel may do."""
+
+    id: ChannelId = Field(description="The Slack channel's id.")
+    cwd: HomePath = Field(description="The directory that commands see as /workspace.")
+
+    @classmethod
+    def with_no_file(cls, channel: str, cwd: Path, defaults: ChannelSettings) -> "Policy":
+        """The policy of a channel that the operator has not set up: the default limits, and no access."""
+        limits = {name: value for name, value in defaults.given().items() if name not in _ONLY_WITH_A_FILE}
+        return cls(id=channel, cwd=cwd, **limits)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, data: Any, info: ValidationInfo) -> Any:
+        if not isinstance(data, dict) or not (defaults := (info.context or {}).get("defaults")):
+            return data
+        return data | {name: value for name, value in defaults.given().items() if data.get(name) is None}
+
     @model_validator(mode="after")
     def _fits_this_machine(self, info: ValidationInfo) -> Self:
         if not info.context or "redact" not in info.context:
             return self
         if not self.cwd.is_dir():
             raise fault("cwd", "there is no such directory. Create it, or correct the path")
+        for entry in self.exclude:
+            if problem := _hides_nothing(entry, self.cwd):
+                raise fault("exclude", problem)
         for name, value in self.env.items():
             if info.context["redact"](line := f"{name}={value}") != line or value in self.secrets():
                 raise fault("env", f"{name} looks like a secret. Move it to `credentials`")
@@ -77,3 +148,25 @@ class Policy(Model):
     def digest(self) -> str:
         """Changes whenever anything in the policy does."""
         return hashlib.sha256(repr((self.model_dump_json(exclude_defaults=True), self.secrets())).encode()).hexdigest()
+
+
+def _is_path(name: str, given: Any) -> bool:
+    return isinstance(given, str) and bool(_NAMES_A_FILE.fullmatch(name) and re.fullmatch(r"~?[\w ./@-]+", given))
+
+
+def _hides_nothing(entry: str, cwd: Path) -> str | None:
+    """Why an entry of `exclude` would not hide what its writer meant."""
+    if os.path.lexists(cwd / entry):
+        return None
+    if entry.startswith("!"):
+        return "an entry cannot start with `!`: nothing inside an excluded path can be shown again"
+    pieces = _SEPARATORS.split(entry)
+    if len(pieces) > 1 and not _matches(entry, cwd):
+        is_path = (re.match(r"\.\w|\*\.|.*/$", piece) or _matches(piece, cwd) for piece in pieces if piece != "*")
+        if any(is_path) or re.search("[,;|]", entry):
+            return "one entry seems to hold several paths. Give each its own, as [a, b]"
+    return None
+
+
+def _matches(pattern: str, cwd: Path) -> bool:
+    return bool(pattern) and next(glob.iglob(pattern, root_dir=cwd, include_hidden=True), None) is not None  # noqa: PTH207

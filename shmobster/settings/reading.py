@@ -6,6 +6,7 @@ Errors never quote a value, which may be a secret that the redactor does not kno
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from shmobster.errors import SettingsError
-from shmobster.settings.fields import Model
+from shmobster.settings.fields import Folded, Model
 
 M = TypeVar("M", bound=Model)
 
@@ -36,6 +37,7 @@ _SLIPS = {
     ),
 }
 _LIST_SLIP = "this looks like a list, and YAML reads it as one value. Start each item with `- `, at the same indent."
+_COMMENT_SLIP = "`#` starts a comment, so this has no value. Give a channel by its id, such as C012ABCDEF."
 _HARD_SPACE = re.compile(rb"""^[^#"'\n]*?\xc2\xa0""", re.MULTILINE)
 _PROBLEMS = {
     "missing": "this key is required",
@@ -54,12 +56,17 @@ class _NodeError(Exception):
 
 
 def read_model(model: type[M], path: Path, home: Path, **context: Any) -> M:
+    """The settings in a file. `context` goes to the model's validators."""
+    return parse_model(model, read_bytes(path), path, home, **context)
+
+
+def read_bytes(path: Path) -> bytes:
+    """A settings file, up to just past the limit of its size."""
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise SettingsError(f"{path}: {error.strerror}.") from error
-    return parse_model(model, content, path, home, **context)
 
 
 def parse_model(model: type[M], content: bytes, path: Path, home: Path, **context: Any) -> M:
@@ -72,7 +79,7 @@ def parse_model(model: type[M], content: bytes, path: Path, home: Path, **contex
         root = yaml.compose(content, yaml.CSafeLoader)
         if root is None:
             raise SettingsError(f"{path}:1: the file holds no settings. `shmobster init` writes a template.")
-        return model.model_validate(_Values().of(root), context={"home": home, **context})
+        return model.model_validate(_Values(content).of(root), context={"home": home, **context})
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         raise SettingsError(f"{path}:{line}: {error.reason}. Save the file as UTF-8 text.") from None
@@ -88,11 +95,25 @@ def parse_model(model: type[M], content: bytes, path: Path, home: Path, **contex
         raise SettingsError("\n".join(f"{path}:{_explain(root, detail)}" for detail in details)) from None
 
 
+def salvage(content: bytes) -> dict[str, Any]:
+    """Each top-level key of a broken file whose lines can be read by themselves."""
+    found: dict[str, Any] = {}
+    with suppress(yaml.YAMLError, _NodeError, RecursionError, UnicodeError):
+        values, root = _Values(content), yaml.compose(content, yaml.CSafeLoader)
+        for key, value in root.value if isinstance(root, yaml.MappingNode) else ():
+            with suppress(_NodeError):
+                found[str(key.value)] = values.of(value)
+    lines = re.findall(r"""(?m)^\W*(id|cwd)["']? *: *["']?([^"'#,\r\n]+)""", content.decode(errors="replace"))
+    return {key: value.strip() for key, value in lines} | found
+
+
 class _Values:
     """Scalars stay text until a field says what they are, so `no`, `1.10` and `010` mean what was typed."""
 
-    def __init__(self) -> None:
+    def __init__(self, content: bytes) -> None:
         self._left = MAX_VALUES
+        text = content.decode(yaml.reader.Reader(content).encoding or "utf-8").removeprefix("\ufeff")
+        self._lines = [*text.splitlines(), "", ""]
 
     def of(self, node: yaml.Node) -> Any:
         self._left -= 1
@@ -102,11 +123,16 @@ class _Values:
             return [self.of(item) for item in node.value]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node)
+        assert isinstance(node, yaml.ScalarNode)
         if node.tag.endswith(":null"):
+            if re.match(r"\s*#\w", self._lines[node.start_mark.line][node.start_mark.column :]):
+                raise _NodeError(node, _COMMENT_SLIP)
             return None
         if _is_bare(node):
             _refuse_slips(node)
-        return _VARIABLE.sub(lambda found: _expand(found, node), node.value)
+        text = _VARIABLE.sub(lambda found: _expand(found, node), node.value)
+        is_folded = node.style != "|" and node.end_mark.line - node.start_mark.line > (node.style == ">") * 2
+        return Folded(text.strip()) if is_folded else text
 
     def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
         merged: dict[str, Any] = {}
@@ -146,7 +172,7 @@ def _expand(found: re.Match[str], node: yaml.Node) -> str:
     if escaped:
         return found[0][1:]
     if name not in os.environ:
-        raise _NodeError(node, f"${{{name}}} is not set. Export {name} where shmobster starts, or remove this setting.")
+        raise _NodeError(node, f"${{{name}}} is not set. Add it to config/keys.env, or remove this setting.")
     # An environment file saved on Windows leaves a carriage return on each value.
     return os.environ[name].rstrip("\r\n")
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from shmobster.settings.fields import Many, Model, shaped
+from shmobster.settings.fields import Many, Model, WithoutDotGit, shaped
 
 Branch = Annotated[str, shaped(r"(?!.*\.\.)\w[\w./+@-]*", "a branch name, such as main")]
-Repo = Annotated[str, shaped(r"[\w-]+/(?!\.\.?$)[\w.-]+", "one repo, such as acme/payments")]
+Repo = Annotated[str, shaped(r"[\w-]+/(?!\.\.?$)[\w.-]+", "one repo, such as acme/payments"), WithoutDotGit]
 Folder = Annotated[str, shaped(r"(?!(.*/)?\.\.?(/|$))[^/]+(/[^/]+)*", "a folder inside cwd, such as web/node_modules")]
 
 

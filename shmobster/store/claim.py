@@ -6,14 +6,21 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from shmobster.errors import StoreError
+from shmobster.settings.home import Home
 from shmobster.settings.live import LiveSettings
 from shmobster.store.database import Clock, Store
 
 
 @contextmanager
 def claim_store(settings: LiveSettings, door: str, clock: Clock = time.time) -> Iterator[Store]:
-    """A second process behind the same door would take the first one's unfinished work for a crash's."""
-    home = settings.home
+    """Open the store. A second process behind the same door would take the first one's work for a crash's."""
+    with claim(settings.home, door), closing(Store(settings.home.store_file, settings.redactor, clock)) as store:
+        yield store
+
+
+@contextmanager
+def claim(home: Home, door: str) -> Iterator[None]:
+    """Keep any other process from working behind this door."""
     try:
         home.state.mkdir(mode=0o700, exist_ok=True)
         lock = (home.state / f"{door}.lock").open("a")
@@ -26,5 +33,4 @@ def claim_store(settings: LiveSettings, door: str, clock: Clock = time.time) -> 
             raise StoreError(
                 f"Another shmobster is already running on the home {home.root}. Stop it, or use another home."
             ) from None
-        with closing(Store(home.store_file, settings.redactor, clock)) as store:
-            yield store
+        yield

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +15,48 @@ from shmobster.redaction import Redactor
 Clock = Callable[[], float]
 MIGRATIONS = Path(__file__).with_name("migrations")
 _PASSING = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_READONLY")
+_DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+_MEND = "Run `shmobster restore BACKUP`, or `shmobster restore --empty` to start with no records."
 _HEADROOM = 2**20  # bytes: with less free, one small write may work and the next fail
 
 
+def made_marker(path: Path) -> Path:
+    """The file whose presence says that there has been a store at this path."""
+    return path.with_name(f".made-{path.stem}")
+
+
+def find_damage(path: Path) -> str:
+    """Read the whole of a store's file, and say what is wrong with it. Empty if nothing is. It may take seconds."""
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
+            found = db.execute("PRAGMA quick_check(1)").fetchone()[0]
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorname", "").startswith(_PASSING):
+            return ""
+        found = str(error)
+    return "" if found == "ok" else f"The store {path} is damaged: {' '.join(found.split())}. {_MEND}"
+
+
 class Store:
+    """The bot's records. Once its file is found deleted or damaged, it takes no more writes."""
+
     def __init__(self, path: Path, redactor: Redactor, clock: Clock = time.time) -> None:
-        self.redactor, self.clock, self._folder = redactor, clock, path.parent
+        self.redactor, self.clock, self.path = redactor, clock, path
+        self.damage = ""
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # An empty store in its place would forget which changes have run.
+            if made_marker(path).exists() and not (path.exists() and path.stat().st_size):
+                raise StoreError(f"The store {path} is gone. {_MEND}")
             if not path.exists():
                 path.touch(mode=0o600)
             self._db = sqlite3.connect(path, isolation_level=None)
             self._db.row_factory = sqlite3.Row
             self._migrate(path)
+            self._identity = self._files()
+            made_marker(path).touch()
         except (OSError, sqlite3.Error) as error:
-            raise StoreError(f"The store {path} cannot be opened: {error}") from error
+            raise StoreError(f"The store {path} cannot be opened: {error}. {_MEND}") from error
 
     def close(self) -> None:
         self._db.close()
@@ -39,7 +66,11 @@ class Store:
         try:
             return self._db.execute(sql, values)
         except sqlite3.Error as error:
-            passing = getattr(error, "sqlite_errorname", "").startswith(_PASSING)
+            name = getattr(error, "sqlite_errorname", "")
+            if name.startswith(_DAMAGED):
+                self.damage = f"The store is damaged: {error}. {_MEND}"
+                raise StoreUnavailableError(self.damage) from error
+            passing = name.startswith(_PASSING)
             raise (StoreUnavailableError if passing else StoreError)(f"The store failed: {error}.") from error
 
     def write(self, sql: str, *values: Any) -> sqlite3.Cursor:
@@ -49,9 +80,10 @@ class Store:
 
     def takes_writes(self) -> bool:
         try:
+            self._require_sound()
             version = self.query("PRAGMA user_version").fetchone()[0]
             self.query(f"PRAGMA user_version = {version}")  # a real write that changes nothing
-            return shutil.disk_usage(self._folder).free >= _HEADROOM
+            return shutil.disk_usage(self.path.parent).free >= _HEADROOM
         except (StoreError, OSError):
             return False
 
@@ -62,6 +94,7 @@ class Store:
             yield
             return
         if durable:
+            self._require_sound()
             self.query("PRAGMA synchronous = FULL")
         try:
             self.query("BEGIN IMMEDIATE")
@@ -71,6 +104,20 @@ class Store:
             self._db.rollback()
             if durable:
                 self.query("PRAGMA synchronous = NORMAL")
+
+    def _files(self) -> list[int]:
+        """Which files the store's names lead to. SQLite goes on writing to one that was deleted."""
+        return [self.path.stat().st_ino, Path(f"{self.path}-wal").stat().st_ino]
+
+    def _require_sound(self) -> None:
+        try:
+            in_place = self._files() == self._identity and self.path.stat().st_size > 0
+        except OSError:
+            in_place = False
+        if not in_place and not self.damage:
+            self.damage = f"The store was deleted or replaced while the bot ran. Stop the bot. {_MEND}"
+        if self.damage:
+            raise StoreUnavailableError(self.damage)
 
     def _migrate(self, path: Path) -> None:
         scripts = {int(script.name[:4]): script for script in sorted(MIGRATIONS.glob("*.sql"))}
@@ -85,3 +132,4 @@ class Store:
         if due := [script.read_text() for number, script in scripts.items() if number > version]:
             with self._db:  # commits, or rolls back
                 self._db.executescript(f"BEGIN IMMEDIATE; {''.join(due)} PRAGMA user_version = {max(scripts)};")
+        self._db.execute("SELECT count(*) FROM sqlite_master")  # makes the write-ahead log

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -7,7 +8,7 @@ from shmobster.redaction import Redactor
 from shmobster.settings.home import Home
 from shmobster.settings.live import LiveSettings
 from tests.support.servers import until
-from tests.support.team import RED
+from tests.support.team import BLUE, RED
 
 POLICY = "# Équipe\nid: C1\ncwd: dossier café\nhosts: [a.example.com]\nenv:\n  COUNTRY: NO\n  V: 1.10\n"
 OWN_KEY = "the-bots-own-key-0001"
@@ -23,7 +24,10 @@ def home(tmp_path):
 
 def load(home, policy, name="one.yaml"):
     (home.channels / name).write_bytes(policy if isinstance(policy, bytes) else policy.encode())
-    return LiveSettings(home, Redactor())
+    settings = LiveSettings(home, Redactor())
+    if settings.problems:
+        raise SettingsError("\n".join(settings.problems))
+    return settings
 
 
 @pytest.mark.parametrize(
@@ -63,6 +67,15 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(home, saved):
         ("exclude: [secrets\xa0]", r":3: .*non-breaking space"),
         ("credentials:\n  A: $DB_PASSWORD", r":4: a variable is written \$\{NAME\}"),
         ("aws_profile: ${PROFILE:-dev}", r":3: .*no default"),
+        ("exclude:\n  secrets\n  .env", r":3: `exclude`: YAML reads these lines as one"),
+        ("exclude: >\n  secrets\n  private\n", r":3: `exclude`: YAML reads these lines as one"),
+        ("exclude: secrets; private", r":3: `exclude`: write a list in brackets"),
+        ("exclude: [secrets .env]", r":3: `exclude`: one entry seems to hold several"),
+        ("exclude: shmobster.yaml private", r":3: `exclude`: one entry seems to hold several"),
+        ("exclude: [secrets, '!secrets/public']", r":3: `exclude`: an entry cannot start with `!`"),
+        ("read_channels: #ops", r":3: `#` starts a comment"),
+        ("approvers: [ALICE]", r":3: `approvers`: expected .*id"),
+        ("approvers: [WENDY]", r":3: `approvers`: expected .*id"),
         ("allow: &loop [*loop]", r"nest without end"),
     ],
 )
@@ -70,6 +83,64 @@ def test_an_error_names_the_file_the_line_and_the_fix_but_no_value(home, lines, 
     with pytest.raises(SettingsError, match=f"one.yaml.*{error}") as raised:
         load(home, f"id: C1\ncwd: config\n{lines}\n")
     assert OWN_KEY not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("typed", "clean"),
+    [
+        ("exclude: |\n  # private\n  secrets\n\n  - .env", "exclude: [secrets, .env]"),
+        ("exclude: #private\n  - My Secrets", "exclude: My Secrets"),
+        ("github_repos: acme/payments.git", "github_repos: [acme/payments]"),
+        ("read_channels: c012abcdef", "read_channels: [C012ABCDEF]"),
+        ("credentials: {KUBECONFIG: ~/.kube/config}", "credentials: {KUBECONFIG: {file: ~/.kube/config}}"),
+    ],
+)
+def test_a_setting_as_people_type_it_means_what_they_meant(home, typed, clean):
+    assert load(home, f"id: C1\ncwd: config\n{typed}\n").policy("C1") == load(
+        home, f"id: C1\ncwd: config\n{clean}\n"
+    ).policy("C1")
+
+
+def test_defaults_fill_in_a_policy_and_give_a_channel_with_no_file_limits_but_no_access(home):
+    config = "defaults: {mode: read-only, timeout: %d, hosts: b.example.com, credentials: {A: some-value-1}}"
+    home.config_file.write_text(config % 5)
+    settings = load(home, "id: C1\ncwd: config\nmode: gated\nhosts:\n")
+    own, other = settings.policy("C1"), settings.policy("D2")
+    assert (own.mode, own.timeout, own.hosts, own.secrets()) == ("gated", 5, ("b.example.com",), ["some-value-1"])
+    assert (other.mode, other.timeout, other.hosts, other.credentials) == ("read-only", 5, (), {})
+    home.config_file.write_text(config % 70)
+    assert settings.refresh() == []
+    assert settings.policy("C1").timeout == settings.policy("D2").timeout == 70
+
+
+def test_keys_come_from_their_file_and_follow_its_edits_but_the_environment_wins(home, monkeypatch):
+    monkeypatch.setattr(os, "environ", {"GIVEN": "outside"})
+    home.keys_file.write_bytes("# keys\r\nexport KEPT='a$b #c'\r\nGIVEN=inside\r\n".encode("utf-8-sig"))
+    settings = load(home, 'id: C1\ncwd: config\nallow: ["${KEPT}", "${GIVEN}"]\n')
+    assert settings.policy("C1").allow == ("a$b #c", "outside")
+    home.keys_file.write_text("KEPT=new\n")
+    assert settings.refresh() == []
+    assert settings.policy("C1").allow == ("new", "outside")
+    home.keys_file.write_text("KEPT=new\n\nhunter2 pasted alone\n")
+    (problem,) = settings.refresh()
+    assert "keys.env:3: expected NAME=value" in problem and "hunter2" not in problem
+
+
+@pytest.mark.parametrize("broken", ["cwd: {cwd}\nmdoe: free", "cwd: {cwd}\nhosts: [*", "cwd: {cwd}/gone"])
+async def test_a_broken_policy_closes_its_own_channel_and_stays_hidden_from_the_others(team, broken):
+    (nested := team.blue / "red").mkdir()
+    (nested / "plan.txt").write_text("quince\n")
+    del team.policies[RED]
+    path = team.home / "channels/ops.yaml"
+    path.write_text(f"id: {RED}\n{broken.format(cwd=nested)}\n")
+    await team.start()
+    assert "This channel is closed" in team.slack.said(await team.say("$ ls"))
+    await until("the report", lambda: any("ops.yaml:" in w.text and "closed" in w.text for w in team.slack.writes))
+    seen = team.slack.said(await team.say("$ echo $((6 * 7)); cat red/plan.txt", channel=BLUE))
+    assert "42" in seen and ("quince" in seen) == ("gone" in broken)
+    path.write_text(f"id: {RED}\ncwd: {nested}\n")
+    await until("the mend", lambda: not team.settings.is_closed(RED))
+    assert "quince" in team.slack.said(await team.say("$ cat plan.txt"))
 
 
 def test_a_bare_tilde_is_not_taken_for_the_home_directory_and_the_error_says_why(home):

@@ -11,7 +11,7 @@ from shmobster.conversation.incoming import Event, Kind
 from shmobster.conversation.message import Text
 from shmobster.core.approvals.decisions import NotYoursError
 from shmobster.core.feature import Services
-from shmobster.errors import DoorError, ShmobsterError, StoreUnavailableError, first_cause
+from shmobster.errors import DoorError, SettingsError, ShmobsterError, StoreUnavailableError, first_cause
 from shmobster.store.inbox import Inbox
 
 log = logging.getLogger(__name__)
@@ -19,6 +19,7 @@ Handler = Callable[[Event, Call], Awaitable[None]]
 
 RETRY_SECONDS = 2
 CANNOT_RECORD = "I cannot write my records (is the disk full?), and I run nothing that I cannot record."
+_CLOSED = "This channel is closed, because its policy file cannot be used. I have told the operator why."
 _BUG = "Something went wrong in shmobster itself, so I could not finish this. The operator's log has the cause."
 
 
@@ -53,6 +54,8 @@ async def handle_event(event: Event, handler: Handler, services: Services, inbox
 
 async def _explaining_failures(event: Event, handler: Handler, call: Call, services: Services) -> None:
     try:
+        if services.settings.is_closed(event.place.channel):
+            raise SettingsError(_CLOSED)
         await handler(event, call)
     except Exception as raised:
         error = first_cause(raised)

@@ -44,15 +44,16 @@ class Maintenance:
         problems = services.settings.refresh(QUIET_SECONDS)
         if self._config is not (config := services.settings.config) and config.rules:
             services.gate.commands(config)  # reads the rule files
-            problems += filter(None, [services.gate.problem])
+            if problem := services.gate.problem:
+                problems.append(f"{problem}\nThe last good rules stay in force.")
         self._config = config
         for problem in problems:
-            self._tell(f"{problem}\nThe last good settings stay in force.")
+            self._tell(problem)
 
     async def _check_policies(self) -> None:
         settings = self._services.settings
         for channel, policy in list(settings.policies.items()):
-            if self._checked.get(channel) is not policy:
+            if self._checked.get(channel) is not policy and not settings.is_closed(channel):
                 self._checked[channel] = policy
                 problems = await self._services.workspace.check(settings.config, policy)
                 for problem in problems + self._services.features.unknown_options(settings.config, policy):
