@@ -7,7 +7,7 @@ Handing in the same key again repeats no change.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -32,6 +32,12 @@ MAX_DENIALS = 2  # before the model must hear from a person again
 HOLDS_SECRET = (
     "it holds a secret, or the marker that stands for one. Secrets reach commands only through a policy's `credentials`"
 )
+_BEHIND = Outcome(
+    Status.REFUSED, "Not run: a call before it waits for approval. If you still need it, ask again after that has run."
+)
+_INTERRUPTED = Outcome(
+    Status.REFUSED, "Not run: the asker has written again. Read that first, then ask again if need be."
+)
 
 
 class Approvals:
@@ -45,11 +51,17 @@ class Approvals:
         return (await self.submit_step([action], call))[0]
 
     async def submit_step(
-        self, actions: Sequence[Action[Any]], call: Call, hold: str = "", purposes: Sequence[str] = ()
+        self,
+        actions: Sequence[Action[Any]],
+        call: Call,
+        hold: str = "",
+        purposes: Sequence[str] = (),
+        interrupted: Callable[[], bool] = lambda: False,
     ) -> list[Outcome]:
-        """Reads run side by side, changes in order, and what must wait shares a card where it can.
+        """Take the actions in their order. Reads run side by side, and what must wait shares a card where it can.
 
-        `hold` is why a change that the policy would let run must wait. `purposes` has the model's line on each action.
+        What follows a waiting change either joins its card or is not run. `hold` is why a change that the policy would
+        let run must wait. `purposes` has the model's line on each action. Once `interrupted`, only reads are begun.
         """
         call = replace(call.under(self._runner.settings), approver=None, request_id="", chosen=())
         outcomes: dict[int, Outcome] = {}
@@ -65,22 +77,35 @@ class Approvals:
                     group.start_soon(read, index)
 
         shown_under = call.policy_digest
+        closed = False  # something waits that nothing later can share a card with
         shared = self.requests.by_key(call.within("card").key)
         for index, action in enumerate(actions):
             here = call.within(index).under(self._runner.settings)
             on_shared_card = shared if shared and index in shared.calls else None
             if earlier := self.requests.by_key(here.key) or on_shared_card:
                 outcomes[index] = await self._resume(earlier, here)
+                closed = closed or earlier.carded
+                continue
+            if closed:
+                outcomes[index] = _BEHIND
                 continue
             assessed = await self._assess(action, here, [one.action for one in parked.values()], hold)
             if purposes and purposes[index]:
                 assessed = replace(assessed, purpose=purposes[index])
-            if assessed.verdict.decision is Decision.REFUSE:
+            decision = assessed.verdict.decision
+            if decision is Decision.REFUSE:
                 outcomes[index] = await self._refuse(assessed, here)
-            elif assessed.verdict.decision is Decision.PARK and assessed.action.shares_card and not shared:
+            elif (decision is Decision.PARK or assessed.verdict.changes) and interrupted():
+                outcomes[index] = _INTERRUPTED
+            elif decision is Decision.PARK and assessed.action.shares_card and not shared:
                 parked[index] = assessed
-            elif assessed.verdict.decision is Decision.PARK:
+            elif parked and (decision is Decision.PARK or assessed.verdict.changes):
+                outcomes[index], closed = _BEHIND, True
+            elif any(one.verdict.changes for one in parked.values()):
+                outcomes[index] = _BEHIND  # a read: the changes after it may still join the card
+            elif decision is Decision.PARK:
                 outcomes[index] = await self._resume(self._open({index: assessed}, here, here.policy_digest), here)
+                closed = True
             elif assessed.verdict.changes:
                 await finish_reads()
                 request = self._open({index: assessed}, here, here.policy_digest, State.APPROVED)

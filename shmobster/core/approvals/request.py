@@ -152,6 +152,12 @@ class Requests:
         sql = "SELECT id FROM requests WHERE state = 'waiting' AND channel = ? AND thread = ? AND expires > ?"
         return [row["id"] for row in self._store.query(sql, place.channel, place.thread, self._store.clock())]
 
+    def states_in(self, place: Place) -> dict[str, State]:
+        """The state of each request that has had a card in one thread, by id, oldest first."""
+        sql = "SELECT id, state FROM requests WHERE channel = ? AND thread = ? AND json_extract(request, '$.carded')"
+        rows = self._store.query(f"{sql} ORDER BY rowid", place.channel, place.thread)
+        return {row["id"]: State(row["state"]) for row in rows}
+
     def count_waiting(self, channel: str) -> int:
         sql = "SELECT count(*) FROM requests WHERE state = 'waiting' AND channel = ?"
         return int(self._store.query(sql, channel).fetchone()[0])
