@@ -1,6 +1,5 @@
 """`shmobster serve`."""
 
-import resource
 import signal
 from typing import Any
 
@@ -9,10 +8,6 @@ from shmobster.settings.options import HomeOption, load_settings
 
 def serve(home: HomeOption = None) -> None:
     """Connect to Slack and answer mentions. SIGTERM finishes the work in hand; a second one stops at once."""
-    # Each turn in a burst holds sockets and pipes, and the usual soft limit is 1,024.
-    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 65_536) if hard > 0 else 65_536, hard))
-
     import anyio
 
     from shmobster.cli.logs import log_to_stderr

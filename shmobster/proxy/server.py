@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
+from shmobster.proxy.streams import Streams, splice
 from shmobster.settings.hosts import HostRule, Hosts, policy_line
 
 Resolver = Callable[[str, int], Awaitable[list[str]]]
-Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 _CONNECT_SECONDS = 10
 _MOST_NOTES = 10
@@ -39,7 +39,7 @@ class Proxy:
     async def forward(self, client: Streams, host: str, port: int) -> None:
         """Plain TCP."""
         try:
-            await _splice(client, await self._connect(host, port))
+            await splice(client, await self._connect(host, port))
         except _Refusal as refusal:
             self.note(refusal.note)
 
@@ -58,7 +58,7 @@ class Proxy:
             server[1].write(request)
         else:
             client[1].write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-        await _splice(client, server)
+        await splice(client, server)
 
     async def _connect(self, host: str, port: int) -> Streams:
         if not self.hosts.admits(host, port):
@@ -106,17 +106,3 @@ async def _read_request(client: asyncio.StreamReader) -> tuple[str, int, bytes]:
     # Closed after one request, since the next might be meant for another host.
     lines = [f"{method} {path} {version}", f"Host: {url.netloc.rpartition('@')[2]}", *kept, "Connection: close"]
     return place.host, place.port or 80, "\r\n".join([*lines, "", ""]).encode("latin-1")
-
-
-async def _splice(client: Streams, server: Streams) -> None:
-    async def pump(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
-        try:
-            while data := await source.read(1 << 16):
-                sink.write(data)
-                await sink.drain()
-            sink.write_eof()
-        except (OSError, RuntimeError):  # uvloop raises the second for a closed transport
-            sink.close()
-
-    with contextlib.closing(server[1]):
-        await asyncio.gather(pump(client[0], server[1]), pump(server[0], client[1]))

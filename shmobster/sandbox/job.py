@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from shmobster.grant import Grant
+from shmobster.sandbox.watch import Watch
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
 
@@ -40,6 +41,9 @@ class Job:
     approved: bool = False  # by a person
     own_script: bool = False  # the command is one of the bot's own, and not anyone's text
     notes: tuple[str, ...] = ()  # facts to add to its result
+    background: bool = False  # it has a job's slot and lifetime, and its thread's commands can reach its servers
+    thread: str = ""  # whose background jobs it can reach
+    watch: Watch | None = None
 
     @property
     def is_plain_read(self) -> bool:

@@ -13,6 +13,9 @@ from shmobster.sandbox import credentials
 from shmobster.sandbox.aws import Profiles
 from shmobster.sandbox.job import Job
 from shmobster.sandbox.machine import Machine
+from shmobster.sandbox.process.cgroups import Cgroups
+from shmobster.sandbox.process.disk import DiskGuard
+from shmobster.sandbox.process.job_servers import JobServers
 from shmobster.sandbox.process.launcher import Launcher
 from shmobster.sandbox.process.sandbox_process import LaunchSpec, SandboxProcess
 from shmobster.sandbox.process.warm_pool import WarmPool
@@ -28,6 +31,7 @@ class Runtime:
         self.machine, self.redactor = machine, redactor
         self._launcher, self._profiles = Launcher(), Profiles()
         self.slots, self.warm_pool = Slots(), WarmPool(self._launcher)
+        self.job_servers, self._cgroups, self._disks = JobServers(), Cgroups(), DiskGuard()
 
     async def close(self) -> None:
         """End the waiting processes, and remove the scratch files."""
@@ -40,12 +44,26 @@ class Runtime:
     async def process(self, job: Job, launch_spec: LaunchSpec) -> AsyncIterator[SandboxProcess]:
         """A shell that is ready for the job's command. Afterwards it is ended, with all that it started."""
         process = self.warm_pool.take(job.policy.id, launch_spec)
-        try:
-            await process.ready()
-            yield process
-        finally:
-            with anyio.CancelScope(shield=True):
-                await process.close(thorough=job.grant.writable or process.is_alive)
+        async with contextlib.AsyncExitStack() as limits:
+            try:
+                await process.ready()
+                if not job.own_script:
+                    process.cgroup = await limits.enter_async_context(self._cgroups.holding(process.init, job.policy))
+                if folders := self._written_by(job):
+                    process.is_rationed = limits.enter_context(
+                        self._disks.watching(job, process.init, folders, process.stop)
+                    )
+                yield process
+            finally:
+                with anyio.CancelScope(shield=True):
+                    await process.close(thorough=job.grant.writable or process.is_alive)
+
+    def _written_by(self, job: Job) -> list[str]:
+        """A folder on each volume that the job can fill. Homes, previews and drafts lie beside the scratch folder."""
+        folders = [mount.source for mount in job.mounts if mount.writable]
+        if job.grant.writable:
+            folders += [job.workspace_override or job.policy.cwd, self.machine.scratch]
+        return [str(folder) for folder in folders]
 
     async def credentials(self, job: Job) -> credentials.CredentialBundle:
         """The credentials that the job was granted."""

@@ -68,6 +68,7 @@ class ChannelSettings(Model):
     env: dict[Variable, str] = Field(default={}, description="Plain variables. Secrets belong in `credentials`.")
     credentials: dict[Variable, Credential] = Field(default={}, description="Secret variables, by name.")
     timeout: float = Field(default=600, gt=0, description="Seconds that a command may take.")
+    job_timeout: float = Field(default=14_400, gt=0, description="Seconds that a background job may last.")
     memory_mb: int = Field(default=4096, ge=64, description="Memory that a command may use.")
     max_processes: int = Field(default=512, ge=8, description="Processes that a command may have at once.")
     mode: Literal["gated", "read-only", "free"] = "gated"

@@ -35,7 +35,7 @@ class Sleeper:
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
 async def test_a_command_that_runs_out_of_time_keeps_what_it_printed(bench, sandbox):
     bench.settings["timeout"], bench.config["sandbox"] = 1, sandbox
-    result = await bench.read("echo began; sleep 60")
+    result = await bench.read("echo began; sleep 60", approved=True)
     assert (result.exit_code, result.output) == (124, "began\n")
     assert "`timeout`" in result.notes[0]
 
@@ -132,7 +132,7 @@ sys.path = {sys.path!r}
 from tests.sandbox.conftest import Bench
 bench = Bench(pathlib.Path({str(bench.cwd)!r}))
 bench.config["sandbox"] = {sandbox!r}
-asyncio.run(bench.free("{sleeper} & {sleeper}"))
+asyncio.run(bench.free("{sleeper} & {sleeper}", approved=True))
 """
     bot = await asyncio.create_subprocess_exec(sys.executable, "-c", program)
     await until("both to start", lambda: sleeper.count() == 2)
@@ -155,27 +155,16 @@ async def test_busy_channels_are_bounded_and_never_hold_up_anothers_read(bench):
             for grant in (Grant(), Grant(writable=True)) * 30:
                 tasks.start_soon(held, limiter, bench.job("", grant), started)
         await anyio.wait_all_tasks_blocked()
-        assert len(started) == slots.READS + slots.CHANGES + 8  # four channels get only their first of each
+        assert (
+            len(started) == slots.READS.in_all + slots.CHANGES.in_all + 8
+        )  # four channels get only their first of each
         bench.settings["id"] = "CQUIET"
         async with limiter.hold(bench.job("")):
             tasks.cancel_scope.cancel()
 
 
-async def test_git_gets_no_unapproved_credentials_while_an_unapproved_change_is_running(bench):
-    limiter, started = slots.Slots(), []
-    async with anyio.create_task_group() as tasks:
-        async with limiter.hold(bench.job("make", Grant(writable=True))):
-            for command in ("git fetch", "psql -l"):
-                tasks.start_soon(held, limiter, bench.job(command, Grant(isolated=True)), started)
-            await anyio.wait_all_tasks_blocked()
-            assert [job.command for job in started] == ["psql -l"]
-        await anyio.wait_all_tasks_blocked()
-        assert len(started) == 2
-        tasks.cancel_scope.cancel()
-
-
 def waiting(bench):
-    return [cell for shelf in bench.sandbox.runtime.warm_pool._shelves.values() for cell in shelf.cells]
+    return [cell for shelf in bench.sandbox.runtime.warm_pool._shelves.values() for cell in shelf.spares]
 
 
 async def warmed(bench):

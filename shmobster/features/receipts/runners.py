@@ -7,7 +7,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from shmobster.features.receipts.receipt import Run
-from shmobster.sandbox.process.supervision import KILLED, TIMED_OUT
+from shmobster.sandbox.process.sandbox_process import KILLED
+from shmobster.sandbox.process.supervision import TIMED_OUT
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PYTEST = re.compile(r"^(?:=+ )?(no tests ran|\d+ \w+(?:, \d+ \w+){0,9}) in [\d.]+ ?s", re.MULTILINE)

@@ -31,6 +31,7 @@ async def execute(runtime: Runtime, resolver: Resolver, plan: Plan) -> Result:
         process = await stack.enter_async_context(runtime.process(job, launch_spec))
         if egress:
             await stack.enter_async_context(egress.serving(process.init))
+        await stack.enter_async_context(runtime.job_servers.joined(job, process.init))
         supervision = Supervision(process, job, plan.breach)
         supervision.begin(env, job.directory)
         if job.is_plain_read:

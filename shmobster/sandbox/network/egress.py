@@ -14,7 +14,8 @@ from pathlib import Path
 import anyio
 
 from shmobster.errors import SandboxError
-from shmobster.proxy.server import Proxy, Resolver, Streams, blocked
+from shmobster.proxy.server import Proxy, Resolver, blocked
+from shmobster.proxy.streams import Streams
 from shmobster.sandbox.files.etc import HOSTS
 from shmobster.sandbox.job import python_env
 from shmobster.settings.hosts import WEB_PORTS, Hosts, dialled, is_address, policy_line

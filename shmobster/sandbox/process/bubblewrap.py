@@ -58,7 +58,7 @@ class Bubblewrap:
             raise SandboxError(
                 f"The sandbox cannot start, so nothing can run ({tried.stderr.strip()}). {fix(path)} {_LAST_RESORT}"
             )
-        usage = subprocess.run([path, "--help"], capture_output=True, text=True).stdout
+        usage = subprocess.run([path, "--help"], capture_output=True, text=True, env={}).stdout
         return cls(path, "--overlay-src" in usage, "--size" in usage, find_landlock())
 
 

@@ -7,7 +7,7 @@ import resource
 from concurrent.futures import ThreadPoolExecutor
 from subprocess import Popen
 
-_OPEN_FILES = 8192  # each sandbox holds several, and the usual limit of 1,024 is too few for them all
+_OPEN_FILES = 65_536  # each sandbox and each turn holds several, and the usual limit of 1,024 is too few
 _NEW_MOUNT_NAMESPACE = 0x20000
 _READ_ONLY, _NO_SETUID, _REMOUNT, _BIND, _RECURSIVE, _FOLLOWER = 1, 2, 32, 1 << 12, 1 << 14, 1 << 19
 
@@ -22,7 +22,7 @@ def _protect_devices() -> None:
 
 
 class Launcher:
-    """bubblewrap dies with the thread that started it, so a passing worker of a shared pool would not do."""
+    """Has threads of its own: bubblewrap dies with the thread that started it, so a shared pool would not do."""
 
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(2, "launcher", _protect_devices)
@@ -30,7 +30,7 @@ class Launcher:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
 
     def spawn(self, argv: list[str], streams: tuple[int, int, int], kept: list[int]) -> "asyncio.Future[Popen[bytes]]":
-        """The child gets these descriptors and no others, an empty environment, and a session of its own."""
+        """Start a child with these descriptors and no others, an empty environment, and a session of its own."""
 
         def start() -> "Popen[bytes]":
             stdin, stdout, stderr = streams

@@ -8,14 +8,21 @@ import re
 import shlex
 import signal
 import socket
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from subprocess import Popen
 
 from shmobster.errors import SandboxError
 from shmobster.sandbox.process.launcher import Launcher
+from shmobster.sandbox.process.usage import family
 
+KILLED = 137
+GRACE_SECONDS = 5
 _NOT_STARTED = 126
+_PAUSE_FOR_WORK = 20  # after each piece of output, as a multiple of the time that it took to handle
+_NOTICEABLE_SECONDS = 0.0005
 _READY = b"\0"
 # The shell's arguments are two descriptors: $1 talks to the bot, and $2 holds the script, a NUL, and the command.
 _WAIT = r"""printf '\0' >&$1; read -ru $1 || exit; IFS= read -rd '' -u $2; eval "$REPLY" """
@@ -29,7 +36,7 @@ Sink = Callable[[bytes], None]
 
 @dataclass(frozen=True)
 class LaunchSpec:
-    """All that is fixed when a cell starts. Two cells with equal blueprints are interchangeable."""
+    """All that is fixed when a process starts. Two processes with equal specs are interchangeable."""
 
     bwrap: str | None  # None runs unconfined
     options: tuple[str, ...] = ()
@@ -40,7 +47,7 @@ class LaunchSpec:
 
 
 def script(command: str, env: Mapping[str, str], directory: str, setup: str) -> bytes:
-    """All before the command is one line, so that the line numbers in bash's messages are the command's own."""
+    """What the waiting shell is given. All before the command is one line, so bash's line numbers are the command's."""
     if any("\0" in text for text in (command, directory, *env, *env.values())):
         raise SandboxError("A command or a variable cannot hold a NUL character.")
     plain = [_quote(f"{name}={value}") for name, value in env.items() if _SHELL_NAME.fullmatch(name)]
@@ -55,9 +62,16 @@ def _quote(text: str) -> str:
 
 
 class SandboxProcess:
+    """The shell, and all that its command starts."""
+
     def __init__(self, launch_spec: LaunchSpec, launcher: Launcher) -> None:
         self.launch_spec = launch_spec
         self.init = 0  # once ready, the process whose death ends all the others
+        self.stopped: tuple[int, str] | None = None  # if the bot ended it: the exit code to report, and why
+        self.cgroup: Path | None = None
+        self.is_rationed = False  # the disk is nearly full
+        self._ending: asyncio.Task[None] | None = None
+        self._init_has_ended = False
         self._loop = asyncio.get_running_loop()
         self._news = asyncio.Event()
         self._watched: set[int] = set()
@@ -116,13 +130,14 @@ class SandboxProcess:
         return self._exit_code is None
 
     async def ready(self) -> None:
+        """Wait until it can take a command. Raises SandboxError if it never will."""
         await self._until(lambda: bool(self.init) or self._is_over())
         if not self.init:
             cause = self._complaint.decode(errors="replace").strip() or f"exit code {self._exit_code}"
             raise SandboxError(f"The sandbox could not start: {cause}")
 
     def begin(self, script: bytes, stdin: bytes, stdout: Sink, stderr: Sink) -> None:
-        """Only when ready: before that, killing bubblewrap might leave the command running."""
+        """Start the command. Only when ready: before that, killing bubblewrap might leave the command running."""
         self._sinks = stdout, stderr
         if stdin:
             _fill(self._stdin, stdin)
@@ -132,7 +147,10 @@ class SandboxProcess:
             self._control.send(b"\n")
 
     async def finished(self) -> int:
+        """Wait for the end, and for the last of the output. Returns the exit code."""
         await self._until(lambda: not self.is_alive)
+        if self._ending:
+            await asyncio.shield(self._ending)
         if self.launch_spec.bwrap:
             # All that it printed is in the pipes, which close only when the kernel has taken the mounts down.
             for pipe, sink in zip(self._pipes, self._sinks, strict=True):
@@ -141,17 +159,43 @@ class SandboxProcess:
         else:  # a process that left the session may hold the pipes for ever
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._until(self._is_over), 1)
+        self._sinks = self._complain, self._complain
         assert self._exit_code is not None
         return self._exit_code
 
+    def stop(self, note: str) -> None:
+        """End it at once, for going past a limit."""
+        self.stopped = self.stopped or (KILLED, note)
+        self.kill()
+
+    def terminate(self, code: int, note: str) -> None:
+        """Send SIGTERM, so that programs remove their locks, and kill what is left after a few seconds."""
+        if self._process and self.is_alive and not self._ending and not self._is_killed:
+            self.stopped = code, note
+            self._ending = asyncio.create_task(self._end_gently(self._process.pid))
+
+    async def _end_gently(self, leader: int) -> None:
+        confined, deadline = self.launch_spec.bwrap, time.monotonic() + GRACE_SECONDS
+        with contextlib.suppress(ProcessLookupError):
+            if confined:  # bubblewrap would kill the rest as soon as the shell has gone
+                os.kill(leader, signal.SIGSTOP)
+            for group in _groups(family(self.init)):
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(group, signal.SIGTERM)
+            while time.monotonic() < deadline and not (confined and self._init_has_ended) and not self._is_killed:
+                os.killpg(leader, 0)  # raises once the group is empty
+                await asyncio.sleep(0.01)
+            os.killpg(leader, signal.SIGKILL)
+
     def kill(self) -> None:
+        """End it, and all that it started, with SIGKILL."""
         self._is_killed = True
         if self._process and self.is_alive:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)
 
     async def close(self, thorough: bool = False) -> None:
-        """If `thorough`, this also waits until the kernel has ended the last process inside."""
+        """Kill it and free its descriptors. If `thorough`, wait until the kernel has ended all that is inside."""
         self.kill()
         await self._until(lambda: not self.is_alive)
         if thorough:
@@ -169,7 +213,12 @@ class SandboxProcess:
             await self._news.wait()
 
     def _watch(self, descriptor: int, sink: Sink) -> None:
+        def resume() -> None:
+            if descriptor in self._watched:
+                self._loop.add_reader(descriptor, readable)
+
         def readable() -> None:
+            started = time.thread_time()
             try:
                 data = os.read(descriptor, 1 << 16)
             except BlockingIOError:
@@ -177,6 +226,10 @@ class SandboxProcess:
             except ConnectionError:
                 data = b""
             sink(data) if data else self._forget(descriptor)
+            # A flood of output that is slow to handle must wait in its pipe, and leave the event loop to others.
+            if data and (cost := time.thread_time() - started) > _NOTICEABLE_SECONDS:
+                self._loop.remove_reader(descriptor)
+                self._loop.call_later(_PAUSE_FOR_WORK * cost, resume)
 
         self._watched.add(descriptor)
         self._loop.add_reader(descriptor, readable)
@@ -204,16 +257,29 @@ class SandboxProcess:
             assert self._process
             self.init = int(inner[1]) if inner else self._process.pid
             with contextlib.suppress(ProcessLookupError):
-                self._on_exit(self.init, lambda: None)
+                self._on_exit(self.init, self._note_end_of_init)
+
+    def _note_end_of_init(self) -> None:
+        self._init_has_ended = True
 
     def _complain(self, data: bytes) -> None:
         self._complaint = (self._complaint + data)[-2000:]
 
     def _reap(self) -> None:
-        self.kill()  # what an unconfined command left in its group
+        if not self._ending:
+            self.kill()  # what an unconfined command left in its group
         assert self._process
         code = self._process.wait()
         self._exit_code = code if code >= 0 else 128 - code
+
+
+def _groups(pids: list[int]) -> list[int]:
+    """Their process groups, each once: to some programs a second SIGTERM means to stop without tidying up."""
+    groups = []
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            groups.append(os.getpgid(pid))
+    return list(dict.fromkeys(groups))
 
 
 def _memory(owner: contextlib.ExitStack, content: bytes = b"") -> int:

@@ -1,4 +1,4 @@
-"""Cells started ahead of need, so that a read does not wait for bubblewrap."""
+"""Sandboxes started ahead of need, so that a read does not wait for bubblewrap."""
 
 import asyncio
 import contextlib
@@ -19,25 +19,29 @@ _KEPT_SECONDS = 30
 class _Shelf:
     """One channel's spares, which are all alike."""
 
-    cells: deque[SandboxProcess] = field(default_factory=deque)
+    spares: deque[SandboxProcess] = field(default_factory=deque)
     expiry: asyncio.TimerHandle | None = None
     is_planning: bool = False
 
 
 class WarmPool:
+    """Keeps a few sandboxes waiting for each channel that is at work."""
+
     def __init__(self, launcher: Launcher) -> None:
         self._launcher = launcher
         self._shelves: defaultdict[str, _Shelf] = defaultdict(_Shelf)
         self._tasks: set[asyncio.Task[None]] = set()
 
     def take(self, channel: str, launch_spec: LaunchSpec) -> SandboxProcess:
-        """A spare serves only the very blueprint that it was made from, so none can be stale."""
+        """A waiting process, or else a new one. A spare serves only the spec that it was made from."""
         shelf = self._shelves.get(channel)
-        if shelf and shelf.cells and shelf.cells[0].launch_spec == launch_spec and shelf.cells[0].is_alive:
-            return shelf.cells.popleft()
+        if shelf and shelf.spares and shelf.spares[0].launch_spec == launch_spec and shelf.spares[0].is_alive:
+            return shelf.spares.popleft()
         return SandboxProcess(launch_spec, self._launcher)
 
     def expect(self, channel: str, plan: Callable[[], Awaitable[LaunchSpec]]) -> None:
+        """Have spares ready for the next half minute."""
+
         async def prepare() -> None:
             try:
                 with contextlib.suppress(SandboxError, OSError):  # the read itself will report it
@@ -49,12 +53,12 @@ class WarmPool:
         if shelf.expiry:
             shelf.expiry.cancel()
         shelf.expiry = asyncio.get_running_loop().call_later(_KEPT_SECONDS, self._clear, channel)
-        if not shelf.cells and not shelf.is_planning:
+        if not shelf.spares and not shelf.is_planning:
             shelf.is_planning = True
             self._start(prepare())
 
     def replace(self, channel: str, launch_spec: LaunchSpec) -> None:
-        """A plain read has just begun, and the bot has nothing to do but wait for it."""
+        """Start a spare in place of the one that a read has just taken."""
         if shelf := self._shelves.get(channel):
             with contextlib.suppress(SandboxError, OSError):
                 self._stock(shelf, launch_spec)
@@ -65,20 +69,20 @@ class WarmPool:
         await asyncio.gather(*self._tasks)
 
     def _stock(self, shelf: _Shelf, launch_spec: LaunchSpec) -> None:
-        while shelf.cells and (shelf.cells[0].launch_spec != launch_spec or not shelf.cells[0].is_alive):
-            self._start(shelf.cells.popleft().close())
+        while shelf.spares and (shelf.spares[0].launch_spec != launch_spec or not shelf.spares[0].is_alive):
+            self._start(shelf.spares.popleft().close())
         while (
-            shelf.expiry and len(shelf.cells) < _STANDING and sum(len(s.cells) for s in self._shelves.values()) < MOST
+            shelf.expiry and len(shelf.spares) < _STANDING and sum(len(s.spares) for s in self._shelves.values()) < MOST
         ):
-            shelf.cells.append(SandboxProcess(launch_spec, self._launcher))
+            shelf.spares.append(SandboxProcess(launch_spec, self._launcher))
 
     def _clear(self, channel: str) -> None:
         shelf = self._shelves.pop(channel)
         if shelf.expiry:
             shelf.expiry.cancel()
             shelf.expiry = None
-        while shelf.cells:
-            self._start(shelf.cells.popleft().close())
+        while shelf.spares:
+            self._start(shelf.spares.popleft().close())
 
     def _start(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)
