@@ -4,16 +4,36 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from shmobster.conversation.incoming import Attachment, Event, Place, Post
+from shmobster.conversation.incoming import Attachment, Event, Person, Place, Post
 from shmobster.conversation.message import Message
 
 Progress = Callable[[str], None]
+
+
+class Directory(Protocol):
+    """What a door knows of people. A look-up that fails raises `DoorError`."""
+
+    async def is_outsider(self, person: Person) -> bool:
+        """Whether this is a guest, or someone from another company."""
+
+    async def members(self, listed: str) -> frozenset[str]:
+        """The people that an id in a policy stands for now: a group's members, or else just that id."""
+
+    def is_private(self, place: Place) -> bool:
+        """Whether only one person can see the place."""
 
 
 class Door(Protocol):
     """A door retries what may pass, and raises `DoorError` for what will not."""
 
     name: str
+    card_lines: int  # how many lines a card may show, before the rest goes in a file
+
+    @property
+    def directory(self) -> Directory: ...
+
+    async def complete(self, event: Event) -> Event:
+        """A partial event, with the previews and files that were not ready when it arrived."""
 
     async def post(self, place: Place, message: Message, key: str, *, maybe_sent: bool) -> str:
         """Show the whole message and return a reference to it.

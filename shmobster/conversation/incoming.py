@@ -6,19 +6,26 @@ from enum import StrEnum
 
 @dataclass(frozen=True)
 class Place:
+    """A channel, or a thread in it. Like every id here, these mean something only to their door."""
+
     channel: str
     thread: str = ""  # empty: the channel itself
 
 
 @dataclass(frozen=True)
 class Person:
+    """Whoever spoke or clicked."""
+
     id: str
     is_bot: bool = False
     at_keyboard: bool = False  # at this machine's terminal, and so trusted
+    is_outsider: bool = False  # a guest, or from another company. For an asker it is settled before any work begins
 
 
 @dataclass(frozen=True)
 class Attachment:
+    """A file that came with a message."""
+
     name: str
     media_type: str
     size: int
@@ -26,30 +33,38 @@ class Attachment:
 
 
 class Kind(StrEnum):
+    """How an event came about."""
+
     MENTION = "mention"
     CLICK = "click"  # a button; its text is the verb that it stands for
     OVERHEARD = "overheard"  # said in a channel, but not to the bot
+    EDITED = "edited"  # someone changed an earlier message. It has no text, and is never a request
     DECISION = "decision"  # made by the core, to carry a request's result to the model
 
 
 @dataclass(frozen=True)
 class Event:
+    """One thing for the bot to deal with."""
+
     key: str  # the same for every delivery of one message
     place: Place
     person: Person
     text: str
     kind: Kind = Kind.MENTION
-    ts: str = ""  # orders it among the thread's posts
+    ts: str = ""  # the id of its message
     attachments: tuple[Attachment, ...] = ()
     origin: str = ""  # for a decision: the key of the mention that began the work
     refusal: str = ""  # set by the core if the event is past a limit
+    opens_thread: bool = False  # its message is the thread's first, so there is nothing earlier to read
+    to_others: bool = False  # it is overheard, and mentions someone else
+    is_partial: bool = False  # its door can add previews or files, through `Door.complete`
 
 
 @dataclass(frozen=True)
 class Post:
     """A message that is already in a thread or a channel."""
 
-    ts: str
+    ts: str  # its id
     speaker: str
     text: str
     is_bot: bool = False
@@ -57,3 +72,6 @@ class Post:
     key: str = ""  # for the bot's own posts: the key that it was sent under
     attachments: tuple[Attachment, ...] = ()
     author: str = ""  # a user's id
+    at: float = 0.0  # when it was posted, in seconds since 1970
+    edited: bool = False
+    is_outsider: bool = False  # by a guest, someone from another company, or someone who could not be looked up

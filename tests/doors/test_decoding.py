@@ -82,7 +82,7 @@ def test_an_alerts_blocks_and_attachments_are_its_text():
 
 def test_a_forwarded_message_is_read_but_never_joins_a_command():
     shared = [{"is_share": True, "text": "rm -r x"}]
-    assert typed("<@UBOT> why?", attachments=shared) == "why?\nrm -r x"
+    assert typed("<@UBOT> why?", attachments=shared) == "why?\n[Forwarded message, by someone else]\n> rm -r x"
     assert typed("<@UBOT> $ ls", attachments=shared) == "$ ls"
 
 

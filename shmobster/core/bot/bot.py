@@ -56,7 +56,7 @@ class Bot:
 
     def accept(self, event: Event) -> None:
         """Store the event and start on it. If this returns, the door may acknowledge it."""
-        if event.kind is Kind.OVERHEARD and not self._listeners(event):
+        if event.kind is Kind.EDITED or (event.kind is Kind.OVERHEARD and not self._listeners(event)):
             return
         try:
             self._admit(event)

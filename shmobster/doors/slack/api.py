@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 30.0
 _PASSING = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+_TAKE_JSON = {"chat.postMessage", "chat.postEphemeral", "chat.update", "views.publish", "agents.sessions.setStatus"}
 _BAD_TOKEN = {
     "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type",
 }  # fmt: skip
@@ -38,12 +39,16 @@ _TOKEN_FIXES = {
 
 
 class RefusedError(DoorError):
+    """Slack answered with an error, whose name is `code`."""
+
     def __init__(self, method: str, code: str) -> None:
         super().__init__(f"Slack refused {method}: {code}. {_FIXES.get(code, '')}".strip())
         self.code = code
 
 
 class TokenError(DoorError):
+    """Slack does not accept one of the two tokens."""
+
     def __init__(self, setting: str, code: str) -> None:
         super().__init__(f"Slack refused `slack.{setting}` ({code}). {_TOKEN_FIXES[setting]}")
 
@@ -58,9 +63,13 @@ class ThrottledError(DoorError):
 
 @dataclass(frozen=True)
 class Identity:
+    """Who the bot is in Slack."""
+
     user: str
     bot: str
     name: str
+    team: str = ""
+    enterprise: str = ""  # the organisation, on Enterprise Grid
 
 
 @dataclass
@@ -86,6 +95,8 @@ async def open_api(slack: Slack) -> AsyncIterator["Api"]:
 
 
 class Api:
+    """The Web API, under the tokens that are in force."""
+
     def __init__(self, session: aiohttp.ClientSession, slack: Slack) -> None:
         self.session = session
         self._lanes: dict[tuple[str, str], _Lane] = {}
@@ -114,7 +125,13 @@ class Api:
         answer = await self._send("auth.test", {})
         if not answer.get("bot_id"):
             raise TokenError("bot_token", "it is not a bot's token")
-        self._identity = Identity(answer["user_id"], answer["bot_id"], answer.get("user", "shmobster"))
+        self._identity = Identity(
+            answer["user_id"],
+            answer["bot_id"],
+            answer.get("user", "shmobster"),
+            answer.get("team_id") or "",
+            answer.get("enterprise_id") or "",
+        )
         self._identified.set()
         return answer
 
@@ -128,12 +145,12 @@ class Api:
             raise
 
     async def call(
-        self, method: str, arguments: Json, *, patience: float = math.inf,
+        self, method: str, arguments: Json, *, timeout: float = math.inf,
         took_effect: Callable[[], Awaitable[Json | None]] | None = None,
     ) -> Json:  # fmt: skip
-        """Keep trying for `patience` seconds. After an unclear try, `took_effect` may find the answer instead."""
+        """Keep trying for `timeout` seconds. After an unclear try, `took_effect` may find the answer instead."""
         pause, cause = FIRST_PAUSE, "it is slow, or limiting the bot's rate"
-        with anyio.move_on_after(patience):
+        with anyio.move_on_after(timeout):
             while True:
                 try:
                     return await self._in_turn(method, arguments)
@@ -144,7 +161,7 @@ class Api:
                 pause = min(pause * 2, LONGEST_PAUSE)
                 if took_effect and (answer := await took_effect()):
                     return answer
-        raise UnreachableError(f"Slack did not answer {method} in {patience:g} s: {cause}")
+        raise UnreachableError(f"Slack did not answer {method} in {timeout:g} s: {cause}")
 
     async def attempt(self, method: str, arguments: Json) -> Json:
         """One try, for what is only nice to have. It gives way to calls that wait out a rate limit."""
@@ -180,7 +197,7 @@ class Api:
     async def _send(self, method: str, arguments: Json) -> AsyncSlackResponse:
         given = {name: value for name, value in arguments.items() if value not in (None, "")}
         try:
-            if method in ("chat.postMessage", "chat.postEphemeral", "chat.update"):
+            if method in _TAKE_JSON:
                 return await self.client.api_call(method, json=given)
             return await self.client.api_call(method, params=given)  # not every method reads JSON
         except SlackApiError as error:

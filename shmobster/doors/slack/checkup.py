@@ -51,7 +51,7 @@ async def _absences(api: Api, channels: list[str]) -> list[str]:
     async def check(channel: str) -> None:
         try:
             async with turn:
-                found = (await api.call("conversations.info", {"channel": channel}, patience=90))["channel"]
+                found = (await api.call("conversations.info", {"channel": channel}, timeout=90))["channel"]
         except DoorError as error:
             unknown = isinstance(error, RefusedError) and error.code == "channel_not_found"
             advice = "Slack shows the bot no such channel. Check the id; if it is private, /invite the bot there."

@@ -2,6 +2,7 @@
 
 import re
 
+from shmobster.doors.slack.attached import transcripts
 from shmobster.doors.slack.wire import Json, nodes, unescape
 
 _MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
@@ -17,6 +18,8 @@ _SHELL_TOKEN = re.compile(
 _STRAIGHT = str.maketrans({"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "…": "..."})
 _DASHES = {"—": "--", "–": "-"}
 _CARD_FIELDS = ("pretext", "author_name", "title", "title_link", "text")
+_TABLES = ("table", "data_table")
+_MESSAGE_LINK = re.compile(r"<https://[\w.-]+/archives/(\w+/p\d+)[?|>]")
 
 
 def typed_text(message: Json, bot: str, bot_name: str) -> str:
@@ -29,13 +32,13 @@ def typed_text(message: Json, bot: str, bot_name: str) -> str:
     text = re.sub(mention, lambda _: f"@{bot_name}", _with_emoji(text, message)).strip()
     if _COMMAND.match(text):
         return _SHELL_TOKEN.sub(_straighten, decode(text, as_seen=True))
-    return "\n".join(filter(None, [decode(text), *_extras(message, text)]))
+    return "\n".join(filter(None, [decode(text), *extras(message)]))
 
 
 def full_text(message: Json) -> str:
     """All that a message says. Apps put most of it in blocks and attachments."""
     text = str(message.get("text") or "")
-    return "\n".join(filter(None, [decode(_with_emoji(text, message)), *_extras(message, text)]))
+    return "\n".join(filter(None, [decode(_with_emoji(text, message)), *extras(message)]))
 
 
 def is_from_app(message: Json) -> bool:
@@ -77,8 +80,12 @@ def block_text(blocks: object) -> str:
             return decode(blocks.get("text", ""))
         case "rich_text_section" | "rich_text_preformatted" | "rich_text_quote":
             return "".join(map(_inline_text, blocks.get("elements", ())))
-        case "table":
+        case "table" | "data_table":
             return "\n".join(" | ".join(map(block_text, row)) for row in blocks.get("rows", ()))
+        case "raw_number":
+            return str(blocks.get("text") or blocks.get("value", ""))
+        case "container":
+            return block_text(blocks.get("child_blocks"))
     if isinstance(text := blocks.get("text") or blocks.get("alt_text"), str):
         return text
     return block_text([blocks.get(part) for part in ("text", "fields", "elements")])
@@ -94,15 +101,44 @@ def _inline_text(inline: Json) -> str:
     return str(inline.get("text") or inline.get("url") or inline.get("channel_id") or "")
 
 
-def _extras(message: Json, text: str) -> list[str]:
-    """What the message shows besides its text. A person's blocks only repeat it, and so may an app's."""
-    from_app = is_from_app(message)
+def extras(message: Json) -> list[str]:
+    """What the message shows besides its text: tables, other messages, transcripts, and an app's blocks and cards."""
+    text, from_app = str(message.get("text") or ""), is_from_app(message)
     shown = message.get("blocks") or []
-    if text and (not from_app or all(block.get("type") == "rich_text" for block in shown)):
-        shown = []
-    cards = [card for card in message.get("attachments") or () if from_app or card.get("is_share")]
-    found = [block_text(shown), *map(_card_text, cards)]
-    return [extra for extra in found if extra != decode(text)]
+    if text and not (from_app and any(block.get("type") != "rich_text" for block in shown)):
+        shown = [block for block in shown if block.get("type") in _TABLES]  # the rest only repeats the text
+    found = [block_text(shown)]
+    for card in message.get("attachments") or ():
+        if _is_message(card):
+            found.append(_quoted_message(card))
+        elif from_app or any(node.get("type") in _TABLES for node in nodes(card)):
+            found.append(_card_text(card))  # any other card previews a web page, and the link is in the text
+    return [extra for extra in [*found, *transcripts(message)] if extra and extra != decode(text)]
+
+
+def lacks_previews(message: Json) -> bool:
+    """Whether it links to a Slack message whose preview has not come. Slack adds those a moment after the post."""
+    text = str(message.get("text") or "")
+    if _COMMAND.match(re.sub(r"<@[^<>]*>[:,]?", "", text, count=1)):
+        return False
+    return len(set(_MESSAGE_LINK.findall(text))) > sum(map(_is_message, message.get("attachments") or ()))
+
+
+def _is_message(card: Json) -> bool:
+    return bool(card.get("is_share") or card.get("is_msg_unfurl"))
+
+
+def _quoted_message(card: Json) -> str:
+    """Marked and quoted, so that its words cannot pass for those of whoever sent it on."""
+    inner = [(one.get("message") or {}).get("blocks") or [] for one in card.get("message_blocks") or ()]
+    blocks = [block for blocks in (*inner, card.get("blocks") or []) for block in blocks]
+    text = decode(card.get("text") or "")
+    said = [text, block_text([block for block in blocks if not text or block.get("type") != "rich_text"])]
+    said += map(_card_text, card.get("attachments") or ())
+    body = "\n".join(dict.fromkeys(filter(None, said))) or decode(card.get("fallback") or "")
+    author = " ".join(str(card.get("author_name") or card.get("author_id") or "someone else").split())
+    label = f"[{'Forwarded' if card.get('is_share') else 'Linked'} message, by {author}]"
+    return "\n".join([label, *(f"> {line}" for line in body.splitlines())])
 
 
 def _card_text(card: Json) -> str:

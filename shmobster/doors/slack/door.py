@@ -4,16 +4,17 @@ import hashlib
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from dataclasses import replace
 
 import anyio
 
 from shmobster.conversation.door import Progress
 from shmobster.conversation.incoming import Attachment, Event, Place, Post
 from shmobster.conversation.message import Buttons, Code, Footnote, Message, Part, People, Prose, Text
-from shmobster.doors.slack import events, files, messages
+from shmobster.doors.slack import attached, decoding, events, files, messages
 from shmobster.doors.slack.api import Api
 from shmobster.doors.slack.pages import Page, paginate
-from shmobster.doors.slack.people import Directory
+from shmobster.doors.slack.people import SlackDirectory
 from shmobster.doors.slack.progress import Signals
 from shmobster.doors.slack.wire import Json
 from shmobster.errors import DoorError
@@ -23,6 +24,8 @@ MAX_OUTPUT = 12_000  # characters of one part, past which it goes as a file
 MAX_PROSE = 80_000  # likewise
 READ_SECONDS = 15
 _UNSEEN_CARD = "No approver can see this DM. Ask again in a channel that has one."
+_NO_PREVIEW = "[Slack showed no preview of a linked message, so what it says is not known.]"
+_COMPLETION_PAUSES = (0, 0.5, 1, 1.5)  # before each look at a message that Slack is still adding to
 _EXCERPT = 1_500
 _TIDY_SECONDS = 2
 _RENDER_INLINE = 4_000
@@ -39,9 +42,27 @@ class SlackDoor:
     """A reference is the ts of each of a message's pages, joined by commas."""
 
     name = "slack"
+    card_lines = 50
 
     def __init__(self, api: Api, signals: Signals) -> None:
-        self._api, self._signals, self._directory = api, signals, Directory(api)
+        self._api, self._signals, self.directory = api, signals, SlackDirectory(api)
+
+    async def complete(self, event: Event) -> Event:
+        message: Json = {}
+        for pause in _COMPLETION_PAUSES:
+            await anyio.sleep(pause)
+            try:
+                message = await messages.one(self._api, event.place, event.ts, READ_SECONDS)
+            except DoorError as error:
+                return replace(event, text=f"{event.text}\n[What came with this message could not be read. {error}]")
+            await attached.look_up_files(self._api, [message])
+            if not decoding.lacks_previews(message) and not attached.has_unfinished_files(message):
+                break
+        # Its words stay as they were first sent: an edit never changes a request.
+        added = [extra for extra in decoding.extras(message) if extra not in event.text]
+        added += [_NO_PREVIEW] if decoding.lacks_previews(message) else []
+        text = "\n".join([event.text, *added])
+        return replace(event, text=text, attachments=attached.attachments(message), is_partial=False)
 
     async def post(self, place: Place, message: Message, key: str, *, maybe_sent: bool) -> str:
         if not any(isinstance(part, Buttons) for part in message):  # a card shows all that it approves
@@ -87,14 +108,14 @@ class SlackDoor:
 
     async def permalink(self, channel: str, ts: str) -> str:
         arguments = {"channel": channel, "message_ts": ts.partition(",")[0]}
-        return str((await self._api.call("chat.getPermalink", arguments, patience=READ_SECONDS))["permalink"])
+        return str((await self._api.call("chat.getPermalink", arguments, timeout=READ_SECONDS))["permalink"])
 
     def working(self, event: Event) -> AbstractAsyncContextManager[Progress]:
         return self._signals.working(event)
 
     async def _pages(self, message: Message) -> list[Page]:
         named = [user for part in message if isinstance(part, People) and not part.ping for user in part.ids]
-        names = await self._directory.labels(named)
+        names = {user: profile.label for user, profile in (await self.directory.profiles(named)).items()}
         if sum(len(part.text) for part in message if not isinstance(part, Buttons)) <= _RENDER_INLINE:
             return paginate(message, names)
         return await anyio.to_thread.run_sync(paginate, message, names)
@@ -124,16 +145,12 @@ class SlackDoor:
         me = await self._api.me()
         root_then_newest = [*found[:1], *reversed(found)]
         people = (message["user"] for message in root_then_newest if message.get("user") not in (None, "", me.user))
-        labels = await self._directory.labels(people) | {me.user: me.name}
-        return [events.post(m, me, labels.get(m.get("user", "")) or _app_name(m)) for m in found]
+        profiles = await self.directory.profiles(people)
+        await attached.look_up_files(self._api, found)
+        return [events.post(message, me, profiles.get(message.get("user", ""))) for message in found]
 
 
 def _asker_may_approve(card: Message) -> bool:
     people = [part for part in card if isinstance(part, People)]
     called = {user for part in people if part.ping for user in part.ids}
     return any(user in called for part in people if not part.ping for user in part.ids)
-
-
-def _app_name(message: Json) -> str:
-    name = message.get("username") or (message.get("bot_profile") or {}).get("name") or "an app"
-    return f"{name} ({message['bot_id']})" if message.get("bot_id") else str(name)

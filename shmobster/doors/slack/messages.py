@@ -60,16 +60,24 @@ async def already_sent(api: Api, place: Place, key: str) -> dict[int, str]:
     return {int(mark.get("page", 0)): ts for mark, ts in marks if mark.get("key") == key}
 
 
-async def replies(api: Api, place: Place, after: str = "", before: str = "", patience: float = math.inf) -> list[Json]:
+async def replies(api: Api, place: Place, after: str = "", before: str = "", timeout: float = math.inf) -> list[Json]:
     arguments = {"channel": place.channel, "ts": place.thread, "oldest": after, "latest": before}
-    found = await _read(api, "conversations.replies", arguments, math.inf, patience)
+    found = await _read(api, "conversations.replies", arguments, math.inf, timeout)
     # Slack puts the root on every page, whatever `oldest` says.
     by_ts = {message["ts"]: message for message in found}
     return [message for ts, message in by_ts.items() if ts > after and (not before or ts < before)]
 
 
-async def history(api: Api, channel: str, limit: int, before: str = "", patience: float = math.inf) -> list[Json]:
-    found = await _read(api, "conversations.history", {"channel": channel, "latest": before}, limit, patience)
+async def one(api: Api, place: Place, ts: str, timeout: float) -> Json:
+    """One message of a thread, as it is now."""
+    nearby = await replies(api, place, f"{float(ts) - 1:.6f}", f"{float(ts) + 1:.6f}", timeout)
+    if found := next((message for message in nearby if message["ts"] == ts), None):
+        return found
+    raise DoorError("It has been deleted.")
+
+
+async def history(api: Api, channel: str, limit: int, before: str = "", timeout: float = math.inf) -> list[Json]:
+    found = await _read(api, "conversations.history", {"channel": channel, "latest": before}, limit, timeout)
     return found[:limit][::-1]
 
 
@@ -81,12 +89,12 @@ async def _has_replies(api: Api, place: Place) -> bool:
     return len(found) > 1
 
 
-async def _read(api: Api, method: str, arguments: Json, wanted: float, patience: float) -> list[Json]:
+async def _read(api: Api, method: str, arguments: Json, wanted: float, timeout: float) -> list[Json]:
     found: list[Json] = []
     cursor = None
     while cursor != "" and len(found) < wanted:
         paging = {"limit": min(_PAGE_SIZE, wanted - len(found)), "cursor": cursor, "include_all_metadata": "true"}
-        answer = await api.call(method, arguments | paging, patience=patience)
+        answer = await api.call(method, arguments | paging, timeout=timeout)
         found += answer["messages"]
         cursor = (answer.get("response_metadata") or {}).get("next_cursor") or ""
     return found

@@ -1,40 +1,126 @@
-"""People's names, for showing who someone is without pinging them."""
+"""Who people are: their names, whether they belong to the workspace, and who is in a user group."""
 
+import logging
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 import anyio
 
-from shmobster.doors.slack.api import Api
+from shmobster.conversation.incoming import Person, Place
+from shmobster.doors.slack.api import Api, Identity, RefusedError
+from shmobster.doors.slack.wire import Json, is_direct, is_group
 from shmobster.errors import DoorError
 
-_KEEP_SECONDS = 3_600
-_WAIT_SECONDS = 1
-_LOOKUPS_AT_ONCE = 20
+log = logging.getLogger(__name__)
+KEEP_SECONDS = 1_800  # for which what Slack said of someone is believed
+_RELIST_SECONDS = 1_500
+_MAX_LIST_PAGES, _LIST_PAGE = 15, 200
+_CHECK_SECONDS = 20  # for a look-up that decides what someone may do
+_NAME_SECONDS = 1
+_NAMES_AT_ONCE = 20
 _MAX_NAME = 60
 
 
-class Directory:
+@dataclass(frozen=True)
+class Profile:
+    """What Slack says of one user."""
+
+    label: str  # such as `Dana (U012ABCDEF)`, since anyone can take any name
+    is_outsider: bool
+    learned_at: float = 0.0
+
+
+class SlackDirectory:
+    """Remembers profiles, so that an answer seldom waits for one. It never remembers a group's members."""
+
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._labels: dict[str, str] = {}
-        self._stale_at = 0.0
+        self._profiles: dict[str, Profile] = {}
+        self._asking: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
 
-    async def labels(self, users: Iterable[str]) -> dict[str, str]:
-        """Such as `Dana (U012ABCDEF)`, since anyone can take any name. Just the id if the name is slow to come."""
-        if time.monotonic() > self._stale_at:
-            self._labels, self._stale_at = {}, time.monotonic() + _KEEP_SECONDS
+    async def is_outsider(self, person: Person) -> bool:
+        """Whether this is a guest, or someone from another company."""
+        if person.is_outsider or person.id.startswith("B"):  # an app with no user has no profile
+            return person.is_outsider
+        return (await self._profile(person.id)).is_outsider
+
+    async def members(self, listed: str) -> frozenset[str]:
+        """The people that an id in a policy stands for now."""
+        if not is_group(listed):
+            return frozenset([listed])
+        answer = await self._api.call("usergroups.users.list", {"usergroup": listed}, timeout=_CHECK_SECONDS)
+        return frozenset(answer.get("users") or ())
+
+    def is_private(self, place: Place) -> bool:
+        """Whether it is a DM."""
+        return is_direct(place.channel)
+
+    async def profiles(self, users: Iterable[str]) -> dict[str, Profile]:
+        """For showing people. Someone whose profile is slow to come is shown by id, and taken for an outsider."""
+
+        async def look_up(user: str) -> None:
+            with suppress(DoorError):
+                await self._profile(user)
+
         wanted = list(dict.fromkeys(users))
-        if unknown := [user for user in wanted if user not in self._labels]:
-            with anyio.move_on_after(_WAIT_SECONDS):
+        if unknown := [user for user in wanted if not self._fresh(user) and not is_group(user)]:
+            with anyio.move_on_after(_NAME_SECONDS):
                 async with anyio.create_task_group() as lookups:
-                    for user in unknown[:_LOOKUPS_AT_ONCE]:
-                        lookups.start_soon(self._look_up, user)
-        return {user: self._labels.get(user, user) for user in wanted}
+                    for user in unknown[:_NAMES_AT_ONCE]:
+                        lookups.start_soon(look_up, user)
+        return {user: self._profiles.get(user) or Profile(user, is_outsider=True) for user in wanted}
 
-    async def _look_up(self, user: str) -> None:
-        with suppress(DoorError):
-            found = (await self._api.attempt("users.info", {"user": user}))["user"]
-            name = (found.get("profile") or {}).get("display_name") or found.get("real_name") or found.get("name")
-            self._labels[user] = f"{name[:_MAX_NAME]} ({user})" if name else user
+    def learn(self, user: Json, me: Identity) -> Profile:
+        """Take in a user as Slack describes one."""
+        name = (user.get("profile") or {}).get("display_name") or user.get("real_name") or user.get("name")
+        label = f"{name[:_MAX_NAME]} ({user['id']})" if name else user["id"]
+        profile = self._profiles[user["id"]] = Profile(label, is_outside(user, me), time.monotonic())
+        return profile
+
+    async def keep_listed(self) -> None:
+        """Read the workspace's members ahead of need, again and again."""
+        while True:
+            try:
+                await self._list()
+            except DoorError as error:
+                log.info("People will be looked up one at a time: %s", error)
+            await anyio.sleep(_RELIST_SECONDS)
+
+    async def _list(self) -> None:
+        me, cursor = await self._api.me(), ""
+        for _ in range(_MAX_LIST_PAGES):
+            answer = await self._api.attempt("users.list", {"limit": _LIST_PAGE, "cursor": cursor})
+            for user in answer.get("members") or ():
+                self.learn(user, me)
+            if not (cursor := (answer.get("response_metadata") or {}).get("next_cursor") or ""):
+                return
+
+    def _fresh(self, user: str) -> Profile | None:
+        known = self._profiles.get(user)
+        return known if known and time.monotonic() - known.learned_at < KEEP_SECONDS else None
+
+    async def _profile(self, user: str) -> Profile:
+        # One look-up serves a burst from one person, whose messages then go on in their order.
+        async with self._asking.setdefault(user, anyio.Lock(fast_acquire=True)):
+            if known := self._fresh(user):
+                return known
+            try:
+                found = (await self._api.call("users.info", {"user": user}, timeout=_CHECK_SECONDS))["user"]
+            except RefusedError as error:
+                if error.code not in ("user_not_found", "user_not_visible"):
+                    raise
+                found = {"id": user, "is_stranger": True}
+            return self.learn(found | {"id": user}, await self._api.me())
+
+
+def is_outside(user: Json, me: Identity) -> bool:
+    """Whether a user is anything but a full member. On Enterprise Grid, the whole organisation is one company."""
+    if any(user.get(mark) for mark in ("is_restricted", "is_ultra_restricted", "is_stranger", "deleted")):
+        return True
+    organisation = (user.get("enterprise_user") or {}).get("enterprise_id") or user.get("enterprise_id")
+    if me.enterprise and me.enterprise in (organisation, user.get("team_id")):
+        return False
+    return bool(user.get("team_id", me.team) != me.team)

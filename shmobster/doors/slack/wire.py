@@ -1,4 +1,4 @@
-"""Slack's JSON, and the escapes in its text."""
+"""Slack's JSON, its kinds of id, and the escapes in its text."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -22,3 +22,13 @@ def escape(text: str) -> str:
 
 def unescape(text: str) -> str:
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
+def is_group(listed: str) -> bool:
+    """Whether the id is a user group's."""
+    return listed.startswith("S")
+
+
+def is_direct(channel: str) -> bool:
+    """Whether the id is a DM's."""
+    return channel.startswith("D")

@@ -1,6 +1,7 @@
 """The terminal as a door. It remembers this run's posts, as Slack would a thread's."""
 
 import itertools
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -8,14 +9,31 @@ from pathlib import Path
 from rich.console import Console
 
 from shmobster.conversation.door import Progress
-from shmobster.conversation.incoming import Attachment, Event, Place, Post
+from shmobster.conversation.incoming import Attachment, Event, Person, Place, Post
 from shmobster.conversation.message import Buttons, Footnote, Heading, Message, Text
 from shmobster.doors.terminal import view
 from shmobster.errors import DoorError
 
 
+class KeyboardDirectory:
+    """A terminal has one person at it, and no groups."""
+
+    async def is_outsider(self, person: Person) -> bool:
+        return False
+
+    async def members(self, listed: str) -> frozenset[str]:
+        return frozenset([listed])
+
+    def is_private(self, place: Place) -> bool:
+        return True
+
+
 class TerminalDoor:
+    """Prints what the bot says."""
+
     name = "terminal"
+    card_lines = 2_000
+    directory = KeyboardDirectory()
 
     def __init__(self, console: Console, files: Path) -> None:
         """`files` is where uploads are saved."""
@@ -39,8 +57,13 @@ class TerminalDoor:
     def record(self, place: Place, speaker: str, text: str, key: str = "") -> str:
         """Add a post to the thread, and return its ts. Only the bot's posts have a key."""
         ts = f"{next(self._serial):09d}"
-        self._posts.append((place, Post(ts, speaker, text, is_bot=bool(key), is_own=bool(key), key=key)))
+        self._posts.append(
+            (place, Post(ts, speaker, text, is_bot=bool(key), is_own=bool(key), key=key, at=time.time()))
+        )
         return ts
+
+    async def complete(self, event: Event) -> Event:
+        return event
 
     async def post(self, place: Place, message: Message, key: str, *, maybe_sent: bool) -> str:
         self.show(message)
