@@ -32,18 +32,28 @@ class Outbox:
 
     async def say(self, call: Call, message: Message, name: str = "reply") -> str:
         """Post in the call's thread, once for each `name`."""
-        return await self.send(call.place, message, f"{call.key}/{name}")
+        # The model knows its own turns, and is told the state of each request.
+        news = not (call.by_model or call.request_id)
+        return await self.send(call.place, message, f"{call.key}/{name}", news=news)
 
-    async def send(self, place: Place, message: Message, key: str) -> str:
-        """Post the message unless this key has been posted. Returns a reference for `update`."""
+    async def send(self, place: Place, message: Message, key: str, *, news: bool = True) -> str:
+        """Post the message unless this key has been posted. Returns a reference for `update`.
+
+        The model is shown the post with the rest of the thread only if it is `news`.
+        """
         async with self._sending.setdefault(key, anyio.Lock(fast_acquire=True)):
             earlier = self._store.query("SELECT reference FROM sent WHERE key = ?", key).fetchone()
             if earlier and earlier["reference"] is not None:
                 return str(earlier["reference"])
-            self._store.write("INSERT OR IGNORE INTO sent (key, at) VALUES (?, ?)", key, self._store.clock())
+            sql = "INSERT OR IGNORE INTO sent (key, at, news) VALUES (?, ?, ?)"
+            self._store.write(sql, key, self._store.clock(), news)
             reference = await self._door.post(place, self._clean(message), key, maybe_sent=earlier is not None)
             self._store.write("UPDATE sent SET reference = ? WHERE key = ?", reference, key)
             return reference
+
+    def is_news(self, post: Post) -> bool:
+        """Whether a post of the thread can tell the model anything that its transcript does not."""
+        return not post.key or bool(self._store.query("SELECT 1 FROM sent WHERE key = ? AND news", post.key).fetchone())
 
     async def send_unrecorded(self, place: Place, message: Message) -> None:
         """For news that must go out even when the store cannot be written."""

@@ -1,6 +1,8 @@
 """Files to and from Slack."""
 
+import io
 import json
+from typing import BinaryIO
 
 import aiohttp
 import anyio
@@ -15,7 +17,8 @@ from shmobster.errors import DoorError
 MAX_DOWNLOAD = 20_000_000
 _SLACK_DOMAINS = (".slack.com", ".slack-gov.com")
 _TRIES = 3
-_SECONDS = 20
+_SECONDS = 20  # of silence
+_WHOLE_SECONDS = 300
 
 
 async def upload(api: Api, place: Place, name: str, content: bytes) -> None:
@@ -43,13 +46,20 @@ async def upload(api: Api, place: Place, name: str, content: bytes) -> None:
 
 
 async def download(api: Api, attachment: Attachment) -> bytes:
-    """The errors' messages finish the sentence "I could not read NAME: …"."""
+    """The whole of a small file."""
+    content = io.BytesIO()
+    await save(api, attachment, content, MAX_DOWNLOAD)
+    return content.getvalue()
+
+
+async def save(api: Api, attachment: Attachment, into: BinaryIO, limit: int) -> None:
+    """Write a file out as it arrives. The errors' messages finish the sentence "I could not read NAME: …"."""
     if not _is_slacks(attachment.url, api.slack.api_url):
         raise DoorError("Slack does not hold it, or does not show it to apps")
     attempt = 1
     while True:
         try:
-            return await _fetch(api, attachment)
+            return await _fetch(api, attachment, into, limit)
         except (aiohttp.ClientError, OSError) as error:
             lasting = isinstance(error, aiohttp.ClientResponseError) and error.status < 500 and error.status != 429
             if lasting or attempt == _TRIES:
@@ -58,24 +68,24 @@ async def download(api: Api, attachment: Attachment) -> bytes:
         attempt += 1
 
 
-async def _fetch(api: Api, attachment: Attachment) -> bytes:
+async def _fetch(api: Api, attachment: Attachment, into: BinaryIO, limit: int) -> None:
+    into.seek(0)
+    into.truncate()
     # aiohttp drops the token on a redirect to another origin.
     async with api.session.get(
         attachment.url,
         headers={"Authorization": f"Bearer {api.client.token}"},
         proxy=proxy_for(attachment.url),
-        timeout=aiohttp.ClientTimeout(total=_SECONDS),
+        timeout=aiohttp.ClientTimeout(total=_WHOLE_SECONDS, connect=_SECONDS, sock_read=_SECONDS),
         raise_for_status=True,
     ) as response:
-        content = bytearray()
         async for chunk in response.content.iter_any():
-            content += chunk
-            if len(content) > MAX_DOWNLOAD:
-                raise DoorError(f"it is over {MAX_DOWNLOAD // 1_000_000} MB")
-    is_that_page = "html" in attachment.media_type and len(content) == attachment.size
+            if into.tell() + len(chunk) > limit:
+                raise DoorError(f"it is over the limit of {limit / 1e6:g} MB")
+            into.write(chunk)
+    is_that_page = "html" in attachment.media_type and into.tell() == attachment.size
     if response.content_type == "text/html" and not is_that_page:
         raise DoorError("Slack sent its login page instead. The app needs the files:read scope")
-    return bytes(content)
 
 
 def _is_slacks(address: str, api_url: str) -> bool:
