@@ -1,7 +1,7 @@
 """The one place that puts the bot together."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from importlib import import_module
 
 import anyio
@@ -59,6 +59,15 @@ async def assemble(settings: LiveSettings, store: Store, door: Door) -> AsyncIte
         finally:
             bot.turns.paused = True
             tasks.cancel_scope.cancel()
+
+
+def assemble_unconnected(settings: LiveSettings, store: Store) -> AbstractAsyncContextManager[Bot]:
+    """A bot that talks to nobody, for a subcommand that needs its features."""
+    from rich.console import Console
+
+    from shmobster.doors.terminal.door import TerminalDoor
+
+    return assemble(settings, store, TerminalDoor(Console(quiet=True), settings.home.state / "chat-files"))
 
 
 @asynccontextmanager

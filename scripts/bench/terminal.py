@@ -66,4 +66,4 @@ async def ledger_export_rows(team: Team, size: int) -> float:
 
 async def ledger_verify_rows(team: Team, size: int) -> float:
     inputs.fill_ledger(team.home, size)
-    return await timed(team, "ledger", "--verify", expect=b"intact", runs=1)
+    return await timed(team, "ledger", "--verify", expect=b"consistent", runs=1)

@@ -20,7 +20,10 @@ def chat(home: HomeOption = None, channel: ChannelOption = "terminal") -> None:
     from shmobster.app import open_bot
     from shmobster.cli.logs import log_to_file
     from shmobster.doors.terminal import chat as terminal
+    from shmobster.settings.fields import slack_spelling
 
-    settings = load_settings(home)
+    settings, channel = load_settings(home), slack_spelling(channel)
+    for problem in settings.problems:
+        typer.echo(problem, err=True)
     log_to_file(settings)
     raise typer.Exit(anyio.run(terminal.chat, settings, channel, open_bot))

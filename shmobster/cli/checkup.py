@@ -7,15 +7,12 @@ from collections.abc import AsyncIterator
 from contextlib import closing
 from pathlib import Path
 
-from rich.console import Console
-
-from shmobster.app import assemble
-from shmobster.doors.terminal.door import TerminalDoor
+from shmobster.app import assemble_unconnected
 from shmobster.errors import ShmobsterError
 from shmobster.gate.commands import CommandGate
 from shmobster.settings.home import shipped
 from shmobster.settings.live import LiveSettings
-from shmobster.store.database import Store
+from shmobster.store.database import Store, find_damage, made_marker
 from shmobster.waterfall.probe import probe_all
 
 
@@ -27,7 +24,7 @@ async def checkup(settings: LiveSettings) -> AsyncIterator[tuple[str, list[str]]
     yield "CommandGate", _gate(settings)
     # A store of its own, so that the checks can run beside a bot that is at work.
     with tempfile.TemporaryDirectory() as scratch, closing(Store(Path(scratch, "store"), settings.redactor)) as store:
-        async with assemble(settings, store, TerminalDoor(Console(quiet=True), Path(scratch))) as bot:
+        async with assemble_unconnected(settings, store) as bot:
             workspace, features = bot.services.workspace, bot.services.features
             unusable = await workspace.probe(config)
             results = [(check.subject, await check.problems()) for check in features.checks]
@@ -41,7 +38,7 @@ async def checkup(settings: LiveSettings) -> AsyncIterator[tuple[str, list[str]]
             yield subject, found
     yield "Slack", await _slack(settings)
     if not config.waterfall:
-        yield "Vendors", ["There is none. Export a key such as ANTHROPIC_API_KEY, and run `shmobster init`."]
+        yield "Vendors", ["None. Put a key such as ANTHROPIC_API_KEY in config/keys.env, then run `shmobster init`."]
     for name, problem in (await probe_all(config.waterfall, settings.redactor)).items():
         yield f"Vendor {name}", [problem] if problem else []
 
@@ -49,7 +46,7 @@ async def checkup(settings: LiveSettings) -> AsyncIterator[tuple[str, list[str]]
 def _permissions(settings: LiveSettings) -> list[str]:
     home = settings.home
     deciding = [home.root, home.config_file.parent, home.config_file, home.channels, *home.policy_files()]
-    private = [home.state, home.config_file.with_name("keys.env")]
+    private = [home.state, home.keys_file]
     private += [c.file for policy in settings.policies.values() for c in policy.credentials.values() if c.file]
     secrets = [*settings.config.secrets(), *(s for policy in settings.policies.values() for s in policy.secrets())]
     private += [path for path in deciding if path.is_file() and any(s.encode() in path.read_bytes() for s in secrets)]
@@ -71,9 +68,11 @@ def _mode(path: Path) -> int:
 
 def _store(settings: LiveSettings) -> list[str]:
     home = settings.home
-    if not home.store_file.exists():
+    if not home.store_file.exists() and not made_marker(home.store_file).exists():
         writable = os.access(home.state if home.state.exists() else home.root, os.W_OK)
         return [] if writable else [f"{home.state} cannot be written. Make this account its owner."]
+    if damage := find_damage(home.store_file):
+        return [damage]
     try:
         Store(home.store_file, settings.redactor).close()
     except ShmobsterError as error:

@@ -1,24 +1,27 @@
 """`shmobster init`."""
 
 import os
-import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, TypeVar
 from urllib.parse import quote
 
 import typer
+from pydantic import TypeAdapter, ValidationError
 
 from shmobster.errors import SettingsError
+from shmobster.settings.fields import ChannelId, UserId
+from shmobster.settings.generated import write_templates
 from shmobster.settings.home import Home, shipped
+from shmobster.settings.keys import load_keys
 from shmobster.settings.options import HomeOption
 from shmobster.settings.template import (
     SLACK_VARIABLES,
     ConfigText,
     add_channel,
     fill_config,
-    write_templates,
 )
 from shmobster.settings.usual_vendors import USUAL_VENDORS
 
@@ -32,13 +35,14 @@ def init(
     cwd: Annotated[Path | None, typer.Option(help="That channel's directory.")] = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="Ask nothing, and print only what changed.")] = False,
 ) -> None:
-    """Make a home, and walk through connecting Slack. Running it again fills in only what is blank."""
+    """Make a home, and walk through connecting Slack. Running it again fills in blanks and refreshes unedited files."""
     place = Home.find(home)
     if bool(channel) != bool(cwd):
         raise SettingsError("--channel and --cwd go together.")
     try:
-        if write_templates(place):
-            typer.echo(f"Made a home in {place.root}.")
+        for news in write_templates(place):
+            typer.echo(news)
+        load_keys(place)
         unconnected = ConfigText(place.config_file).is_blank("slack")
         if not quiet and unconnected and not all(map(os.environ.get, SLACK_VARIABLES)):
             typer.echo(_slack_steps(place))
@@ -86,10 +90,12 @@ def _directory(given: str | Path) -> Path:
 
 
 def _slack_id(text: str, kind: str) -> str:
-    if not re.fullmatch(r"[A-Z][A-Z0-9]+", text):
-        example = "U012ABCDEF" if kind == "member" else "C012ABCDEF"
-        raise SettingsError(f"{text!r} is not a Slack {kind} id. One looks like {example}.")
-    return text
+    with suppress(ValidationError):
+        checked: str = TypeAdapter(UserId if kind == "member" else ChannelId).validate_python(text)
+        if checked.isupper():
+            return checked
+    example = "U012ABCDEF" if kind == "member" else "C012ABCDEF"
+    raise SettingsError(f"{text!r} is not a Slack {kind} id. One looks like {example}.")
 
 
 def _slack_steps(home: Home) -> str:
@@ -102,18 +108,19 @@ To connect Slack:
   1. Open {link}, choose "From a manifest", and paste
      {home.root / "config" / "slack-manifest.yaml"}
   2. Under Basic Information, App-Level Tokens, make one with the scope connections:write.
-       export SLACK_APP_TOKEN=xapp-...
   3. Under Install App, install it and copy the Bot User OAuth Token.
-       export SLACK_BOT_TOKEN=xoxb-...
-  4. Run `shmobster init` again."""
+  4. Put both in {home.keys_file}:
+       SLACK_APP_TOKEN=xapp-...
+       SLACK_BOT_TOKEN=xoxb-...
+  5. Run `shmobster init` again."""
 
 
 def _next_steps(home: Home, *, added_channel: bool) -> str:
     config = ConfigText(home.config_file)
     steps = []
     if config.is_blank("waterfall"):
-        keys = ", ".join(USUAL_VENDORS)
-        steps.append(f"Add a model: export one of {keys}, or start Ollama, and run `shmobster init` again.")
+        keys = f"one of {', '.join(USUAL_VENDORS)} in {home.keys_file}"
+        steps.append(f"Add a model: put {keys}, or start Ollama, and run `shmobster init` again.")
     if config.is_blank("trusted_users"):
         steps.append("Say who may approve: shmobster init --trust U012ABCDEF")
     if not added_channel:

@@ -43,6 +43,7 @@ def ledger(
     as_json: Annotated[bool, typer.Option("--json", help="Export as JSON.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Export as CSV.")] = False,
     verify: Annotated[bool, typer.Option("--verify", help="Check the hash chain.")] = False,
+    head: Annotated[str | None, typer.Option(help="With --verify: a head that the bot posted, as ROW:HASH.")] = None,
 ) -> None:
     """Show, export or verify the record of every decision and run."""
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # so that `| head` ends it quietly
@@ -54,9 +55,8 @@ def ledger(
         raise StoreError(f"There is no ledger at {path}: no bot has run in this home yet.")
     with closing(Store(path, Redactor())) as store:
         book = Ledger(store)
-        if verify:
-            count, last = book.verify()
-            typer.echo(f"The ledger is intact: {count:,} rows. Last hash: {last or 'none'}")
+        if verify or head:
+            typer.echo(_verified(book, head))
         elif as_json or as_csv:
             with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as out:
                 (_write_json if as_json else _write_csv)(book.select(where, limit), out)
@@ -64,6 +64,21 @@ def ledger(
             _write_table(list(book.select(where, limit or TABLE_ROWS)))
             if health := review_health(store, channel):
                 typer.echo("\n".join(["", *map(reveal_hidden, health)]))
+
+
+def _verified(ledger: Ledger, head: str | None) -> str:
+    given = re.fullmatch(r"(\d{1,18}):([0-9a-f]{32,64})", (head or "").strip("`. ").lower())
+    if head and not given:
+        raise SettingsError("--head takes ROW:HASH, as the bot posted it to the operator.")
+    count, last = ledger.verify()
+    facts = f"{count:,} rows. Last hash: {last or 'none'}"
+    if given is None:
+        return (
+            f"The ledger is consistent: {facts}\n"
+            "An emptied or rebuilt ledger would be too. To rule that out, add --head with one that the bot posted."
+        )
+    ledger.require_head(int(given[1]), given[2])
+    return f"The ledger is intact up to row {int(given[1]):,}, and consistent after it: {facts}"
 
 
 def _moment(text: str | None) -> float | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from anyio.abc import TaskGroup
 
 from shmobster.call import Call
-from shmobster.conversation.incoming import Event
+from shmobster.conversation.incoming import Event, Place
 from shmobster.core.action import ActionKind
 from shmobster.core.approvals.approvals import Approvals
 from shmobster.core.command_check import CommandCheck
@@ -74,6 +74,8 @@ class Feature:
     holds: list[Callable[[Call], str]] = field(default_factory=list)
     # Given the answer when a turn has ended, perhaps twice after a crash.
     after_turn: list[Callable[[Event, Call, str], Awaitable[None]]] = field(default_factory=list)
+    # Given a person's id and the threads that they spoke in, each erases what its feature keeps of them.
+    erasers: list[Callable[[str, list[Place]], Awaitable[None]]] = field(default_factory=list)
 
     def include(self, other: "Feature") -> None:
         """Add all of another feature's entries."""

@@ -65,14 +65,17 @@ class Outbox:
     async def whisper(self, place: Place, user: str, message: Message) -> None:
         await self._door.whisper(place, user, self._clean(message))
 
-    async def tell_operator(self, text: str) -> None:
-        """Log a fault, and post it to the operator's channel or to the first trusted user."""
+    async def tell_operator(self, text: str, key: str = "") -> None:
+        """Log some news, and post it to the operator's channel or to the first trusted user. With a key, only once."""
+        if key and self._store.query("SELECT 1 FROM sent WHERE key = ? AND reference NOT NULL", key).fetchone():
+            return
         log.warning(text)
         config = self._settings.config
         if channel := config.operator_channel or next(iter(config.trusted_users), None):
             shown = self._conceal(text.replace(f"{self._settings.home.root}/", ""), self._settings.policy(channel))
             try:
-                await self.send_unrecorded(Place(channel), [Text(shown)])
+                place, message = Place(channel), [Text(shown)]
+                await (self.send(place, message, key) if key else self.send_unrecorded(place, message))
             except DoorError as error:
                 log.warning("The operator could not be told: %s", error)
 

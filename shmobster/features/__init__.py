@@ -11,4 +11,5 @@ FEATURES = (
     "skills",
     "memory",
     "delegate",
+    "records",
 )

@@ -1,41 +1,18 @@
-"""Makes a home from the shipped templates. It fills in only what is still blank, so it is safe to run again."""
+"""Fills in what is still blank in a home's config, and adds a channel. Every other byte stays as it was saved."""
 
 import json
-import os
 import re
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import yaml
 
 from shmobster.errors import SettingsError
-from shmobster.settings.home import Home, shipped
+from shmobster.settings.generated import create
+from shmobster.settings.home import Home
 from shmobster.settings.usual_vendors import found_vendors
 
 SLACK_VARIABLES = ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN")
-_SAMPLE = {
-    "README.md": "# Sample workspace\n\nTry `$ cat orders.csv`, which runs at once, then `$ touch x`, which waits.\n",
-    "orders.csv": "id,item,total\n1,tea,4.50\n2,scones,7.25\n3,jam,3.10\n",
-}
-
-
-def write_templates(home: Home) -> bool:
-    """False if there is a home already. Then nothing is written, so a file that was deleted stays deleted."""
-    if home.config_file.exists():
-        return False
-    home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for name, text in _SAMPLE.items():
-        _create(home.root / "workspace" / name, text)
-    for folder in ("spine", "channels", "config"):
-        for source in sorted(path for path in shipped(folder).rglob("*") if path.is_file()):
-            text = source.read_text("utf-8")
-            if source.suffix == ".service":
-                path = os.pathsep.join(os.get_exec_path())
-                for name, value in {"PYTHON": sys.executable, "HOME": home.root, "PATH": path}.items():
-                    text = text.replace(f"@{name}@", str(value).replace("%", "%%"))
-            _create(home.root / folder / source.relative_to(shipped(folder)), text)
-    return True
 
 
 class ConfigText:
@@ -96,7 +73,7 @@ def add_channel(home: Home, channel: str, cwd: Path) -> Path:
     if holder := next((p for p in home.policy_files() if p == path or mentions.search(_as_saved(p)[0])), None):
         raise SettingsError(f"Channel {channel} already has a policy. Edit {holder}.")
     schema = "# yaml-language-server: $schema=../config/channel.schema.json"
-    _create(path, f"{schema}\nid: {channel}\ncwd: {json.dumps(str(cwd), ensure_ascii=False)}\n")
+    create(path, f"{schema}\nid: {channel}\ncwd: {json.dumps(str(cwd), ensure_ascii=False)}\n")
     return path
 
 
@@ -112,10 +89,3 @@ def _as_saved(path: Path) -> tuple[str, str]:
 
 def _not_yaml(path: Path) -> SettingsError:
     return SettingsError(f"{path} cannot be read as YAML. `shmobster doctor` says what to correct.")
-
-
-def _create(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if not path.exists():
-        path.touch(mode=0o600)
-        path.write_text(text, "utf-8")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from shmobster.call import Call
 from shmobster.errors import StoreError
 from shmobster.store.database import Store
 
+_HEAD_DIGITS = 32
 COLUMNS = ("seq", "at", "channel", "thread", "user", "event", "kind", "request", "origin", "what", "outcome", "hash")
 
 
@@ -37,6 +39,7 @@ class LedgerEvent(StrEnum):
     RETIRED = "retired"
     REMEMBERED = "remembered"
     FORGOT = "forgot"
+    RESTORED = "restored"
 
 
 class Status(StrEnum):
@@ -61,6 +64,18 @@ class Filter:
     text: str | None = None
 
 
+@dataclass(frozen=True)
+class Head:
+    """A row whose hash vouches for itself and all before it."""
+
+    seq: int
+    hash: str
+    at: float
+
+    def __str__(self) -> str:
+        return f"{self.seq}:{self.hash[:_HEAD_DIGITS]}"
+
+
 def link(previous: str, fields: Sequence[object]) -> str:
     return hashlib.sha256(json.dumps([previous, *fields]).encode()).hexdigest()
 
@@ -81,6 +96,19 @@ class Ledger:
             fields = (seq + 1, float(store.clock()), *clean)
             sql = f"INSERT INTO ledger VALUES ({'?, ' * len(fields)}?, ?)"
             store.query(sql, *fields, link(previous, fields), status.value if status else "")
+
+    def head(self, before: float = math.inf) -> Head | None:
+        """The newest row, or the newest that was written before a time."""
+        row = self._store.query("SELECT seq, hash, at FROM ledger WHERE at < ? ORDER BY seq DESC LIMIT 1", before)
+        return next((Head(*found) for found in row), None)
+
+    def require_head(self, seq: int, start_of_hash: str) -> None:
+        """Raises StoreError unless the ledger has a row with this number and hash."""
+        row = self._store.query("SELECT hash FROM ledger WHERE seq = ?", seq).fetchone()
+        if row is None:
+            raise StoreError(f"The ledger is broken: it ends before row {seq}, so rows were removed.")
+        if not row["hash"].startswith(start_of_hash):
+            raise StoreError(f"The ledger is broken: row {seq} is not the one in that head, so it was rewritten.")
 
     def verify(self) -> tuple[int, str]:
         """Follow the whole chain. Returns the number of rows and the last hash."""

@@ -1,8 +1,10 @@
+import hashlib
 import json
 import os
 import pty
 import runpy
 import subprocess
+import sys
 
 import jsonschema
 import pytest
@@ -91,6 +93,32 @@ def test_at_a_keyboard_a_wrong_answer_is_asked_for_again(tmp_path):
     assert (settings.config.trusted_users, settings.policies["C1"].cwd) == (("U1", "U2"), tmp_path / "workspace")
     assert all(why in done.stdout for why in ("not a Slack member id", "not a Slack channel id", "not a directory"))
     assert "Give a channel a directory" not in done.stdout
+
+
+def test_it_makes_a_private_keys_file_and_reads_it(tmp_path):
+    home = Home(tmp_path)
+    init(tmp_path)
+    assert home.keys_file.stat().st_mode & 0o077 == 0
+    home.keys_file.write_text("OPENAI_API_KEY=key-one-0001\n")
+    assert "OPENAI_API_KEY" in init(tmp_path, "--quiet").stdout
+    done = subprocess.run([*SHMOBSTER, "classify", "ls", "--channel", "terminal", "--home", tmp_path], env=BARE)
+    assert done.returncode == 0
+
+
+def test_a_new_install_refreshes_only_what_nobody_edited_or_deleted(tmp_path):
+    init(tmp_path)
+    record, unit = tmp_path / "config/.generated.json", tmp_path / "config/shmobster.service"
+    older = hashlib.sha256(b"An older text.").hexdigest()
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"spine/SOUL.md": older, "spine/RUNBOOKS.md": older}))
+    (tmp_path / "spine/SOUL.md").write_text("An older text.")
+    (tmp_path / "spine/RUNBOOKS.md").write_text("An older text, edited.")
+    (tmp_path / "config/slack-manifest.yaml").unlink()
+    current = unit.read_text().replace('"PATH=', '"PATH=/opt/mine:')
+    unit.write_text(current.replace(sys.executable, "/gone/bin/python"))
+    assert init(tmp_path, "--quiet").stdout == "Refreshed spine/SOUL.md.\nRefreshed config/shmobster.service.\n"
+    assert (tmp_path / "spine/SOUL.md").read_text() == (shipped("spine") / "SOUL.md").read_text()
+    assert (tmp_path / "spine/RUNBOOKS.md").read_text() == "An older text, edited."
+    assert unit.read_text() == current and not (tmp_path / "config/slack-manifest.yaml").exists()
 
 
 def test_the_shipped_schemas_match_the_models():

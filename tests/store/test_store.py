@@ -49,7 +49,7 @@ def ledger(path, *arguments):
 def test_the_ledger_refuses_edits_and_verification_finds_forced_ones(store, path, edit):
     with pytest.raises(StoreError, match="append-only"):
         store.write(edit)
-    assert "intact: 3 rows" in ledger(path, "--verify").stdout
+    assert "consistent: 3 rows" in ledger(path, "--verify").stdout
     for statement in ("DROP TRIGGER ledger_no_update", "DROP TRIGGER ledger_no_delete", edit):
         store.write(statement)
     done = ledger(path, "--verify")

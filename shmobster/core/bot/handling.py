@@ -11,7 +11,7 @@ from shmobster.conversation.incoming import Event, Kind
 from shmobster.conversation.message import Text
 from shmobster.core.approvals.decisions import NotYoursError
 from shmobster.core.feature import Services
-from shmobster.errors import DoorError, SettingsError, ShmobsterError, StoreUnavailableError, first_cause
+from shmobster.errors import DoorError, SettingsError, ShmobsterError, StoreError, StoreUnavailableError, first_cause
 from shmobster.store.inbox import Inbox
 
 log = logging.getLogger(__name__)
@@ -56,6 +56,8 @@ async def _explaining_failures(event: Event, handler: Handler, call: Call, servi
     try:
         if services.settings.is_closed(event.place.channel):
             raise SettingsError(_CLOSED)
+        if event.place.channel not in services.settings.policies and not event.person.at_keyboard:
+            services.tasks.start_soon(_report_first_use, event, services)
         await handler(event, call)
     except Exception as raised:
         error = first_cause(raised)
@@ -69,3 +71,16 @@ async def _explaining_failures(event: Event, handler: Handler, call: Call, servi
                 await services.outbox.whisper(event.place, event.person.id, message)
             elif event.kind is not Kind.OVERHEARD:
                 await services.outbox.say(call, message, "failure")
+
+
+async def _report_first_use(event: Event, services: Services) -> None:
+    channel = event.place.channel
+    news = (
+        f"{event.person.id} is using me in {channel}, which has no policy file, so it gets an empty directory and the "
+        f"limits in `defaults`. To set it up, run: shmobster init --channel {channel} --cwd DIRECTORY"
+    )
+    # A policy that names its channel, as in `id: ops`, is never matched.
+    if named := [name for name in services.settings.policies if name != "terminal" and not name.isupper()]:
+        news += f"\nThese policies have no Slack id, so only `shmobster chat` uses them: {', '.join(named)}."
+    with suppress(StoreError):
+        await services.outbox.tell_operator(news, key=f"no-policy:{channel}")

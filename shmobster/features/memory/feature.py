@@ -16,7 +16,7 @@ from shmobster.core.labels import labelled
 from shmobster.core.tool import Arguments, Tool
 from shmobster.core.verb import Verb, VerbCall
 from shmobster.errors import ActionError, DoorError
-from shmobster.features.memory.notes import MemoryServices, Note, Notes
+from shmobster.features.memory.notes import MemoryServices, Note, Notes, erase_notes_of
 from shmobster.features.memory.threads import Threads
 from shmobster.store.database import Store
 from shmobster.store.inbox import Inbox
@@ -162,5 +162,6 @@ def build(services: Services) -> Feature:
             ),
         ],
         references=[partial(_recalled, own)],
+        erasers=[partial(erase_notes_of, services.store)],
         after_turn=[partial(_remember_turn, services.store)],
     )

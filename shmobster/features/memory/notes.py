@@ -4,7 +4,7 @@ import sqlite3
 from dataclasses import dataclass
 
 from shmobster.call import Call
-from shmobster.conversation.incoming import Person
+from shmobster.conversation.incoming import Person, Place
 from shmobster.core.ids import new_id
 from shmobster.core.outbox import Outbox
 from shmobster.errors import ActionError
@@ -37,6 +37,14 @@ class Note:
     at: float
     text: str
     trusted: bool  # its author was trusted then, and still is
+
+
+async def erase_notes_of(store: Store, author: str, _threads: list[Place]) -> None:
+    """Delete all of one person's notes, in every channel, with their copies."""
+    for row in store.query("SELECT * FROM notes WHERE author = ? AND text IS NOT NULL", author).fetchall():
+        await erase_quotes(store, row["channel"], row["text"], since=row["at"], source=row["key"])
+        store.write("UPDATE notes SET text = NULL, pairs = NULL, forgotten_in = 'erase' WHERE id = ?", row["id"])
+    await erase_remains(store)
 
 
 class Notes:

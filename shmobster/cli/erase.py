@@ -1,0 +1,35 @@
+"""`shmobster erase`."""
+
+import re
+from typing import Annotated
+
+import typer
+
+from shmobster.errors import StoreError
+from shmobster.settings.options import HomeOption, load_settings
+
+
+def erase(
+    person: Annotated[str, typer.Argument(help="A member's id, such as U012ABCDEF.")], home: HomeOption = None
+) -> None:
+    """Erase one person's notes, and the transcripts that hold their messages. The ledger stays."""
+    from contextlib import closing
+
+    import anyio
+
+    from shmobster.app import assemble_unconnected
+    from shmobster.core.erasing import erase_person
+    from shmobster.store.database import Store
+
+    if not re.fullmatch(r"[UW][A-Z0-9_]{6,}|\w+:\S{3,}", person):
+        raise typer.BadParameter(f"{person!r} is not a member's id. One looks like U012ABCDEF")
+    settings = load_settings(home)
+    if not settings.home.store_file.exists():
+        raise StoreError(f"There is no store at {settings.home.store_file}: no bot has run in this home yet.")
+
+    async def run() -> int:
+        with closing(Store(settings.home.store_file, settings.redactor)) as store:
+            async with assemble_unconnected(settings, store) as bot:
+                return await erase_person(store, bot.services.features, person)
+
+    typer.echo(f"Erased the notes of {person}, and the transcripts of {anyio.run(run):,} threads.")

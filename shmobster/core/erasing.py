@@ -1,0 +1,26 @@
+"""Erases one person's messages and notes from the store."""
+
+from shmobster.conversation.incoming import Place
+from shmobster.core.feature import Feature
+from shmobster.store.database import Store
+
+
+async def erase_person(store: Store, features: Feature, person: str) -> int:
+    """Returns the number of threads whose transcripts were deleted.
+
+    A whole transcript goes, since the bot's answers and summaries repeat what the person said.
+    """
+    rows = store.query(
+        "SELECT DISTINCT channel, thread FROM turns WHERE asker = ?1 "
+        "OR id IN (SELECT turn FROM transcript WHERE instr(entry, ?1))",
+        person,
+    )
+    threads = [Place(*row) for row in rows.fetchall()]
+    with store.transaction(durable=True):
+        for place in threads:
+            store.query("DELETE FROM turns WHERE channel = ? AND thread = ?", place.channel, place.thread)
+        store.query("UPDATE events SET event = NULL WHERE json_extract(event, '$.person.id') = ?", person)
+    for erase in features.erasers:
+        await erase(person, threads)
+    store.query("PRAGMA wal_checkpoint(TRUNCATE)")
+    return len(threads)
