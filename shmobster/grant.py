@@ -25,3 +25,12 @@ class Grant:
     aws_keys: bool = False  # holds that profile's real keys, which only an approver can hand over
     isolated: bool = False  # holds real credentials that nobody approved: no dotfile or /proc may help to show them
     pushes: tuple[RefUpdate, ...] | None = None  # all that it may push, writable or not. None: the card named none
+    draft: bool = False  # what it may change is the thread's draft, which is made if there is none
+
+    @property
+    def stays_in_draft(self) -> bool:
+        """Whether nothing but the thread's draft can be the worse for it."""
+        return self.draft and not (self.network or self.credentials or self.aws)
+
+
+IN_DRAFT = Grant(writable=True, git_config=True, registries=True, draft=True)

@@ -15,9 +15,9 @@ from shmobster.gate.inventory import inventories
 from shmobster.gate.scope.installs import installed_links, installs
 from shmobster.gate.scope.reach import Reach, git_locations
 from shmobster.gate.scripts import named_scripts
-from shmobster.gate.verdict import Decision, Verdict
+from shmobster.gate.verdict import Decision, Drafting, Verdict
 from shmobster.gate.yolt import Yolt
-from shmobster.grant import Grant
+from shmobster.grant import IN_DRAFT, Grant
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
 from shmobster.shell.analysis import Analysis
@@ -42,6 +42,7 @@ class _Case:
     facts: Facts
     trusted: bool  # whether the asker is
     needs: Needs
+    drafting: Drafting
 
     @property
     def is_read(self) -> bool:
@@ -76,13 +77,19 @@ class CommandGate:
         return named_scripts(command, self._steps(command, policy), self._read(command))
 
     def judge(
-        self, command: str, policy: Policy, asker: Person, facts: Facts = NO_FACTS, needs: Needs = "nothing"
+        self,
+        command: str,
+        policy: Policy,
+        asker: Person,
+        facts: Facts = NO_FACTS,
+        needs: Needs = "nothing",
+        drafting: Drafting = Drafting.NO,
     ) -> Verdict:
         if reason := self._unfit(command, policy):
             return Verdict(Decision.REFUSE, reason)
         steps = self._steps(command, policy)
         reach = Reach(command, steps, self._config, policy, facts)
-        case = _Case(self._read(command), steps, reach, policy, facts, self._config.trusts(asker), needs)
+        case = _Case(self._read(command), steps, reach, policy, facts, self._config.trusts(asker), needs, drafting)
         if reason := reach.refusal():
             return Verdict(Decision.REFUSE, reason)
         if policy.mode == "read-only" and not case.is_read:
@@ -90,7 +97,9 @@ class CommandGate:
         verdict = _run_or_park(case)
         if verdict.decision is Decision.RUN and self.yolt and (reason := self.yolt.objection(command)):
             verdict = _parked(case, reason, writable=policy.mode != "read-only")
-        if self._config.sandbox == "none":
+        if verdict.changes and drafting in (Drafting.ASKS, Drafting.RUNS):
+            verdict = replace(verdict, grant=replace(verdict.grant, draft=True))
+        if not self._config.confined:
             reason = verdict.reason if verdict.decision is Decision.PARK else "every command waits here"
             verdict = _parked(case, f"{reason}; there is no sandbox, so it would run unconfined")
             return replace(verdict, places=reach.places)
@@ -129,10 +138,17 @@ def _run_or_park(case: _Case) -> Verdict:
     )
     if case.is_read:
         release, grant = reading.reason, replace(grant, network=bool(online or held.names))
+    elif case.drafting.needs_no_card and not held.names and _needs_only_registries(case):
+        return _in_draft(case, Decision.RUN, "it changes only this thread's draft")
     elif rules and not changes:
         release = f"this channel allows `{rules[0].text}`"
         registries = any(installs(step) for step, pattern in covered if pattern)
         grant = replace(grant, writable=True, network=True, registries=registries)
+    elif case.drafting is Drafting.ASKS and not held.names and _needs_only_registries(case):
+        return _in_draft(case, Decision.PARK, changes[0].call.reason if rules else reading.reason)
+    elif case.drafting.needs_no_card and (online or held.names):
+        what = f"{online[-1].name} needs the network" if online else f"it needs {held.names[0]}"
+        return _parked(case, f"{what}, which a draft does not give")
     elif policy.mode != "free":
         return _parked(case, changes[0].call.reason if rules else reading.reason)
     elif online or held.names:
@@ -145,7 +161,22 @@ def _run_or_park(case: _Case) -> Verdict:
     return Verdict(Decision.RUN, release, grant, changes=not case.is_read)
 
 
-def _holds(case: _Case, uncovered: list[Step]) -> Iterator[str | None]:
+def _needs_only_registries(case: _Case) -> bool:
+    online, aimed = case.reach.online, zip(case.steps, case.reach.by_step, strict=True)
+    return all(installs(step) and not targets for step, targets in aimed if step in online)
+
+
+def _in_draft(case: _Case, decision: Decision, reason: str) -> Verdict:
+    """The verdict on a change that a draft can hold. No `allow` pattern adds the network to it."""
+    if case.needs != "nothing":
+        return _parked(case, f"it asks for {'the network' if case.needs == 'network' else 'credentials'}")
+    if hold := next(filter(None, _holds(case, case.steps, own_git=True)), None):
+        parked = _parked(case, hold)
+        return replace(parked, grant=replace(parked.grant, draft=True, registries=True))
+    return Verdict(decision, reason, IN_DRAFT)
+
+
+def _holds(case: _Case, uncovered: list[Step], *, own_git: bool = False) -> Iterator[str | None]:
     """Reasons to ask a person even so. An `allow` pattern answers only some of them."""
     yield from (f"{_spelled(step)} reveals a secret" for step in case.steps if step.call.reveals_secrets)
     if not case.trusted:
@@ -153,7 +184,7 @@ def _holds(case: _Case, uncovered: list[Step]) -> Iterator[str | None]:
             yield f"{what} describes the machine, and the asker is not a trusted user"
     yield from map(case.reach.doubt, uncovered)
     yield from map(case.reach.detour, case.steps)
-    if writes_git_config(case.steps, case.reading):
+    if not own_git and writes_git_config(case.steps, case.reading):
         yield "it changes git's config or hooks"
 
 

@@ -24,13 +24,20 @@ def describe_grant(config: Config, policy: Policy, grant: Grant) -> str:
         return f"UNCONFINED: no sandbox. It can read, change and reach all that the bot's account can. {credentials}"
     places = [*(_places(policy) if grant.network else ()), *(["the package registries"] if grant.registries else ())]
     files = "can change" if grant.writable else "can only read"
-    return f"It {files} this channel's directory. Network: {', '.join(places) or 'none'}. {credentials}"
+    where = "this thread's draft" if grant.draft else "this channel's directory"
+    return f"It {files} {where}. Network: {', '.join(places) or 'none'}. {credentials}"
 
 
 def _who_is_asked(config: Config, policy: Policy) -> Iterator[str]:
     yield "Commands that are proved to be reads run at once, in a read-only sandbox."
     if policy.mode == "read-only":
         yield "This channel is read-only: any other command, and any file edit, is refused with no card."
+    elif policy.mode == "draft":
+        yield (
+            "Draft mode: other commands and file edits also run at once, in the thread's draft, a private copy of "
+            "/workspace that its first change makes. One that is known to need credentials or more of the network "
+            "than the package registries, or asks for them, waits for approval."
+        )
     elif policy.mode == "free":
         yield (
             "Free mode: other commands and file edits also run at once and may change /workspace, with no network "
@@ -41,7 +48,15 @@ def _who_is_asked(config: Config, policy: Policy) -> Iterator[str]:
         yield "Any other command, and any file edit, waits for approval" + (
             ", unless it is allowed below." if patterns(policy.allow) or policy.allow_edits else "."
         )
+    if policy.mode == "gated":
+        yield (
+            "`start_branch` needs no card and gives the thread a draft, a private copy of /workspace. An approver can "
+            "allow all of a draft's changes with one click, so start there for any task of several changes."
+        )
     if policy.mode != "read-only":
+        yield "Work leaves a draft only by a card that shows its diff. A draft keeps its /tmp and $HOME."
+        if policy.setup:
+            yield f"A new draft already holds what this made: `{policy.setup}`."
         if allowed := [pattern.text for pattern in patterns(policy.allow)]:
             yield (
                 f"These commands need no card, and may use this channel's network: {_listed(allowed)}. That does not "

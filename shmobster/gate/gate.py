@@ -1,6 +1,7 @@
 """The one place that turns an intent and a channel's policy into a verdict."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
 
 from shmobster.call import Call
@@ -8,8 +9,8 @@ from shmobster.errors import SettingsError
 from shmobster.gate import intents
 from shmobster.gate.commands import CommandGate
 from shmobster.gate.facts import Questions
-from shmobster.gate.verdict import Decision, Verdict
-from shmobster.grant import Grant
+from shmobster.gate.verdict import Decision, Drafting, Verdict
+from shmobster.grant import IN_DRAFT, Grant
 from shmobster.settings.config import Config
 from shmobster.settings.patterns import matcher
 from shmobster.shell.analysis import Analysis
@@ -20,7 +21,9 @@ _GIT_FOLDERS = {".git", ".githooks", ".husky"}
 class Gate:
     """Decides whether an action runs, waits or is refused. Nothing else applies a policy's `mode`."""
 
-    def __init__(self) -> None:
+    def __init__(self, draft_is_allowed: Callable[[Call], bool | None] = lambda _call: None) -> None:
+        """`draft_is_allowed` tells whether an approver let the thread's draft run, or None if it has no draft."""
+        self._draft_is_allowed = draft_is_allowed
         self._loaded: tuple[Config, CommandGate] | None = None
         self.problem = ""  # why the newest rules are not in force
 
@@ -47,11 +50,22 @@ class Gate:
         """The files that an approval of the command is bound to."""
         return self.commands(call.config).scripts(analysis.command, call.policy)
 
+    def drafting(self, call: Call) -> Drafting:
+        """Where the thread's changes go."""
+        mode, allowed = call.policy.mode, self._draft_is_allowed(call)
+        if not call.config.confined:
+            return Drafting.NO
+        if allowed is None:
+            return Drafting.STARTS if mode == "draft" else Drafting.NO
+        return Drafting.RUNS if allowed or mode in ("draft", "free") else Drafting.ASKS
+
     def decide(self, call: Call, intent: intents.Intent) -> Verdict:
         """The verdict on an intent, under the call's policy."""
         match intent:
             case intents.Command(analysis, facts, needs):
-                return self.commands(call.config).judge(analysis.command, call.policy, call.asker, facts, needs)
+                return self.commands(call.config).judge(
+                    analysis.command, call.policy, call.asker, facts, needs, self.drafting(call)
+                )
             case intents.FileRead(path):
                 judged = self.decide(call, intents.Command(self.analyse(call, f"cat -- {shlex.quote(path)}")))
                 return Verdict(judged.decision, judged.reason, changes=False)
@@ -60,9 +74,11 @@ class Gate:
             case _ if call.policy.mode == "read-only":
                 return Verdict(Decision.REFUSE, "this channel is read-only")
             case intents.FileEdit(name):
-                return _edit(call, name)
-            case intents.Branching():
-                return _branching(call)
+                return _edit(call, name, self.drafting(call))
+            case intents.DraftWork() if not call.config.confined:
+                return Verdict(Decision.REFUSE, "a draft needs the sandbox, and the config says `sandbox: none`")
+            case intents.DraftWork():
+                return Verdict(Decision.RUN, "it changes only this thread's draft", IN_DRAFT)
             case intents.TestRun(None):
                 return Verdict(Decision.RUN, "the policy names this command")
             case intents.TestRun(Analysis() as analysis):
@@ -73,11 +89,13 @@ class Gate:
         raise AssertionError(intent)
 
 
-def _edit(call: Call, name: str) -> Verdict:
-    policy, grant = call.policy, Grant(writable=True)
+def _edit(call: Call, name: str, drafting: Drafting) -> Verdict:
+    policy, grant = call.policy, Grant(writable=True, draft=drafting is not Drafting.NO)
+    if drafting.needs_no_card:
+        return Verdict(Decision.RUN, "it changes only this thread's draft", replace(grant, git_config=True))
     if _GIT_FOLDERS & set(name.casefold().split("/")):
         return Verdict(Decision.PARK, f"git can run what {name} holds", replace(grant, git_config=True))
-    if call.config.sandbox == "none":
+    if not call.config.confined:
         return Verdict(Decision.PARK, "there is no sandbox, so every change waits", grant)
     if policy.mode == "free":
         return Verdict(Decision.RUN, "this channel's mode is free", grant)
@@ -86,10 +104,3 @@ def _edit(call: Call, name: str) -> Verdict:
     if matcher(policy.allow_edits, anchored=True)(name):
         return Verdict(Decision.RUN, f"allow_edits covers {name}", grant)
     return Verdict(Decision.PARK, f"it changes {name}", grant)
-
-
-def _branching(call: Call) -> Verdict:
-    grant = Grant(writable=True)
-    if call.config.sandbox != "none" and (call.policy.mode == "free" or call.policy.allow_edits):
-        return Verdict(Decision.RUN, "this channel allows edits", grant)
-    return Verdict(Decision.PARK, "it adds a branch and a worktree to the repository", grant)

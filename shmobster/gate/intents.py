@@ -32,8 +32,8 @@ class FileEdit:
 
 
 @dataclass(frozen=True)
-class Branching:
-    """Give a thread a branch of its own."""
+class DraftWork:
+    """Make or drop the thread's own draft."""
 
 
 @dataclass(frozen=True)
@@ -58,4 +58,4 @@ class Administration:
     reason: str
 
 
-Intent = Command | FileRead | FileEdit | Branching | TestRun | RealChange | Administration
+Intent = Command | FileRead | FileEdit | DraftWork | TestRun | RealChange | Administration

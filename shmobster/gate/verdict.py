@@ -1,7 +1,7 @@
 """The gate's answer, for every kind of action."""
 
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 
 from shmobster.grant import Grant
 
@@ -12,6 +12,20 @@ class Decision(IntEnum):
     RUN = 0
     PARK = 1
     REFUSE = 2
+
+
+class Drafting(Enum):
+    """Where a thread's changes go."""
+
+    NO = auto()  # to the channel's directory
+    ASKS = auto()  # to its draft, where each waits as it would in the directory
+    RUNS = auto()  # to its draft, with no card
+    STARTS = auto()  # likewise, but the first one has yet to make the draft
+
+    @property
+    def needs_no_card(self) -> bool:
+        """Whether a change that stays in the draft runs at once."""
+        return self in (Drafting.RUNS, Drafting.STARTS)
 
 
 @dataclass(frozen=True)

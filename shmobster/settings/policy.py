@@ -71,7 +71,8 @@ class ChannelSettings(Model):
     job_timeout: float = Field(default=14_400, gt=0, description="Seconds that a background job may last.")
     memory_mb: int = Field(default=4096, ge=64, description="Memory that a command may use.")
     max_processes: int = Field(default=512, ge=8, description="Processes that a command may have at once.")
-    mode: Literal["gated", "read-only", "free"] = "gated"
+    mode: Literal["gated", "draft", "read-only", "free"] = "gated"
+    setup: str = Field(default="", description="The command that builds the project's environment for drafts.")
     allow: Many[str] = Field(default=(), description="Commands that need no card here.")
     allow_edits: Many[Inside] = Field(default=(), description="Files that the edit tools change with no card.")
     approvers: Many[UserId] = Field(default=(), description="People who may also approve, in this channel only.")

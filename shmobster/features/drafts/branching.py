@@ -42,7 +42,7 @@ class StartBranch(Action[BranchServices]):
             raise ActionError("this channel's directory is not a git repository with a commit")
         check_ref(self.name)
         check_ref(start)
-        verdict = services.gate.decide(call, intents.Branching())
+        verdict = services.gate.decide(call, intents.DraftWork())
         shown = Text(f"Work on branch {self.name} (if new, from {start}) in a git worktree of this thread's own.")
         return Assessment(replace(self, start=start), verdict, (shown,))
 
