@@ -17,6 +17,10 @@ class StoreUnavailableError(StoreError):
     """The disk is full, failing or locked. The same write may work later."""
 
 
+class StoreBusyError(StoreUnavailableError):
+    """Another program is writing to the store."""
+
+
 class SandboxError(ShmobsterError):
     """A command could not be confined, so it did not run."""
 

@@ -14,3 +14,8 @@ def spell(digits: Sequence[int]) -> str:
 
 def new_id() -> str:
     return spell([secrets.randbelow(len(ALPHABET)) for _ in range(LENGTH - 1)])
+
+
+def is_id(word: str) -> bool:
+    """Whether the word is spelled as an id is, with the right check character."""
+    return len(word) == LENGTH and set(word) <= set(ALPHABET) and spell([*map(ALPHABET.index, word[:-1])]) == word

@@ -56,6 +56,7 @@ class Questions:
 class Facts:
     checkouts: Mapping[GitLocation, Checkout] = field(default_factory=dict)
     real_paths: Mapping[str, str] = field(default_factory=dict)
+    has_jobs: bool = False  # a background job is running in the thread, and may be serving on the loopback
 
 
 NO_FACTS = Facts()

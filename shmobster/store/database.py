@@ -7,16 +7,20 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from shmobster.errors import StoreError, StoreUnavailableError
+import anyio
+
+from shmobster.errors import StoreBusyError, StoreError, StoreUnavailableError
 from shmobster.redaction import Redactor
 
+T = TypeVar("T")
 Clock = Callable[[], float]
 MIGRATIONS = Path(__file__).with_name("migrations")
 _PASSING = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_READONLY")
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _MEND = "Run `shmobster restore BACKUP`, or `shmobster restore --empty` to start with no records."
+_LOCK_WAIT, _RETRY_SECONDS = 0.05, 0.1  # on the event loop: a wait for a lock, and the time between tries
 _HEADROOM = 2**20  # bytes: with less free, one small write may work and the next fail
 
 
@@ -43,6 +47,7 @@ class Store:
     def __init__(self, path: Path, redactor: Redactor, clock: Clock = time.time) -> None:
         self.redactor, self.clock, self.path = redactor, clock, path
         self.damage = ""
+        self._next_wait = 0.0
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # An empty store in its place would forget which changes have run.
@@ -64,12 +69,14 @@ class Store:
     def query(self, sql: str, *values: Any) -> sqlite3.Cursor:
         """Run a statement with its values as they are: for reading, or for values that are already redacted."""
         try:
-            return self._db.execute(sql, values)
+            return self._execute(sql, values)
         except sqlite3.Error as error:
             name = getattr(error, "sqlite_errorname", "")
             if name.startswith(_DAMAGED):
                 self.damage = f"The store is damaged: {error}. {_MEND}"
                 raise StoreUnavailableError(self.damage) from error
+            if name.startswith("SQLITE_BUSY"):
+                raise StoreBusyError("The store is locked by another program.") from error
             passing = name.startswith(_PASSING)
             raise (StoreUnavailableError if passing else StoreError)(f"The store failed: {error}.") from error
 
@@ -78,7 +85,20 @@ class Store:
         clean = self.redactor.tree(values)
         return self.query(sql, *(json.dumps(v) if isinstance(v, dict | list) else v for v in clean))
 
+    def leave_waiting_to_callers(self) -> None:
+        """From now on a lock raises StoreBusyError almost at once, where SQLite would hold up the event loop."""
+        self._db.execute("PRAGMA busy_timeout = 0")
+
+    async def when_possible(self, write: Callable[[], T]) -> T:
+        """Make a write that must not be lost, such as a result, as soon as the store takes it."""
+        while True:
+            try:
+                return write()
+            except StoreUnavailableError:
+                await anyio.sleep(_RETRY_SECONDS)
+
     def takes_writes(self) -> bool:
+        """Whether a write would work now."""
         try:
             self._require_sound()
             version = self.query("PRAGMA user_version").fetchone()[0]
@@ -104,6 +124,20 @@ class Store:
             self._db.rollback()
             if durable:
                 self.query("PRAGMA synchronous = NORMAL")
+
+    def _execute(self, sql: str, values: tuple[Any, ...]) -> sqlite3.Cursor:
+        """Outwait another program's short write. While a long one lasts, wait for it only once a second."""
+        started = time.monotonic()
+        while True:
+            try:
+                return self._db.execute(sql, values)
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or started < self._next_wait:
+                    raise
+                if time.monotonic() - started > _LOCK_WAIT:
+                    self._next_wait = time.monotonic() + 1
+                    raise
+                time.sleep(0.002)
 
     def _files(self) -> list[int]:
         """Which files the store's names lead to. SQLite goes on writing to one that was deleted."""

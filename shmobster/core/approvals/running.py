@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import anyio
 
@@ -57,12 +58,12 @@ class Runner:
                     outcome = await self._run_item(
                         item, request, replace(call.within(index), chosen=request.chosen_for(item))
                     )
-                self._close(item, outcome, request, call)
+                await self.store.when_possible(partial(self._close, item, outcome, request, call))
         except anyio.get_cancelled_exc_class():
             self.mark_stopped(request, current)
             raise
         request.state = State.FINISHED
-        self.requests.save(request)
+        await self.store.when_possible(partial(self.requests.save, request))
 
     def mark_stopped(self, request: Request, current: Call) -> None:
         """Give each unfinished item the outcome of having been stopped."""
@@ -70,6 +71,7 @@ class Runner:
         for item in request.items:
             if item.outcome is None:
                 self._close(item, _STOPPED if item.started else _NOT_STARTED, request, request.call(current))
+        self.requests.save(request)
 
     def _close(self, item: Item, outcome: Outcome, request: Request, call: Call) -> None:
         item.outcome = outcome

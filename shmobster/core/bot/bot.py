@@ -18,7 +18,7 @@ from shmobster.core.bot.turns import TurnQueue
 from shmobster.core.feature import Listener, Services
 from shmobster.core.verb import VerbCall, find_verb
 from shmobster.core.work import Work
-from shmobster.errors import DoorError, StoreError
+from shmobster.errors import DoorError, StoreBusyError, StoreError
 from shmobster.store.inbox import Inbox
 
 log = logging.getLogger(__name__)
@@ -60,6 +60,8 @@ class Bot:
             return
         try:
             self._admit(event)
+        except StoreBusyError:  # the door tries again
+            raise
         except StoreError as error:
             log.error("Could not store %s. %s", event.key, error)
             if self._recording:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from http import HTTPStatus
 
+import anyio
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.request.async_request import AsyncBoltRequest
@@ -14,9 +15,10 @@ from shmobster.conversation.incoming import Event
 from shmobster.doors.slack import events
 from shmobster.doors.slack.api import Api
 from shmobster.doors.slack.wire import Json
-from shmobster.errors import StoreError
+from shmobster.errors import StoreBusyError, StoreError
 
 log = logging.getLogger(__name__)
+_PATIENCE = 2.5  # seconds; Slack waits 3 for an acknowledgement
 
 
 class Listeners:
@@ -52,12 +54,22 @@ class Listeners:
 
     async def _message(self, event: Json) -> None:
         if found := events.message_event(event, await self._api.me()):
-            self._accept(found)
+            await self._hand_in(found)
 
     async def _click(self, ack: AsyncAck, body: Json) -> None:
         if found := events.click_event(body):
-            self._accept(found)
+            await self._hand_in(found)
         await ack()
+
+    async def _hand_in(self, event: Event) -> None:
+        deadline = anyio.current_time() + _PATIENCE
+        while True:
+            try:
+                return self._accept(event)
+            except StoreBusyError:
+                if anyio.current_time() > deadline:
+                    raise
+            await anyio.sleep(0.05)
 
     async def _failed(self, error: Exception) -> BoltResponse:
         if isinstance(error, StoreError):

@@ -44,6 +44,7 @@ async def _answer(api: Api, link: Link, settings: LiveSettings, store: Store, op
     from shmobster.doors.slack.door import open_door
     from shmobster.doors.slack.listeners import Listeners
 
+    store.leave_waiting_to_callers()
     async with open_door(api) as door, open_bot(settings, store, door) as bot, anyio.create_task_group() as tasks:
         link.attach(bot, Listeners(api, bot.accept).handle)
         tasks.start_soon(bot.services.waterfall.warm)

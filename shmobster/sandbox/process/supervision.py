@@ -24,7 +24,7 @@ TIMED_OUT = 124
 _TICK, _SHORTEST_TICK = 0.04, 0.002
 _SETTLED_SECONDS = 0.5  # a command that has run so long is worth a process that finds its System V memory
 _STARTS_A_SECOND = 10_000  # about the most processes that a loop can start
-_TAIL_LINES, _TAIL_CHARACTERS = 12, 1500
+_TAIL_CHARACTERS = 8000
 # Unconfined, nothing else would end the command if the bot were killed.
 _DIE_WITH_THE_BOT = "( { read -ru $1; kill -9 0; } </dev/null >/dev/null 2>&1 & )"
 
@@ -111,7 +111,7 @@ class Supervision:
             return ""
         lines = (await off_loop(self._job.policy.id, clean, text, size=len(text)))[unsafe:][-_TAIL_CHARACTERS:]
         shown = [line.rstrip("\r").rpartition("\r")[2] for line in lines.rstrip().split("\n")]
-        return "\n".join(shown[-_TAIL_LINES:])
+        return "\n".join(shown)
 
     def _start_measuring(self) -> None:
         self._measuring = asyncio.create_task(self._measure())
