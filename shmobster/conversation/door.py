@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
-from typing import Protocol
+from typing import BinaryIO, Protocol
 
 from shmobster.conversation.incoming import Attachment, Event, Person, Place, Post
 from shmobster.conversation.message import Message
@@ -48,6 +48,9 @@ class Door(Protocol):
     async def upload(self, place: Place, name: str, content: bytes) -> None: ...
 
     async def download(self, attachment: Attachment) -> bytes: ...
+
+    async def save(self, attachment: Attachment, into: BinaryIO, limit: int) -> None:
+        """Write the file out as it arrives. One of over `limit` bytes is refused."""
 
     async def thread(self, place: Place, after: str = "", before: str = "") -> list[Post]:
         """The thread's posts later than `after` and earlier than `before`, oldest first."""

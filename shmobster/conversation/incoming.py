@@ -20,6 +20,7 @@ class Person:
     is_bot: bool = False
     at_keyboard: bool = False  # at this machine's terminal, and so trusted
     is_outsider: bool = False  # a guest, or from another company. For an asker it is settled before any work begins
+    app_ids: tuple[str, ...] = ()  # for a bot: the other ids that it goes by, such as its app's
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import replace
+from typing import BinaryIO
 
 import anyio
 
@@ -99,6 +100,9 @@ class SlackDoor:
 
     async def download(self, attachment: Attachment) -> bytes:
         return await files.download(self._api, attachment)
+
+    async def save(self, attachment: Attachment, into: BinaryIO, limit: int) -> None:
+        await files.save(self._api, attachment, into, limit)
 
     async def thread(self, place: Place, after: str = "", before: str = "") -> list[Post]:
         return await self._posts(await messages.replies(self._api, place, after, before, READ_SECONDS))

@@ -99,11 +99,10 @@ def _is_own(message: Json, me: Identity) -> bool:
 def _author(message: Json, me: Identity) -> Person | None:
     """None for the bot's own message, or nobody's."""
     author = message.get("user") or message.get("bot_id")
-    return (
-        Person(author, is_from_app(message), is_outsider=_is_foreign(message, me))
-        if author and not _is_own(message, me)
-        else None
-    )
+    if not author or _is_own(message, me):
+        return None
+    app_ids = tuple(filter(None, [message.get("bot_id"), message.get("app_id")]))
+    return Person(author, is_from_app(message), is_outsider=_is_foreign(message, me), app_ids=app_ids)
 
 
 def _is_foreign(message: Json, me: Identity) -> bool:

@@ -11,6 +11,7 @@ from yarl import URL
 from shmobster.conversation.incoming import Attachment, Place
 from shmobster.doors.slack import messages
 from shmobster.doors.slack.api import FIRST_PAUSE, Api, proxy_for
+from shmobster.doors.slack.attached import CANVAS
 from shmobster.doors.slack.wire import Json
 from shmobster.errors import DoorError
 
@@ -83,7 +84,10 @@ async def _fetch(api: Api, attachment: Attachment, into: BinaryIO, limit: int) -
             if into.tell() + len(chunk) > limit:
                 raise DoorError(f"it is over the limit of {limit / 1e6:g} MB")
             into.write(chunk)
-    is_that_page = "html" in attachment.media_type and into.tell() == attachment.size
+    if attachment.media_type == CANVAS:  # its stated size is not its page's
+        is_that_page = "redir" not in response.url.query
+    else:
+        is_that_page = "html" in attachment.media_type and into.tell() == attachment.size
     if response.content_type == "text/html" and not is_that_page:
         raise DoorError("Slack sent its login page instead. The app needs the files:read scope")
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from rich.console import Console
 
@@ -94,6 +95,9 @@ class TerminalDoor:
 
     async def download(self, attachment: Attachment) -> bytes:
         raise DoorError("the terminal has no attachments")
+
+    async def save(self, attachment: Attachment, into: BinaryIO, limit: int) -> None:
+        into.write(await self.download(attachment))
 
     async def thread(self, place: Place, after: str = "", before: str = "") -> list[Post]:
         posts = (post for where, post in self._posts if where == place)
