@@ -10,6 +10,7 @@ from shmobster.conversation.incoming import Event, Place
 from shmobster.core.action import ActionKind
 from shmobster.core.approvals.approvals import Approvals
 from shmobster.core.command_check import CommandCheck
+from shmobster.core.command_host import CommandHost
 from shmobster.core.outbox import Outbox
 from shmobster.core.tool import Tool
 from shmobster.core.verb import Verb
@@ -64,6 +65,9 @@ class Feature:
     checks: list[Check] = field(default_factory=list)
     listeners: list[Listener] = field(default_factory=list)
     command_checks: list[CommandCheck] = field(default_factory=list)
+    command_hosts: list[CommandHost] = field(default_factory=list)  # exactly one feature has one
+    # Each gives a line about a channel, for `status`.
+    status: list[Callable[[str], str]] = field(default_factory=list)
     # Each may alter the jobs of a thread: where they start, and what they see.
     job_filters: list[JobFilter] = field(default_factory=list)
     # Awaited before a thread's files are changed. One may refuse, by raising ActionError.

@@ -2,6 +2,7 @@
 
 FEATURES = (
     "commands",
+    "jobs",
     "files",
     "drafts",
     "policy_edit",

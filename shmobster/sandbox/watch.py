@@ -12,7 +12,7 @@ async def _nothing() -> str:
 class Watch:
     """The caller makes one, and the back end keeps it up to date. All its text is redacted."""
 
-    on_wait: Callable[[], None] = lambda: None  # called if the job cannot start at once
+    on_wait: Callable[[], object] = lambda: None  # called if the job cannot start at once
     waits_for: str = ""  # why it has not started, while that is so
     has_begun: bool = False
     tail: Callable[[], Awaitable[str]] = _nothing  # the last lines that it printed

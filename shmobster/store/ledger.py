@@ -32,6 +32,7 @@ class LedgerEvent(StrEnum):
     WITHDRAWN = "withdrawn"
     PREVIEWED = "previewed"
     STOPPED = "stopped"
+    JOB_ENDED = "job ended"  # a background job, whose start has a row of `ran`
     VETTED = "vetted"
     VERIFIED = "verified"
     LOADED = "loaded"

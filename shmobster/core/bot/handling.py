@@ -11,7 +11,15 @@ from shmobster.conversation.incoming import Event, Kind
 from shmobster.conversation.message import Text
 from shmobster.core.approvals.decisions import NotYoursError
 from shmobster.core.feature import Services
-from shmobster.errors import DoorError, SettingsError, ShmobsterError, StoreError, StoreUnavailableError, first_cause
+from shmobster.errors import (
+    DoorError,
+    SettingsError,
+    ShmobsterError,
+    StoreBusyError,
+    StoreError,
+    StoreUnavailableError,
+    first_cause,
+)
 from shmobster.store.inbox import Inbox
 
 log = logging.getLogger(__name__)
@@ -40,7 +48,8 @@ async def handle_event(event: Event, handler: Handler, services: Services, inbox
             inbox.finish(event)
             return
         except StoreUnavailableError as error:
-            if not told and not handled and event.kind is not Kind.OVERHEARD:
+            is_brief = isinstance(error, StoreBusyError)  # the work only goes on a little later
+            if not told and not is_brief and not handled and event.kind is not Kind.OVERHEARD:
                 told = True
                 log.error("Paused %s. %s", event.key, error)
                 with suppress(DoorError):

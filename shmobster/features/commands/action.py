@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from shmobster.call import Call
 from shmobster.conversation.message import Code, Message, Part, Text
 from shmobster.core.action import Action, Assessment, Outcome
 from shmobster.core.command_check import CommandCheck
+from shmobster.core.command_host import CommandHost
 from shmobster.core.options import Option
 from shmobster.core.probes import Pin, find_facts, pin
 from shmobster.errors import SandboxError
@@ -28,6 +30,9 @@ _RAN_WITH_LESS = (
     "With no card, it had {lacked} and could not write git's config or hooks. "
     "If that is why it failed, run it again with `needs` set, and it will wait for approval."
 )
+_IN_THE_BACKGROUND = (
+    "It runs in the background, for up to {minutes:g} min. Commands in this thread can reach its ports."
+)
 _NOT_SHOWN = (
     "Nothing was really changed. The rehearsal had no network or credentials, so it cannot show remote effects, "
     "and a command that needs them may act differently for real. Changes outside /workspace are not listed."
@@ -41,6 +46,7 @@ class CommandServices:
     gate: Gate
     workspace: Workspace
     checks: Sequence[CommandCheck]
+    hosts: Sequence[CommandHost]  # one, once every feature is built
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,7 @@ class Shell(Action[CommandServices]):
 
     command: str
     needs: Needs = "nothing"
+    background: bool = False
     # As they were when it was assessed:
     start: str = ""
     pins: tuple[Pin, ...] = ()
@@ -88,6 +95,7 @@ class Shell(Action[CommandServices]):
             f"It starts in {action.start}." if action.start != WORKSPACE else "",
             f"It is aimed at {', '.join(verdict.places)}." if verdict.places else "",
             describe_grant(call.config, call.policy, verdict.grant),
+            _IN_THE_BACKGROUND.format(minutes=round(call.policy.job_timeout / 60, 1)) if self.background else "",
         ]
         shown = (Code(action.summary, "bash"), Text(" ".join(filter(None, facts))), *evidence)
         return Assessment(action, verdict, shown, options=tuple(options))
@@ -115,7 +123,11 @@ class Shell(Action[CommandServices]):
         return grant
 
     async def perform(self, call: Call, services: CommandServices, grant: Grant) -> Outcome:
-        job, analysis = self._job(call, services, grant), services.gate.analyse(call, self.command)
+        job = replace(self._job(call, services, grant), background=self.background)
+        return await services.hosts[0].run(call, job, partial(self._run, call, services))
+
+    async def _run(self, call: Call, services: CommandServices, job: Job) -> Outcome:
+        grant, analysis = job.grant, services.gate.analyse(call, self.command)
         async with AsyncExitStack() as stack:
             for check in services.checks:
                 job = await stack.enter_async_context(check.running(call, analysis, self.kept.get(check.name), job))
@@ -147,6 +159,7 @@ class Shell(Action[CommandServices]):
     async def _judge(self, analysis: Analysis, call: Call, services: CommandServices) -> Verdict:
         gate, workspace = services.gate, services.workspace
         facts = await find_facts(gate.questions(call, analysis), workspace, workspace.job(call))
+        facts = replace(facts, has_jobs=services.hosts[0].has_jobs(call.place))
         return gate.decide(call, intents.Command(analysis, facts, self.needs))
 
 

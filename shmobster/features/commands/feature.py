@@ -21,6 +21,11 @@ class RunShellArguments(Arguments):
         description="Usually leave this out. Set it when the command would otherwise run without the network or the "
         "credentials that it needs; it then waits for approval. `credentials` includes the network.",
     )
+    background: Annotated[bool, BeforeValidator(lambda value: value or False)] = Field(
+        default=False,
+        description="For a long build, a dev server or a followed log; `&` and nohup do not outlive a command. The "
+        "result comes in a new turn. Meanwhile later commands reach its ports on localhost.",
+    )
 
 
 async def run(said: VerbCall) -> None:
@@ -28,8 +33,15 @@ async def run(said: VerbCall) -> None:
 
 
 def build(services: Services) -> Feature:
+    features = services.features
     return Feature(
-        tools=[Tool.of("run_shell", RunShellArguments, lambda given, _: Shell(given.command, given.needs))],
+        tools=[
+            Tool.of(
+                "run_shell", RunShellArguments, lambda given, _: Shell(given.command, given.needs, given.background)
+            )
+        ],
         verbs=[Verb("$ COMMAND", "send a command straight to the gate", r"\$\s+(\S.*)", run, verbatim=True)],
-        actions=kinds(CommandServices(services.gate, services.workspace, services.features.command_checks), Shell),
+        actions=kinds(
+            CommandServices(services.gate, services.workspace, features.command_checks, features.command_hosts), Shell
+        ),
     )

@@ -1,0 +1,1 @@
+"""Commands under way: background jobs, `jobs` and `stop ID`."""
