@@ -83,13 +83,14 @@ def _decide(command: str, channel: str, user: str, home: Path | None) -> None:
 
     settings = load_settings(home)
     gate, policy = CommandGate(settings.config), settings.policy(channel)
-    questions = gate.questions(command, policy)
+    analysis = gate.analyse(command, policy)
+    questions = gate.questions(analysis, policy)
 
     async def look() -> Facts:
         async with Sandbox(settings.home, settings.redactor).open() as sandbox:
             return await find_facts(questions, Workspace(sandbox), Job("", settings.config, policy))
 
-    verdict = gate.judge(command, policy, Person(user), anyio.run(look) if questions else NO_FACTS)
+    verdict = gate.judge(analysis, policy, Person(user), anyio.run(look) if questions else NO_FACTS)
     _say(verdict.decision.name, verdict.reason)
     if verdict.decision.name != "REFUSE":
         grant = verdict.grant
@@ -101,7 +102,7 @@ def _decide(command: str, channel: str, user: str, home: Path | None) -> None:
     for note in verdict.notes:
         typer.echo(f"  note:        {note}")
     typer.echo("\nFrom the text alone:")
-    _explain(gate.classifier.classify(command))
+    _explain(analysis.classification)
 
 
 def _say(label: str, text: str, indent: int = 0) -> None:

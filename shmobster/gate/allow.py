@@ -9,17 +9,18 @@ from functools import lru_cache
 
 from shmobster.shell.classification import Classification, Effect, Invocation, Word
 
-_UNSEEN_WRAPPERS = frozenset({"timeout", "time", "nice", "command", "env"})  # they start their command as it is
-
 
 @dataclass(frozen=True)
 class Pattern:
+    """One entry of `allow`."""
+
     text: str
     words: tuple[str, ...]  # assignments first, as in a command
 
     def covers(self, call: Invocation) -> bool:
+        """Whether the call's assignments and words fit the pattern."""
         assignments = [Word(f"{name}={value.text}", value.literal) for name, value in call.env]
-        if not _UNSEEN_WRAPPERS.issuperset(call.wrappers) or len(assignments) != self._assignments:
+        if len(assignments) != self._assignments:
             return False
         given, wanted = (*assignments, Word(call.program), *call.args), self.words
         if wanted[-1] == "*":
@@ -46,11 +47,13 @@ def allowing(reading: Classification, texts: tuple[str, ...]) -> Sequence[Patter
     if not texts or not reading.understood or reading.shell_effect is not Effect.READ or reading.redirects:
         return [None] * len(reading.calls)
     found: list[Pattern | None] = []
+    transparent = {call.program for call in reading.calls if call.is_("transparent")}
     for index, call in enumerate(reading.calls):
         # `uv run pytest *` covers the pytest that it spells out; `find *` covers nothing that find starts.
         outer = found[-1] if call.wrappers and index and reading.calls[index - 1].is_wrapper else None
         spelled = outer if outer and call.program in outer.words else None
-        found.append(spelled or next((pattern for pattern in patterns(texts) if pattern.covers(call)), None))
+        candidates = patterns(texts) if transparent.issuperset(call.wrappers) else ()
+        found.append(spelled or next((pattern for pattern in candidates if pattern.covers(call)), None))
     return found
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Literal
 
 from shmobster.conversation.incoming import Person
@@ -14,7 +14,7 @@ from shmobster.gate.git_config import writes_git_config
 from shmobster.gate.inventory import inventories
 from shmobster.gate.scope.installs import installed_links, installs
 from shmobster.gate.scope.reach import Reach, git_locations
-from shmobster.gate.scripts import named_scripts
+from shmobster.gate.secret_reads import secret_reads
 from shmobster.gate.verdict import Decision, Drafting, Verdict
 from shmobster.gate.yolt import Yolt
 from shmobster.grant import IN_DRAFT, Grant
@@ -23,7 +23,7 @@ from shmobster.settings.policy import Policy
 from shmobster.shell.analysis import Analysis
 from shmobster.shell.classification import Classification, Effect
 from shmobster.shell.classify import Classifier
-from shmobster.shell.steps import Step, best_reading, steps_of
+from shmobster.shell.steps import Step, steps_of
 
 Needs = Literal["nothing", "network", "credentials"]  # what the asker says that a command needs
 MAX_BYTES = 100_000  # Linux takes 128 KiB in one argument
@@ -56,46 +56,44 @@ class CommandGate:
         self._config = config
         self.classifier = Classifier(config.rules)
         self.yolt = Yolt(config.yolt) if config.yolt else None
-        self._read = lru_cache(maxsize=32)(partial(best_reading, classify=self.classifier.classify))
+        self._classify = lru_cache(maxsize=32)(self.classifier.classify)
 
     def analyse(self, command: str, policy: Policy) -> Analysis:
         """Read a command. One that is past the size limit is not parsed."""
         if len(command) > MAX_BYTES:
             return Analysis(command, Classification(Effect.UNKNOWN, "it is too long", understood=False), [])
-        return Analysis(command, self._read(command), self._steps(command, policy))
+        classification = self._classify(command)
+        return Analysis(command, classification, steps_of(classification, policy.env))
 
-    def questions(self, command: str, policy: Policy) -> Questions:
+    def questions(self, analysis: Analysis, policy: Policy) -> Questions:
         """What `judge` needs to know about the directory. For most commands, nothing."""
-        if self._unfit(command, policy):
+        if _unfit(analysis):
             return Questions()
-        steps = self._steps(command, policy)
+        steps = analysis.steps
         links = [link for step in steps for link in installed_links(step)] if policy.mode == "free" else []
-        return Questions(git_locations(steps), (*paths_to_resolve(steps, self._read(command), policy), *links))
-
-    def scripts(self, command: str, policy: Policy) -> tuple[str, ...]:
-        """The files that an approval of this command is bound to."""
-        return named_scripts(command, self._steps(command, policy), self._read(command))
+        return Questions(git_locations(steps), (*paths_to_resolve(steps, analysis.classification, policy), *links))
 
     def judge(
         self,
-        command: str,
+        analysis: Analysis,
         policy: Policy,
         asker: Person,
         facts: Facts = NO_FACTS,
         needs: Needs = "nothing",
         drafting: Drafting = Drafting.NO,
     ) -> Verdict:
-        if reason := self._unfit(command, policy):
+        """The verdict on a command, given the answers to its `questions`."""
+        if reason := _unfit(analysis):
             return Verdict(Decision.REFUSE, reason)
-        steps = self._steps(command, policy)
-        reach = Reach(command, steps, self._config, policy, facts)
-        case = _Case(self._read(command), steps, reach, policy, facts, self._config.trusts(asker), needs, drafting)
+        steps = analysis.steps
+        reach = Reach(analysis, self._config, policy, facts)
+        case = _Case(analysis.classification, steps, reach, policy, facts, self._config.trusts(asker), needs, drafting)
         if reason := reach.refusal():
             return Verdict(Decision.REFUSE, reason)
         if policy.mode == "read-only" and not case.is_read:
             return Verdict(Decision.REFUSE, f"this channel is read-only, and {case.reading.reason}")
         verdict = _run_or_park(case)
-        if verdict.decision is Decision.RUN and self.yolt and (reason := self.yolt.objection(command)):
+        if verdict.decision is Decision.RUN and self.yolt and (reason := self.yolt.objection(analysis.command)):
             verdict = _parked(case, reason, writable=policy.mode != "read-only")
         if verdict.changes and drafting in (Drafting.ASKS, Drafting.RUNS):
             verdict = replace(verdict, grant=replace(verdict.grant, draft=True))
@@ -103,26 +101,25 @@ class CommandGate:
             reason = verdict.reason if verdict.decision is Decision.PARK else "every command waits here"
             verdict = _parked(case, f"{reason}; there is no sandbox, so it would run unconfined")
             return replace(verdict, places=reach.places)
-        return replace(verdict, notes=tuple(caveats(command, steps, case.reading)), places=reach.places)
+        return replace(verdict, notes=tuple(caveats(steps, case.reading)), places=reach.places)
 
-    def _steps(self, command: str, policy: Policy) -> list[Step]:
-        return steps_of(command, self._read(command), policy.env)
 
-    def _unfit(self, command: str, policy: Policy) -> str | None:
-        if not command.strip():
-            return "the command is empty"
-        if len(command) > MAX_BYTES or len(command.encode(errors="replace")) > MAX_BYTES:
-            return f"the command is longer than {MAX_BYTES:,} bytes. Put long text in a file with the edit tools"
-        if "\0" in command:
-            return "the command holds a NUL character, which no shell can take"
-        reading = self._read(command)
-        if reading.over_limit:
-            return reading.reason
-        if len(reading.calls) > MAX_CALLS:
-            return f"the command starts more than {MAX_CALLS} programs. Split it up"
-        if len(git_locations(self._steps(command, policy))) > MAX_GIT_LOCATIONS:
-            return f"the command may work in more than {MAX_GIT_LOCATIONS} repositories. Split it up"
-        return None
+def _unfit(analysis: Analysis) -> str | None:
+    """Why the command cannot be judged at all."""
+    command, classification = analysis.command, analysis.classification
+    if not command.strip():
+        return "the command is empty"
+    if len(command) > MAX_BYTES or len(command.encode(errors="replace")) > MAX_BYTES:
+        return f"the command is longer than {MAX_BYTES:,} bytes. Put long text in a file with the edit tools"
+    if "\0" in command:
+        return "the command holds a NUL character, which no shell can take"
+    if classification.over_limit:
+        return classification.reason
+    if len(classification.calls) > MAX_CALLS:
+        return f"the command starts more than {MAX_CALLS} programs. Split it up"
+    if len(git_locations(analysis.steps)) > MAX_GIT_LOCATIONS:
+        return f"the command may work in more than {MAX_GIT_LOCATIONS} repositories. Split it up"
+    return None
 
 
 def _run_or_park(case: _Case) -> Verdict:
@@ -178,7 +175,8 @@ def _in_draft(case: _Case, decision: Decision, reason: str) -> Verdict:
 
 def _holds(case: _Case, uncovered: list[Step], *, own_git: bool = False) -> Iterator[str | None]:
     """Reasons to ask a person even so. An `allow` pattern answers only some of them."""
-    yield from (f"{_spelled(step)} reveals a secret" for step in case.steps if step.call.reveals_secrets)
+    for step in case.steps:
+        yield from secret_reads(step.call)
     if not case.trusted:
         for what in inventories(uncovered, case.reading):
             yield f"{what} describes the machine, and the asker is not a trusted user"
@@ -212,7 +210,3 @@ def _unmet(case: _Case, grant: Grant) -> str | None:
     if needs == "credentials" and not grant.isolated and (has_any or case.policy.mode == "free"):
         return "it asks for this channel's credentials"
     return None
-
-
-def _spelled(step: Step) -> str:
-    return f"`{' '.join([step.name, *step.call.subcommand])}`"

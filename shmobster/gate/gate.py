@@ -9,6 +9,7 @@ from shmobster.errors import SettingsError
 from shmobster.gate import intents
 from shmobster.gate.commands import CommandGate
 from shmobster.gate.facts import Questions
+from shmobster.gate.scripts import named_scripts
 from shmobster.gate.verdict import Decision, Drafting, Verdict
 from shmobster.grant import IN_DRAFT, Grant
 from shmobster.settings.config import Config
@@ -44,11 +45,11 @@ class Gate:
 
     def questions(self, call: Call, analysis: Analysis) -> Questions:
         """What must be found out about the directory before the command can be judged."""
-        return self.commands(call.config).questions(analysis.command, call.policy)
+        return self.commands(call.config).questions(analysis, call.policy)
 
     def scripts(self, call: Call, analysis: Analysis) -> tuple[str, ...]:
         """The files that an approval of the command is bound to."""
-        return self.commands(call.config).scripts(analysis.command, call.policy)
+        return named_scripts(analysis.command, analysis.steps, analysis.classification)
 
     def drafting(self, call: Call) -> Drafting:
         """Where the thread's changes go."""
@@ -64,7 +65,7 @@ class Gate:
         match intent:
             case intents.Command(analysis, facts, needs):
                 return self.commands(call.config).judge(
-                    analysis.command, call.policy, call.asker, facts, needs, self.drafting(call)
+                    analysis, call.policy, call.asker, facts, needs, self.drafting(call)
                 )
             case intents.FileRead(path):
                 judged = self.decide(call, intents.Command(self.analyse(call, f"cat -- {shlex.quote(path)}")))

@@ -2,7 +2,6 @@
 
 import re
 
-from shmobster.gate.scope.arguments import operand
 from shmobster.gate.scope.git import GitCall
 from shmobster.shell.classification import Classification, Effect
 from shmobster.shell.steps import Step
@@ -29,7 +28,7 @@ def _writes(step: Step) -> bool:
     if any(map(_PATH.search, step.words)) or _COMMANDS.match(" ".join([step.name, *step.words[:2]])):
         return True
     git = GitCall.of(step)
-    if git is None or operand(git.arguments, 0) in ("update", "prune", "foreach"):
+    if git is None or git.arguments.operand(0) in ("update", "prune", "foreach"):
         return False
-    installs_lfs = (git.verb, operand(git.arguments, 0)) == ("lfs", "install")
+    installs_lfs = (git.verb, git.arguments.operand(0)) == ("lfs", "install")
     return installs_lfs or git.verb in _ALWAYS or git.arguments.has(*_WITH_OPTION.get(git.verb, ()))

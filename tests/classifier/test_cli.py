@@ -27,10 +27,10 @@ def test_an_answer_comes_before_the_input_ends():
 
 def test_a_verdict_is_explained_call_by_call():
     assert classify("curl https://example.com | xargs rm").stdout.decode().splitlines() == [
-        "mutate: `rm` changes files",
+        "mutate: `rm` deletes files",
         "  read: `curl` only reads (needs the network; reaches https://example.com)",
         "  read: `xargs` starts another command",
-        "    mutate: `rm` changes files",
+        "    mutate: `rm` deletes files",
     ]
 
 

@@ -13,10 +13,13 @@ def last_call(classifier, command):
     [
         ("git log -3", Effect.READ, "`git log` only reads"),
         ("ls | wc -l", Effect.READ, "`ls`, `wc` only read"),
-        ("ls; frob; rm a", Effect.MUTATE, "`rm` changes files"),
+        ("ls; frob; rm a", Effect.MUTATE, "`rm` deletes files"),
         ("ls > 'a b'", Effect.MUTATE, "`>` writes to `a b`"),
         ("sed -ni p a", Effect.MUTATE, "`sed` makes changes with `-i`"),
         ("git branch topic", Effect.MUTATE, "`git branch` creates a branch when given `topic`"),
+        ("nohup ./serve > log &", Effect.MUTATE, "`>` writes to `log`"),
+        ("nohup make serve", Effect.MUTATE, "`make` runs code that the gate cannot read"),
+        ("ssh web1 rm a", Effect.MUTATE, "`ssh` runs a command in which `rm` deletes files"),
         ("frob", Effect.UNKNOWN, "`frob` is not a program that the gate knows"),
         ("sort --frob", Effect.UNKNOWN, "`sort` has a flag that is not known to be harmless: `--frob`"),
         (
@@ -41,6 +44,12 @@ def test_the_reason_names_the_part_that_decided(classifier, command, effect, rea
         ("find . -delete -exec git push \\;", ("find",)),
         ("a=$(echo `git push`)", ()),
         ("cat <<E\n$(git push)\nE", ()),
+        # Syntax that is not accepted hides nothing.
+        ('echo "${x:=$(git push)}"', ()),
+        ("select a in b; do case $a in b|c) ls !(d) ;; *) gi\\\nt push ;; esac; done", ()),
+        ("coproc { cat <<'A B!'\ngit pull\nA B!\ntimeout 5 $'\\x67it' push; }", ("timeout",)),
+        ("a=([1]=b); f() ( git push ); echo 'open", ()),
+        ('bash -c "cd $dir; git push"', ("bash",)),
     ],
 )
 def test_a_call_is_found_wherever_it_stands(classifier, command, wrappers):
@@ -120,7 +129,7 @@ def test_a_command_past_a_limit_is_not_read_and_says_so(classifier, command):
 
 
 def test_a_huge_broken_pipeline_is_not_given_to_the_parser(classifier):
-    reading = classifier.classify("a|" * 32_000)
+    reading = classifier.classify("echo '" + "a|" * 32_000 + "'")
     assert (reading.effect, reading.reason) == (Effect.UNKNOWN, "the command holds more than 4,000 `|` characters")
 
 

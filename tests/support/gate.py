@@ -30,10 +30,11 @@ def judge(command, *, config=None, asker=MEMBER, needs="nothing", git=None, **po
     """`git` is the config of the repository, wherever the command looks. No path is a link."""
     config, policy = settings(config, **policy)
     gate = _gate(config.model_dump_json())
-    asked, entries = gate.questions(command, policy), tuple((git or {}).items())
+    analysis = gate.analyse(command, policy)
+    asked, entries = gate.questions(analysis, policy), tuple((git or {}).items())
     checkouts = dict.fromkeys(asked.spots, Checkout(entries, branch="main", own=entries))
     paths = {path: path if path.startswith("/") else f"/workspace/{path}" for path in asked.paths}
-    return gate.judge(command, policy, asker, Facts(checkouts, paths), needs)
+    return gate.judge(analysis, policy, asker, Facts(checkouts, paths), needs)
 
 
 def make_repo(folder, **remotes):

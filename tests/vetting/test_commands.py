@@ -1,10 +1,10 @@
 import pytest
 
 from shmobster.features.vetting.commands.find import plan_of
-from shmobster.features.vetting.commands.words import rewrite
 from shmobster.features.vetting.intake import Intake
 from shmobster.features.vetting.package import Ecosystem
 from shmobster.features.vetting.popular import correction, lookalike
+from shmobster.shell.analysis import rewrite
 
 
 def read(text, name=""):
@@ -34,6 +34,11 @@ def packages(text, name=""):
         ("bash -lc 'cd web && bunx --bun vite build'", "npm:vite"),
         ("claude mcp add -e A=b time -- uvx mcp-server-time --local", "pypi:mcp-server-time"),
         ("""claude mcp add-json t '{"command": "npx", "args": ["-y", "mcp-remote"]}'""", "npm:mcp-remote"),
+        (".venv/bin/python -I -m pip --timeout 5 install rich && pdm add -G dev six", "pypi:rich pypi:six"),
+        ("yarn --cwd web add ms; pipenv install --dev six", "npm:ms pypi:six"),
+        ("docker run --rm -v a:b python:3 sh -c 'pip install a'; conda run -n e pip install b", "pypi:a pypi:b"),
+        ("echo ${!x}; case $1 in a) npm i --fund false ms;; esac", "npm:ms"),
+        ('bash -c "cd $dir && npm i ms"', "npm:ms"),
         ("pip install ./x dist/x-1-py3-none-any.whl git+https://example.com/x", ""),
         ("git commit -m 'npm install lodash broke it'", ""),
         ("cat <<EOF > notes\npip install foo\nEOF", ""),
@@ -64,6 +69,7 @@ def test_prose_around_a_command_is_not_taken_for_names(message, named):
     [
         ("pip install 'a[x]>=1; os_name==\"posix\"' # é", "pip install 'a[x]==1.2.3; os_name==\"posix\"' # é"),
         ("echo é; sh -c 'npm i a b@npm:c'", "echo é; sh -c 'npm i a@1.2.3 b@npm:c@1.2.3'"),
+        ("p=a; echo `pip install $p` ${!x}", "p=a; echo `pip install a==1.2.3` ${!x}"),
         ("npx --package=a run a", "npx --package=a@1.2.3 run a"),
         ("uvx --with b a@latest", "uvx --with b==1.2.3 a@1.2.3"),
         ("npm create vite@latest app", "npm create vite@1.2.3 app"),

@@ -3,12 +3,9 @@
 import shlex
 from dataclasses import replace
 
-import anyio.to_thread
-
 from shmobster.call import Call
 from shmobster.features.vetting.channel import Channel
-from shmobster.features.vetting.commands.find import Plan, add_unseen, plan_of
-from shmobster.features.vetting.commands.words import Position, rewrite
+from shmobster.features.vetting.commands.find import Plan, plan_from
 from shmobster.features.vetting.findings import Check, Finding, Level
 from shmobster.features.vetting.intake import Intake
 from shmobster.features.vetting.package import Package
@@ -17,13 +14,15 @@ from shmobster.features.vetting.project import Project, digest
 from shmobster.features.vetting.report import Report
 from shmobster.features.vetting.services import VettingServices
 from shmobster.settings.registries import without_login
+from shmobster.shell.analysis import Analysis, rewrite
+from shmobster.shell.classification import Position
 from shmobster.text import counted
 
 
-async def vet_command(command: str, call: Call, services: VettingServices) -> tuple[Report, PinnedInstall] | None:
-    """None if it brings nothing in."""
+async def vet_command(analysis: Analysis, call: Call, services: VettingServices) -> tuple[Report, PinnedInstall] | None:
+    """The report on a command, and how it must run. None if it brings nothing in."""
     channel = Channel(call, services)
-    plan = await _plan(command, call, services)
+    plan = _plan(analysis, call)
     if not (plan.installs or plan.downloads or plan.server_configs or plan.findings):
         return None
     intake, project = await _gather(plan, channel)
@@ -45,7 +44,7 @@ async def vet_command(command: str, call: Call, services: VettingServices) -> tu
         note = f"{counted(len(floating), 'version')} could not be pinned, so each is looked up again on approval"
         report.others.append(Finding(Level.OK, Check.SOURCE, "", note))
     pinned_install = PinnedInstall(
-        runs=rewrite(command, edits),
+        runs=rewrite(analysis.command, edits),
         versions=tuple(Covered(v.exact, v.source, tuple(v.advisories)) for v in report.packages if v.version),
         floating=tuple(floating),
         files=tuple(project.digests.items()),
@@ -68,7 +67,7 @@ async def changed_since(pinned_install: PinnedInstall, call: Call, services: Vet
         return changed
     if not pinned_install.versions:
         return None
-    plan = await _plan(pinned_install.runs, call, services)
+    plan = _plan(services.gate.analyse(call, pinned_install.runs), call)
     intake, _ = await _gather(plan, channel)
     report = await channel.vet(intake, scan=False, fresh=bool(pinned_install.floating))
     if report.level is Level.STOP:
@@ -79,12 +78,9 @@ async def changed_since(pinned_install: PinnedInstall, call: Call, services: Vet
     return next((f"it would now install {vetted.label}, which the card did not show" for vetted in moved), None)
 
 
-async def _plan(command: str, call: Call, services: VettingServices) -> Plan:
+def _plan(analysis: Analysis, call: Call) -> Plan:
     # A registry whose address is itself a credential is known only by that name.
-    env = call.policy.env | {name: f"${name}" for name in call.policy.credentials}
-    plan = await anyio.to_thread.run_sync(plan_of, command, env)
-    add_unseen(plan, services.gate.analyse(call, command).classification.calls)
-    return plan
+    return plan_from(analysis, call.policy.env | {name: f"${name}" for name in call.policy.credentials})
 
 
 async def _gather(plan: Plan, channel: Channel) -> tuple[Intake, Project]:
@@ -115,7 +111,7 @@ def _pins(plan: Plan, versions: dict[Package, str]) -> tuple[dict[Position, str]
         # pip meets a file's loose requirement and an exact one on its command line with one install.
         loose = [package for package in install.required if open_to_pin(package)]
         if install.takes_pins and loose and (file := install.requirements[-1]).position:
-            words = [file.prefix + file.text, *dict.fromkeys(package.pinned(versions[package]) for package in loose)]
+            words = [file.lead + file.text, *dict.fromkeys(package.pinned(versions[package]) for package in loose)]
             edits[file.position] = shlex.join(words)
             pinned.update(loose)
     return edits, pinned

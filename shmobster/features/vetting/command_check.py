@@ -12,7 +12,7 @@ from shmobster.conversation.message import Code, Message, Part, Text
 from shmobster.core.command_check import CommandCheck, Review
 from shmobster.errors import ActionError
 from shmobster.features.vetting.findings import Level
-from shmobster.features.vetting.pinned import SCRIPTS, PinnedInstall, may_bring_in
+from shmobster.features.vetting.pinned import SCRIPTS, PinnedInstall
 from shmobster.features.vetting.services import VettingServices
 from shmobster.gate.verdict import Decision, Verdict
 from shmobster.sandbox.job import Job, Mount
@@ -29,12 +29,13 @@ class InstallCheck(CommandCheck):
     name = "vetting"
 
     async def review(self, call: Call, analysis: Analysis, verdict: Verdict) -> Review | None:
-        if not may_bring_in(command := analysis.command):
+        command = analysis.command
+        if not any(one.traits.installs or one.is_("downloader", "server") for one in analysis.all_calls):
             return None
         from shmobster.features.vetting.command import vet_command
 
         call.progress("Vetting what this would install")
-        if (vetting := await vet_command(command, call, self.services)) is None:
+        if (vetting := await vet_command(analysis, call, self.services)) is None:
             return None
         report, pinned = vetting
         shown: list[Part] = list(report.parts())

@@ -1,17 +1,9 @@
 """What a vetted command carries until it runs. Every command's action imports this, so it imports little."""
 
 import hashlib
-import re
 from dataclasses import dataclass
 
 SCRIPTS = "/run/vetted"  # where a command finds the copies of its downloads
-_SUSPECTS = re.compile("pip|uv|poetry|npm|npx|yarn|bun|curl|wget|mcp")
-_QUOTING = re.compile(r"""\\\n|["'\\]""")
-
-
-def may_bring_in(command: str) -> bool:
-    """A quick test that most commands fail."""
-    return bool(_SUSPECTS.search(_QUOTING.sub("", command)))
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from shmobster.conversation.message import Code, Part, People, Text
 from shmobster.features.vetting.commands.find import Plan
-from shmobster.features.vetting.commands.words import Position, rewrite
 from shmobster.features.vetting.findings import Finding, Level, worst
 from shmobster.features.vetting.package import Package
+from shmobster.shell.analysis import rewrite
+from shmobster.shell.classification import Position
 from shmobster.text import counted
 
 MAX_FINDINGS, MAX_PACKAGES = 30, 10

@@ -3,17 +3,13 @@
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
-from shmobster.shell.classification import Word
-from shmobster.shell.rules.flags import Arguments, Flags
+from shmobster.shell.classification import Arguments, Word
+from shmobster.shell.rules.flags import Flags
 
 
 def read(words: Sequence[Word], spec: str, *, abbreviates: bool = False, ordered: bool = False) -> Arguments:
+    """Splits words by these flags, which are written as in a rule."""
     return _read(tuple(words), spec, abbreviates, ordered)
-
-
-def operand(arguments: Arguments, index: int) -> str:
-    """Empty if there are too few."""
-    return arguments.operands[index].text if index < len(arguments.operands) else ""
 
 
 @lru_cache(maxsize=64)  # several checks read the same call

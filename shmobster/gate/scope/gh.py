@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from shmobster.gate.facts import Checkout, Facts, GitLocation
 from shmobster.gate.scope import graphql
-from shmobster.gate.scope.arguments import operand, read
+from shmobster.gate.scope.arguments import read
 from shmobster.gate.scope.remotes import urls_of
 from shmobster.gate.scope.targets import (
     CURRENT_REPO,
@@ -29,8 +29,7 @@ from shmobster.gate.scope.targets import (
 )
 from shmobster.settings.config import GitHub
 from shmobster.settings.hosts import canonical
-from shmobster.shell.classification import Word
-from shmobster.shell.rules.flags import Arguments
+from shmobster.shell.classification import Arguments, Word
 from shmobster.shell.steps import Step
 
 # An option that is missing here is taken for a flag, so its value is checked as if it were an operand.
@@ -74,12 +73,12 @@ class GhCall:
             Word(w.text[:2] + w.text[3:]) if w.literal and re.match("-[Ro]=", w.text) else w for w in step.call.args
         ]
         first = read(words, _OPTIONS)
-        own = _ACTION_OPTIONS.get(operand(first, 1), "")
-        return cls(step, read(words, f"{_OPTIONS} {_GROUP_OPTIONS.get(operand(first, 0), '')} {own}"))
+        own = _ACTION_OPTIONS.get(first.operand(1), "")
+        return cls(step, read(words, f"{_OPTIONS} {_GROUP_OPTIONS.get(first.operand(0), '')} {own}"))
 
     @property
     def group(self) -> str:
-        return operand(self.args, 0)
+        return self.args.operand(0)
 
     @property
     def fields(self) -> dict[str, Word]:
@@ -88,7 +87,7 @@ class GhCall:
 
     @property
     def is_graphql(self) -> bool:
-        return self.group == "api" and operand(self.args, 1).rstrip("/").endswith("graphql")
+        return self.group == "api" and self.args.operand(1).rstrip("/").endswith("graphql")
 
     @property
     def follows_links(self) -> bool:
@@ -103,8 +102,8 @@ class GhCall:
         if self.group == "api":
             methods = [word.text.upper() for word in self.args.values("-X", "--method")]
             writes = methods[-1] != "GET" if methods else bool(self.fields) or self.args.has("--input")
-            return writes and bool(re.search(r"/(pulls/?(\?|$)|git/|contents/|merges)", operand(self.args, 1)))
-        action = f"{self.group} {operand(self.args, 1)}"
+            return writes and bool(re.search(r"/(pulls/?(\?|$)|git/|contents/|merges)", self.args.operand(1)))
+        action = f"{self.group} {self.args.operand(1)}"
         return action in ("pr create", "pr new") or (self.group == "repo" and self.args.has("--push"))
 
     def spots(self) -> list[GitLocation]:
@@ -143,7 +142,7 @@ class GhCall:
 
     def _named(self, github: GitHub) -> tuple[list[Target], bool]:
         """What the operands name, and whether gh also works on its current repo."""
-        args, action, operands = self.args, operand(self.args, 1), self.args.operands[2:]
+        args, action, operands = self.args, self.args.operand(1), self.args.operands[2:]
         owners: list[Target] = [repos_of(word.text) for word in args.values("--owner", "--org", "-o")]
         match self.group, action:
             case "api", _:
@@ -152,7 +151,7 @@ class GhCall:
                 found = [*owners, *_qualified(" ".join(word.text for word in operands))]
                 return found or ([] if self._chosen() else [EVERY_REPO]), False
             case "repo", "list" | "ls":
-                return [repos_of(operand(args, 2))], False
+                return [repos_of(args.operand(2))], False
             case "repo", _ if _TAKES_REPO.fullmatch(action):
                 sources = args.values("-p", "--template") if action in ("create", "new") else []
                 sources += args.values("-s", "--source") if action == "sync" else []
@@ -171,7 +170,7 @@ class GhCall:
         return urls, not (by_url and self.group in ("pr", "issue"))
 
     def _api(self, github: GitHub) -> tuple[list[Target], bool]:
-        endpoint = operand(self.args, 1)
+        endpoint = self.args.operand(1)
         if "://" in endpoint:
             address = Address.parse(endpoint)
             if address is None or address.below(github.api_url) is None:

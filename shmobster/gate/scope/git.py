@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from shmobster.gate.facts import Checkout, Facts, GitLocation
-from shmobster.gate.scope.arguments import operand, read
+from shmobster.gate.scope.arguments import read
 from shmobster.gate.scope.remotes import default_remotes, submodule_url, ungrouped, urls_of
 from shmobster.gate.scope.targets import UNKNOWN_DIRECTORY, Local, Target, Unclear, at_run_time, git_url_target
 from shmobster.settings.config import GitHub
-from shmobster.shell.classification import Effect, Word
-from shmobster.shell.rules.flags import Arguments
+from shmobster.shell.classification import Arguments, Effect, Word
 from shmobster.shell.steps import Step
 
 _LOCATING = ("-C", "-c", "--git-dir", "--work-tree")
@@ -84,7 +83,7 @@ class GitCall:
     @property
     def stays_local(self) -> bool:
         """True if the text alone shows that no remote is contacted."""
-        action = operand(self.arguments, 0)
+        action = self.arguments.operand(0)
         match self.verb:
             case "remote":
                 return action not in ("show", "update", "prune", "set-head") or self.arguments.has("-n")
@@ -164,7 +163,7 @@ def _places(call: GitCall, checkout: Checkout, named: Collection[str]) -> Iterat
     args = call.arguments
     operands = args.operands
     usual = default_remotes(checkout, named, pushing=call.pushes)
-    match call.verb, operand(args, 0):
+    match call.verb, args.operand(0):
         case "fetch" | "pull", _ if args.has("--all"):
             yield from map(Word, checkout.remotes)
         case "fetch" | "pull", _:
@@ -199,7 +198,7 @@ def _places(call: GitCall, checkout: Checkout, named: Collection[str]) -> Iterat
 
 def _enters_submodules(call: GitCall, checkout: Checkout) -> bool:
     if call.verb == "submodule":
-        return operand(call.arguments, 0) != "add"
+        return call.arguments.operand(0) != "add"
     asked = [o.value.text if o.value else "yes" for o in call.arguments.options if o.name == "--recurse-submodules"]
     setting = asked[-1] if asked else checkout.last("submodule.recurse") or "no"
     return call.verb in ("fetch", "pull", "push") and setting.lower() not in ("no", "false", "off", "0", "check")
@@ -212,7 +211,7 @@ def _configured_urls(call: GitCall) -> Iterator[Word]:
     pairs = [(key, Word(value, literal)) for (key, _, value), literal in settings] if call.verb == "clone" else []
     if call.verb == "config":
         pairs += zip((word.text for word in args.operands), args.operands[1:], strict=False)
-    if call.verb in ("remote", "submodule") and operand(args, 0) in ("add", "set-url") and not args.has("--delete"):
+    if call.verb in ("remote", "submodule") and args.operand(0) in ("add", "set-url") and not args.has("--delete"):
         yield from args.operands[2:3]
     for key, value in pairs:
         if _URL_KEY.fullmatch(key) and not args.has("--unset", "--unset-all", "--get", "--get-all"):

@@ -13,8 +13,9 @@ from shmobster.gate.scope.targets import EVERY_REPO, Address, Host, Local, Repo,
 from shmobster.settings.config import Config
 from shmobster.settings.hosts import Hosts, is_address, policy_line
 from shmobster.settings.policy import Policy
+from shmobster.shell.analysis import Analysis
 from shmobster.shell.classification import Effect
-from shmobster.shell.steps import BACKGROUND, Step
+from shmobster.shell.steps import Step
 
 _AWS_PROGRAMS = ("aws", "sam", "cdk", "eksctl", "serverless", "sls", "chalice", "eb", "s5cmd", "awslogs")
 
@@ -27,12 +28,15 @@ def git_locations(steps: Sequence[Step]) -> tuple[GitLocation, ...]:
 
 
 class Reach:
-    def __init__(self, command: str, steps: Sequence[Step], config: Config, policy: Policy, facts: Facts) -> None:
-        self._command, self._steps, self._facts = command, steps, facts
+    """The repos and hosts that one command is aimed at."""
+
+    def __init__(self, analysis: Analysis, config: Config, policy: Policy, facts: Facts) -> None:
+        steps = analysis.steps
+        self._command, self._steps, self._facts = analysis.command, steps, facts
         self._github, self._policy, self._hosts = config.github, policy, Hosts.of(config, policy)
         self._named = names_in_play(steps)
         runs_code = any(step.call.effect is Effect.UNKNOWN and not step.call.network for step in steps)
-        self._serves = runs_code and bool(BACKGROUND.search(command))
+        self._serves = runs_code and analysis.classification.in_background
         self.by_step = [list(dict.fromkeys(self._targets(step, facts))) for step in steps]
 
     @property
@@ -97,7 +101,7 @@ class Reach:
         addresses = [Address.parse(word.text) for word in step.call.targets]
         stays_inside = addresses and all(address and self._own_server(address.host) for address in addresses)
         offline = step.call.effect is not Effect.READ and works_offline(step, self._facts)
-        return remote or (step.call.network and not stays_inside and not offline)
+        return remote or ((step.call.network or installs(step)) and not stays_inside and not offline)
 
     def _own_server(self, host: Host) -> bool:
         """The sandbox has a loopback of its own, where the command may start a server and then call it."""

@@ -18,7 +18,7 @@ _MOST_COPIED = 1024  # a longer value is not copied into words, so that `b=$a$a;
 
 
 def expand(parts: Parts, resolve: Resolve, *, splits: bool = True) -> tuple[Word, Shape]:
-    """With `splits` off, as in an assignment, there is no field splitting, globbing or brace expansion."""
+    """What is known of a word. With `splits` off, as in an assignment, it is not split, globbed or brace-expanded."""
     if len(parts) == 1 and isinstance(only := parts[0], Text) and (only.quoted or not _SPECIAL.search(only.text)):
         return Word(only.text), _shape_of(only.text)
 

@@ -8,11 +8,10 @@ from shmobster.shell.evaluation.expansion import expand
 from shmobster.shell.evaluation.variables import Variables
 from shmobster.shell.rules.environment import Environment
 from shmobster.shell.rules.use import NO_INPUT, Shape, Value, shown
-from shmobster.shell.syntax.parser import MAX_BYTES
 from shmobster.shell.syntax.tree import (
     Arithmetic,
     Assignment,
-    OverLimitError,
+    NotUnderstoodError,
     Parameter,
     Parts,
     Redirect,
@@ -27,6 +26,8 @@ _ASSIGNS = re.compile(r"(?<![=!<>])=(?!=)|<<=|>>=|\+\+|--")
 
 
 class ShellState:
+    """What the shell itself has done so far, and the worst effect of that."""
+
     def __init__(
         self, environment: Environment, walk_script: Callable[[Script], Value], distrusted: dict[str, Value]
     ) -> None:
@@ -35,37 +36,43 @@ class ShellState:
         self._functions: set[str] = set()
         self.arrays: set[str] = set()
         self._declared: set[str] = set()
-        self._allowance = MAX_BYTES
         self.variables = Variables(environment.holds_a_name, distrusted)
         self.effect = Effect.READ
         self.reason = ""
         self.expanded: set[str] = set()
+        self.understood = True
         self.opened: list[Word] = []
+        self.inputs: list[Word] = []
+        self.outputs: list[Word] = []  # the files that standard output is sent to
         self.exported: tuple[tuple[str, Word], ...] = ()
 
     def doubt(self, reason: str, effect: Effect = Effect.UNKNOWN) -> None:
+        """Notes why the shell's own work is no read, unless something worse is known."""
         if effect > self.effect:
             self.effect, self.reason = effect, reason
 
-    def spend(self, characters: int) -> None:
-        """Counts text that is parsed a second time, so that nesting cannot multiply the work."""
-        self._allowance -= characters
-        if self._allowance < 0:
-            raise OverLimitError(f"the scripts inside the command add up to more than {MAX_BYTES // 1024} KiB")
+    def give_up(self, reason: str) -> None:
+        """Notes that a part of the command is only guessed at."""
+        self.understood = False
+        self.doubt(reason)
 
     def finish(self) -> None:
+        """Makes the checks that need the whole command."""
         for name in self.variables.unsafe_in_arithmetic():
             self.doubt(f"arithmetic on {shown('$' + name)}, which is not known to be a number, could run code")
         for name in sorted(self.arrays & self._declared):
             self.doubt(f"declaring the array {shown(name)} from text could run code")
 
     def expand(self, parts: Parts, *, splits: bool = True) -> tuple[Word, Shape]:
-        return expand(parts, self._resolve, splits=splits)
-
-    def word(self, parts: Parts) -> Word:
-        return expand(parts, self._resolve)[0]
+        """What is known of a word. The commands that are substituted into it are walked on the way."""
+        try:
+            return expand(parts, self._resolve, splits=splits)
+        except NotUnderstoodError as error:
+            self.give_up(str(error))
+            return Word("".join(part[0] for part in parts), literal=False), Shape.ANY
 
     def set(self, name: str, value: Value, *, exports: bool = False) -> None:
+        """Gives a variable a value."""
         self.variables.set(name, value)
         if exports or self._environment.steers_programs(name):
             word = Word(f"${name}", literal=False) if value.text is None else Word(value.text)
@@ -74,6 +81,7 @@ class ShellState:
                 self.doubt(f"setting {shown(name)} could change what later commands do")
 
     def assign(self, item: Assignment, *, for_one_call: bool = False, exports: bool = False) -> tuple[str, Word]:
+        """Carries out an assignment, and returns its name and value."""
         values = [self.expand(value, splits=item.is_array) for value in item.values]
         shape = max((shape for _, shape in values), default=Shape.NUMBERS)
         if item.is_array:
@@ -94,6 +102,7 @@ class ShellState:
         return item.name, word
 
     def declare(self, item: Assignment, words: tuple[Word, ...]) -> None:
+        """Carries out an assignment that follows `export`, `local` or their kin."""
         keyword, *flags = words
         if any("a" in flag.text for flag in flags):
             self.arrays.add(item.name)
@@ -106,16 +115,18 @@ class ShellState:
             self._declared.add(item.name)
 
     def define(self, name: str, *, is_program: bool) -> None:
+        """Notes a function."""
         if is_program or name in self._functions or name == "command_not_found_handle":
             self.doubt(f"the function {shown(name)} replaces a command of that name")
         self._functions.add(name)
         self.variables.set(f"{name}()", Value(Shape.NAMES))
 
     def is_function(self, name: str) -> bool:
+        """Whether a function of this name is surely defined here."""
         return name in self._functions and self.variables.get(f"{name}()").shape is Shape.NAMES
 
     def redirect(self, redirects: list[Redirect]) -> Value | None:
-        """Returns the command's input, if the redirects give it one."""
+        """Carries out redirects. Returns the command's input, if the redirects give it one."""
         stdin = None
         for redirect in redirects:
             operator, descriptor = redirect.operator, redirect.descriptor
@@ -132,6 +143,8 @@ class ShellState:
                     self.doubt(f"output is sent to descriptor {target.text}")
             elif not _is_process_substitution(redirect.target):
                 self.opened.append(target)
+                if is_input or descriptor in ("", "1"):
+                    (self.inputs if is_input else self.outputs).append(target)
                 if operator != "<":
                     self.doubt(f"`{descriptor}{operator}` writes to {shown(target.text)}", Effect.MUTATE)
                 elif re.search(r"/dev/(tcp|udp)", target.text):
@@ -178,8 +191,8 @@ class ShellState:
 
 
 def _input_from(operator: str, target: Word) -> Value:
-    if operator.startswith("<<") and target.literal:
-        return Value(text=target.text)
+    if operator.startswith("<<"):
+        return Value(text=target.text) if target.literal else Value(written=target.text)
     return NO_INPUT if target == Word("/dev/null") else Value()
 
 

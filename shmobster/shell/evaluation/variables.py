@@ -1,18 +1,20 @@
 """Tracks what is known of shell variables."""
 
 from collections import ChainMap, Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from shmobster.shell.rules.use import Shape, Value
 
 _NUMBERS = frozenset({"?", "#", "$", "!", "RANDOM", "SECONDS", "LINENO", "UID", "EUID", "PPID", "EPOCHSECONDS"})
+_PUBLIC = ("HOME", "PWD", "USER", "HOSTNAME", "PATH", "SHELL")
 _SET_BY_THE_SHELL = ("_", "REPLY", "MAPFILE", "OPTARG", "PWD", "OLDPWD", "DIRSTACK", "FUNCNAME")
 
 
 class Variables:
-    """A value is trusted only if the whole command sets its variable once, and surely before it is used.
+    """The variables at one point of a walk.
 
+    A value is trusted only if the whole command sets its variable once, and surely before it is used.
     That is known only at the end, so a walk that trusted too much is repeated with `distrusted` filled.
     """
 
@@ -26,12 +28,14 @@ class Variables:
         self._in_arithmetic: set[str] = set()
 
     def set(self, name: str, value: Value) -> None:
+        """Gives a variable a value in the current branch."""
         self._visible[name] = value
         self._times_set[name] += 1
         if value.shape is not Shape.NUMBERS:
             self._not_numbers.add(name)
 
     def get(self, name: str) -> Value:
+        """What is known of a variable here."""
         if name in self._distrusted:
             return self._distrusted[name]
         if name in self._visible:
@@ -42,21 +46,30 @@ class Variables:
             return Value(Shape.NUMBERS if name in _NUMBERS else Shape.NAMES)
         return Value()
 
+    def inherited(self, names: Iterable[str]) -> list[str]:
+        """Those of these variables whose values come from the environment, and may be anything."""
+        unset = (name for name in names if not self._times_set[name] or name not in self._trusted)
+        return [name for name in unset if name not in _NUMBERS and name not in _PUBLIC]
+
     def use_as_number(self, name: str) -> None:
+        """Notes that arithmetic reads the variable."""
         self._in_arithmetic.add(name)
 
     def open_branch(self) -> None:
+        """Starts a part of the command that may not run."""
         self._visible = self._visible.new_child()
 
     def close_branch(self) -> None:
+        """Ends that part, and forgets what it set."""
         self._visible = self._visible.parents
 
     def forget_branch(self) -> None:
+        """Forgets what the current part has set so far."""
         self._visible.maps[0].clear()
 
     @contextmanager
     def branch(self, *, new_shell: bool = False) -> Iterator[None]:
-        """What is set inside may never have run, so it is not known afterwards."""
+        """Surrounds a part that may not run. What is set inside may never have run, so it is not known afterwards."""
         outer = self._visible
         self._visible = ChainMap() if new_shell else outer.new_child()
         yield
@@ -75,7 +88,7 @@ class Variables:
         return instead
 
     def unsafe_in_arithmetic(self) -> list[str]:
-        """Arithmetic expands a variable's text again, so `a[$(…)]` in it would run."""
+        """The variables in arithmetic that may hold text. Bash expands it again, so `a[$(…)]` in it would run."""
         return sorted(
             name
             for name in self._in_arithmetic - _NUMBERS

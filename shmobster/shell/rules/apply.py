@@ -6,9 +6,9 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 
-from shmobster.shell.classification import Effect, Word
+from shmobster.shell.classification import Arguments, Effect, Option, Word
 from shmobster.shell.rules.checks import CHECKS, REWRITES
-from shmobster.shell.rules.flags import Arguments, Option, Takes
+from shmobster.shell.rules.flags import Takes
 from shmobster.shell.rules.rule import FlagTable, Role, Rule
 from shmobster.shell.rules.use import (
     RUNS_UNREAD_CODE,
@@ -28,6 +28,8 @@ _LOOKS_LIKE_FLAG = re.compile(r"--?[A-Za-z]")
 
 
 def apply_rule(rule: Rule, use: RuleState) -> None:
+    """Fills in `use` with all that the rule says of the call."""
+    use.traits = rule.traits
     helps = () if rule.effect == "run" else ("--help",)  # a test runner loads the project to list its options
     if _is_only(use.words, "--version", *helps, *rule.words("version")):
         use.reason = "only describes itself"
@@ -35,12 +37,17 @@ def apply_rule(rule: Rule, use: RuleState) -> None:
     online = rule.words("online")
     while rule.has_subcommands and (child := _enter_subcommand(rule, use)):
         rule = child
-    use.tags = rule.tags | {"network"} if use.subcommand and use.subcommand[0] in online else rule.tags
+    if "default" in rule.spec and not rule.leading_flags.parser.read(use.words).operands:
+        rule, use.subcommand = rule.find(rule.spec["default"]) or rule, (rule.spec["default"],)
+    is_online = rule.traits.installs or (use.subcommand and use.subcommand[0] in online)
+    use.tags = rule.tags | {"network"} if is_online else rule.tags
     asks = ("--help", "-help") if "whole-words" in rule.tags else ("--help",)
     if "helps" in rule.tags and _is_only(use.words, *asks):
         use.tags, use.reason = frozenset(), "only describes itself"
         return
-    leading = use.arguments
+    leading, use.traits = use.arguments, rule.traits
+    if not rule.effect and rule.traits.manifests:  # `yarn build` runs one of the project's scripts
+        use.tags |= {"runs-code"}
     try:
         _prove(rule, use)
     except NotProvenError as error:
@@ -108,6 +115,8 @@ def _prove(rule: Rule, use: RuleState) -> None:
     if check in REWRITES:
         CHECKS[check](use)
     found = table.parser.read(use.words, ordered="ordered" in rule.tags or "wraps" in spec)
+    if "launches" in spec:
+        _find_launched(int(spec["launches"]), rule, found, use)
     use.arguments = Arguments(use.arguments.options + found.options, found.operands, found.unsure)
     if rule.targets:
         use.targets += _targets(rule, use.arguments)
@@ -146,7 +155,7 @@ def _check_flags(table: FlagTable, found: Arguments, use: RuleState, *, before_s
     if table.roles and any(_role(table, option) is Role.REVEALS for option in found.options):
         use.tags |= {"secret"}
     for option in found.options:
-        role = _role(table, option)
+        role, is_closed = _role(table, option), not table.is_open or (before_subcommand and option.value is None)
         allowed = table.values.get(option.name)
         if allowed and _matches(allowed, option.value or Word("")):
             continue
@@ -156,7 +165,7 @@ def _check_flags(table: FlagTable, found: Arguments, use: RuleState, *, before_s
             doubts.append(f"can run other code with {_spelt(option, bool(allowed))}")
         elif allowed:
             doubts.append(f"is not known to only read with {_spelt(option, True)}")
-        elif not option.known and (not table.is_open or (before_subcommand and option.value is None)):
+        elif role is Role.UNPROVEN or (not option.known and is_closed):
             doubts.append(f"has a flag that is not known to be harmless: {shown(option.name)}")
     if doubts:
         raise NotProvenError(doubts[0])
@@ -253,6 +262,20 @@ def _start_wrapped(skipped: int, use: RuleState) -> None:
     if operands[skipped:]:
         use.starts.append(Started(tuple(operands[skipped:]), stdin=use.stdin))
     if unsplit := [word for word in operands[:skipped] if not word.is_one_word]:
+        use.doubt(could_be_flag(unsplit[0]))
+
+
+def _find_launched(skipped: int, rule: Rule, found: Arguments, use: RuleState) -> None:
+    """Flags may also follow the operands that stand before the command, as in `ssh HOST -v uptime`."""
+    own, rest = found.operands[:skipped], found.operands[skipped:]
+    if own and "ordered" in rule.tags:
+        later = rule.flags.parser.read(rest, ordered=True)
+        found.options += later.options
+        found.unsure += later.unsure
+        found.operands, rest = own + later.operands, later.operands
+    if rest:
+        use.launches = Started(tuple(rest), stdin=use.stdin)
+    if unsplit := [word for word in own if not word.is_one_word]:
         use.doubt(could_be_flag(unsplit[0]))
 
 

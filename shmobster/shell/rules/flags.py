@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from enum import Enum
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
-from shmobster.shell.classification import Word
+from shmobster.shell.classification import Arguments, Option, Word
 
 _ENTRY = re.compile(r"(?:-\[([^]\s]+)\]|(--?[^\s=[]+))(==|=|\[=\])?")
 _LONGEST_CLUSTER = 64
@@ -15,29 +13,12 @@ _NUMBER = re.compile(r"-\d+")
 
 
 class Takes(Enum):
+    """What follows a flag."""
+
     NOTHING = ""  # a long flag may still have `=value` attached
     VALUE = "="
     TWO_VALUES = "=="
     ATTACHED = "[=]"  # a value only if it is attached: `-U5`
-
-
-class Option(NamedTuple):
-    name: str  # in full, with its dashes
-    value: Word | None = None
-    known: bool = True
-
-
-@dataclass
-class Arguments:
-    options: list[Option] = field(default_factory=list)
-    operands: list[Word] = field(default_factory=list)
-    unsure: list[Word] = field(default_factory=list)  # words that the shell could turn into any flag
-
-    def has(self, *names: str) -> bool:
-        return any(option.name in names for option in self.options)
-
-    def values(self, *names: str) -> list[Word]:
-        return [option.value for option in self.options if option.name in names and option.value is not None]
 
 
 def parse_entries(spec: str) -> dict[str, Takes]:

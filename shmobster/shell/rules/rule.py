@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
+from shmobster.shell.classification import Installs, Traits
 from shmobster.shell.rules.flags import Flags, parse_entries
 
 Spec = dict[str, Any]
@@ -18,6 +19,7 @@ class Role(Enum):
     """What a flag does, by the key that lists it."""
 
     HARMLESS = "flags"
+    UNPROVEN = "takes"
     WRITES = "writes"
     RUNS = "runs"
     REVEALS = "reveals"
@@ -25,6 +27,8 @@ class Role(Enum):
 
 @dataclass(frozen=True)
 class FlagTable:
+    """The flags of a program or a subcommand, and what each does."""
+
     spec: str
     parser: Flags
     is_open: bool  # flags that are not listed are harmless
@@ -49,10 +53,24 @@ class Rule:
         self.needs = parse_entries(spec.get("needs", ""))
 
     def words(self, key: str) -> list[str]:
+        """The words of one of this rule's own keys."""
         return str(self.spec.get(key, "")).split()
 
     def inherited(self, key: str) -> str:
+        """The text of a key, from this rule or the nearest one above it."""
         return str(self.spec.get(key, self._parent.inherited(key) if self._parent else ""))
+
+    @cached_property
+    def traits(self) -> Traits:
+        """What the rule tells the rest of the bot about the program."""
+        locks, manifests, inline, chdir = (
+            tuple(self.inherited(key).split()) for key in ("locks", "manifests", "inline", "chdir")
+        )
+        installs = Installs(self.spec["installs"]) if "installs" in self.spec else None
+        tags = self.tags | {"runs-code"} if self.effect == "run" else self.tags
+        aims = dict(self._parent.traits.aims if self._parent else ())
+        aims |= {noun: tuple(sources.split()) for noun, sources in self.spec.get("aims", {}).items()}
+        return Traits(tags, self.inherited("ecosystem"), installs, locks, manifests, inline, chdir, tuple(aims.items()))
 
     @cached_property
     def flags(self) -> FlagTable:
@@ -76,6 +94,7 @@ class Rule:
         return [Rule(spec, self) for spec in self.spec.get("forms", ())]
 
     def is_group(self, word: str) -> bool:
+        """Whether this word may stand before a subcommand."""
         names, patterns = self._groups
         return word in names or any(fnmatchcase(word, pattern) for pattern in patterns)
 
@@ -126,9 +145,11 @@ class Rule:
         roles, values = (dict(base.roles), dict(base.values)) if base else ({}, {})
         own = [word for word in harmless if word != "any"] + self.words("needs")
         own += [word for word in self.words("targets") + self.words("port") if word.startswith("-")]
+        roles |= dict.fromkeys(parse_entries(self.spec.get("takes", "")), Role.UNPROVEN)
         for name in parse_entries(" ".join(own)):
             roles.pop(name, None)
             values.pop(name, None)
+        own = self.words("takes") + own
         for role in (Role.WRITES, Role.RUNS, Role.REVEALS):
             own += self.words(role.value)
             roles |= dict.fromkeys(parse_entries(self.spec.get(role.value, "")), role)

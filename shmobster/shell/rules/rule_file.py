@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from shmobster.errors import SettingsError
+from shmobster.shell.classification import Installs
 from shmobster.shell.rules.checks import CHECKS
 from shmobster.shell.rules.rule import Rule, Spec
 
@@ -15,13 +16,24 @@ from shmobster.shell.rules.rule import Rule, Spec
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _SCOPE_TAGS = frozenset({"network", "inventory", "sandbox", "secret"})
 _PARSING_TAGS = frozenset({"ordered", "whole-words", "abbreviates", "helps", "cobra", "ignores-case"})
+_KIND_TAGS = frozenset(
+    {"interpreter", "shell", "test-runner", "downloader", "runs-code", "remote", "server", "fetches-missing"}
+    | {"runs-input", "moves-files", "transparent", "incidental", "never-routine", "open-ended", "environment"}
+    | {"daemon", "resolver", "database", "loads-project", "names-only", "fetches-files"}
+)
 _TEXTS = frozenset(
     {"flags", "leading", "writes", "runs", "reveals", "needs", "operands", "operand", "matches", "effect", "does", "is"}
     | {"reads", "changes", "secrets", "groups", "online", "version", "targets", "port", "check", "wraps", "env"}
+    | {"takes", "launches", "default", "ecosystem", "installs", "locks", "manifests", "inline", "chdir"}
     | {"examples", "counterexamples"}
 )
-_CONTAINERS = {"values": dict, "prints": dict, "commands": dict, "forms": list}
-_CHOICES = {"effect": {"read", "change", "run"}, "is": _SCOPE_TAGS | _PARSING_TAGS, "check": set(CHECKS)}
+_CONTAINERS = {"values": dict, "prints": dict, "commands": dict, "forms": list, "aims": dict}
+_CHOICES = {
+    "effect": {"read", "change", "run"},
+    "is": _SCOPE_TAGS | _PARSING_TAGS | _KIND_TAGS,
+    "check": set(CHECKS),
+    "installs": set(map(str, Installs)),
+}
 _PRINTS = ("numbers", "names", "paths", "lines", "first-words")
 _TARGET_KINDS = ("operands", "first", "urls")
 _KIND_NAMES = {str: "text", dict: "a mapping", list: "a list"}
@@ -72,6 +84,7 @@ def _refuse_repeated_keys(path: Path, nodes: list[yaml.Node]) -> None:
 
 
 def read_shipped(path: Path) -> dict[str, Any]:
+    """Reads one of the project's own files, which its tests have checked."""
     return dict(yaml.load(path.read_bytes(), _LOADER))
 
 
@@ -86,12 +99,14 @@ def _check_shape(spec: object) -> None:
             raise ValueError(f"`{key}` must be {_KIND_NAMES[kind]}")
         for word in value.split() if key in _CHOICES else ():
             _choose(word, _CHOICES[key], f"value of `{key}`")
-        if key in ("effect", "check") and len(value.split()) != 1:
+        if key in ("effect", "check", "installs") and len(value.split()) != 1:
             raise ValueError(f"`{key}` takes one word")
-        if key in ("operands", "wraps") and not value.isdecimal():
+        if key in ("operands", "wraps", "launches") and not value.isdecimal():
             raise ValueError(f"`{key}` must be a number")
         if key in ("values", "prints") and not all(isinstance(pattern, str) for pattern in value.values()):
             raise ValueError(f"each entry of `{key}` must be a regular expression")
+        if key == "aims" and not all(isinstance(sources, str) for sources in value.values()):
+            raise ValueError("each entry of `aims` must be text, such as `namespace: -n --namespace`")
     for name in spec.get("prints", ()):
         _choose(name, set(_PRINTS), "key of `prints`")
     for word in spec.get("targets", "").split():

@@ -12,7 +12,8 @@ DECLARATIONS = frozenset({"export", "local", "declare", "typeset", "readonly"})
 _KEYWORDS = re.compile(r"if|then|elif|else|fi|case|esac|for|select|while|until|do|done|in|function|coproc|[{}!]|\[\[")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=", re.ASCII)
 _REDIRECT = re.compile(r"([0-9]?)(<<<|<<-|<<|<>|<&|>>|>\||>&|[<>](?!\())|&>>?")
-_DELIMITER = re.compile(r"""(?:'([\w .-]+)'|"([\w .-]+)"|\\([\w.-]+)|([\w.-]+))(?=[ \t\n;&|)<>])""", re.ASCII)
+_DELIMITER = re.compile(r"""(?:'[\w .-]+'|"[\w .-]+"|\\?[\w.-]+)(?=[ \t\n;&|)<>])""", re.ASCII)
+_ANY_DELIMITER = re.compile(r"""(?:'[^'\n]*+'|"[^"\n]*+"|[^\s;&|()<>])*+""")
 _TEST_OPERATOR = re.compile(r"&&|\|\|?|[()]|[<>](?!\()")
 _COMPARISONS = frozenset({"-eq", "-ne", "-lt", "-le", "-gt", "-ge"})
 
@@ -29,8 +30,10 @@ def bare_text(word: Parts) -> str:
 
 
 class CommandReader(WordReader, ABC):
-    def __init__(self, source: bytes, depth: int, posix: bool) -> None:
-        super().__init__(source, depth, posix)
+    """A cursor that reads simple commands. A subclass finds the structure around them."""
+
+    def __init__(self, source: bytes, depth: int, posix: bool, offset: int | None = 0) -> None:
+        super().__init__(source, depth, posix, offset)
         self.heredocs: list[_Heredoc] = []  # opened on this line; their bodies follow it
 
     def skip_lines(self) -> None:
@@ -48,12 +51,15 @@ class CommandReader(WordReader, ABC):
                 self._read_heredoc(heredoc)
 
     def read_simple(self) -> Simple:
+        """Reads up to the next operator or line end."""
         command = Simple()
-        declares = False
+        declares = after_redirect = False
         while True:
             self.skip_blanks()
+            start = self.at
             if redirect := self.read_redirect():
                 command.redirects.append(redirect)
+                after_redirect = bool(command.words)
             elif (declares or not command.words) and (name := self.take(_ASSIGNMENT)):
                 (command.declared if declares else command.assignments).append(self._read_assignment(name))
             elif self.sees("#") or not (word := self.read_word()):
@@ -61,13 +67,18 @@ class CommandReader(WordReader, ABC):
             else:
                 if not command.words:
                     if _KEYWORDS.fullmatch(bare_text(word)):
-                        raise self.not_understood(f"`{bare_text(word)}` in this place")
+                        self.tolerate(f"`{bare_text(word)}` in this place")
                     declares = bare_text(word) in DECLARATIONS
                 if self.sees("<", ">") and re.fullmatch(r"\d+|\{.*\}", _outline(word)):
-                    raise self.not_understood("a redirect's descriptor")
+                    self.tolerate("a redirect's descriptor")
+                    continue
                 command.words.append(word)
+                command.is_interrupted = after_redirect
+                if self.offset is not None:
+                    command.spans.append((self.offset + start, self.offset + min(self.at, len(self.text))))
 
     def read_redirect(self) -> Redirect | None:
+        """Reads a redirect, if one is at the cursor. A heredoc's body is filled in at the end of the line."""
         found = self.take(_REDIRECT)
         if not found:
             return None
@@ -76,14 +87,15 @@ class CommandReader(WordReader, ABC):
             self.needs_bash()
         self.skip_blanks()
         if redirect.operator in ("<<", "<<-"):
-            delimiter = self.take(_DELIMITER)
-            if not delimiter:
-                raise self.not_understood("a heredoc's delimiter")
-            self.heredocs.append(_Heredoc(redirect, "".join(delimiter.groups("")), expands=bool(delimiter[4])))
+            if not _DELIMITER.match(self.text, self.at):
+                self.tolerate("a heredoc's delimiter")
+            written = found[0] if (found := self.take(_ANY_DELIMITER)) else ""
+            delimiter = re.sub(r"""['"\\]""", "", written)
+            self.heredocs.append(_Heredoc(redirect, delimiter, expands=delimiter == written))
             return redirect
         redirect.target = () if self.sees("#") else self.read_word()
         if not redirect.target:
-            raise self.not_understood("a redirect")
+            self.tolerate("a redirect")
         return redirect
 
     def read_test(self) -> Compound:
@@ -115,14 +127,18 @@ class CommandReader(WordReader, ABC):
         self.at += 1
         values = []
         self.skip_lines()
-        while not self.sees("[") and (word := self.read_word()):
+        while True:
+            if self.sees("["):
+                self.tolerate("an array")
+            if not (word := self.read_word()):
+                break
             values.append(word)
             self.skip_lines()
         if not self.sees(")"):
-            raise self.not_understood("an array")
+            self.tolerate("an array")
         self.at += 1
         if self.read_word():
-            raise self.not_understood("an array")
+            self.tolerate("an array")
         return Assignment(name[1], tuple(values), is_array=True, appends=bool(name[2]))
 
     def _read_heredoc(self, heredoc: _Heredoc) -> None:
@@ -132,10 +148,10 @@ class CommandReader(WordReader, ABC):
         line = rf"^{indent}{re.escape(heredoc.delimiter)}(.*\).*)?$"
         last = re.compile(line, re.MULTILINE).search(self.text, self.at)
         if not last or last[1] or (heredoc.expands and "\\\n" in self.text[self.at : last.start()]):
-            raise self.not_understood("a heredoc")
-        body = self.read_heredoc_body(last.start(), expands=heredoc.expands)
+            self.tolerate("a heredoc")
+        body = self.read_heredoc_body(last.start() if last else len(self.text), expands=heredoc.expands)
         heredoc.redirect.target = _without_leading_tabs(body) if strips_tabs else body
-        self.at = last.end()
+        self.at = last.end() - len(last[1] or "") if last else len(self.text)
 
 
 def _outline(word: Parts) -> str:

@@ -11,6 +11,7 @@ import tree_sitter_bash
 from tree_sitter import Node
 
 from shmobster.shell.syntax.commands import CommandReader, bare_text
+from shmobster.shell.syntax.tolerant import TolerantReader
 from shmobster.shell.syntax.tree import Compound, NotUnderstoodError, OverLimitError, Parts, Script, Statement
 from shmobster.shell.syntax.words import WORD_ENDS
 
@@ -40,24 +41,34 @@ _OPERATOR = re.compile(r";;&|;;|;&|&&|\|\||\|&|&>|[;&|()]")
 
 
 class ShellParser:
-    def __init__(self) -> None:
-        self._parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
+    """Turns shell text into statements. It may be shared between threads."""
 
-    def parse(self, source: bytes, *, depth: int = 0, posix: bool = False) -> Script:
-        """With `posix`, syntax that sh reads differently from bash is not accepted."""
+    def __init__(self) -> None:
+        self._language = tree_sitter.Language(tree_sitter_bash.language())
+
+    def parse_tolerantly(self, source: bytes, *, depth: int = 0, posix: bool = False) -> tuple[Script, str]:
+        """The statements; and, if they are only a best guess, what was not understood."""
+        try:
+            return self.parse(source, depth=depth, posix=posix), ""
+        except NotUnderstoodError as error:
+            return TolerantReader(source, depth, posix=False).read_program(), str(error)
+
+    def parse(self, source: bytes, *, depth: int = 0, posix: bool = False, offset: int | None = 0) -> Script:
+        """The statements, or NotUnderstoodError. With `posix`, syntax that sh reads differently is not accepted."""
         if len(source) > MAX_BYTES:
             raise OverLimitError(f"the command is longer than {MAX_BYTES // 1024} KiB")
         if b"\0" in source or b"\x01" in source or b"\x7f" in source:  # bash uses these bytes internally
             raise NotUnderstoodError("the command holds a control character")
-        root = self.tree(_HIDDEN.sub(_blank, source)).root_node
+        root = self._tree(_HIDDEN.sub(_blank, source)).root_node
         if root.descendant_count > MAX_NODES:
             raise OverLimitError(f"the command has more than {MAX_NODES:,} words and operators")
-        return _Follower(self, root, source, depth, posix).read_program()
+        return _Follower(self, root, source, depth, posix, offset).read_program()
 
-    def tree(self, source: bytes) -> tree_sitter.Tree:
+    def _tree(self, source: bytes) -> tree_sitter.Tree:
         """On some input tree-sitter goes over the text again and again. Served in pieces, it can be cut off."""
+        parser = tree_sitter.Parser(self._language)
         if len(source) <= _PIECE:
-            return self._parser.parse(source)
+            return parser.parse(source)
         if source.count(b"|") > _MOST_PIPES:
             raise NotUnderstoodError(f"the command holds more than {_MOST_PIPES:,} `|` characters")
         allowance = _MOST_PIECES
@@ -67,7 +78,7 @@ class ShellParser:
             allowance -= 1
             return source[offset : offset + _PIECE] if allowance > 0 else b""
 
-        tree = self._parser.parse(serve)
+        tree = parser.parse(serve)
         if allowance <= 0:
             raise NotUnderstoodError("the shell syntax is too tangled to be understood")
         return tree
@@ -78,8 +89,10 @@ def _blank(found: re.Match[bytes]) -> bytes:
 
 
 class _Follower(CommandReader):
-    def __init__(self, parser: ShellParser, root: Node, source: bytes, depth: int, posix: bool) -> None:
-        super().__init__(source, depth, posix)
+    def __init__(
+        self, parser: ShellParser, root: Node, source: bytes, depth: int, posix: bool, offset: int | None
+    ) -> None:
+        super().__init__(source, depth, posix, offset)
         self._parser = parser
         self._root = root
 
@@ -97,8 +110,8 @@ class _Follower(CommandReader):
             raise self.not_understood()
         return script
 
-    def parse_apart(self, source: bytes) -> Script:
-        return self._parser.parse(source, depth=self.depth, posix=self.posix)
+    def parse_apart(self, source: bytes, offset: int | None) -> Script:
+        return self._parser.parse(source, depth=self.depth, posix=self.posix, offset=offset)
 
     def read_substitution(self) -> Script:
         opener = self._root.descendant_for_byte_range(self.at, self.at + 2)
@@ -118,7 +131,7 @@ class _Follower(CommandReader):
         return script
 
     def _read_run(self, nodes: list[Node], script: Script) -> None:
-        pending = nodes[::-1]
+        pending, is_negated = nodes[::-1], False
         while pending:
             node = pending.pop()
             kind = node.type
@@ -131,12 +144,14 @@ class _Follower(CommandReader):
                 script[-1].then = "|" if kind == "|&" else kind
             elif kind == "!":
                 self._pass_token(node)
+                is_negated = True
             else:
                 self.skip_lines()
                 if kind in _BLOCKS and self.take(_TIME):
                     self.needs_bash()
                 self._move_to(node)
                 script.append(self._read_statement(node, kind))
+                script[-1].is_negated, is_negated = is_negated, False
 
     def _read_statement(self, node: Node, kind: str) -> Statement:
         if self.sees("(("):
@@ -145,7 +160,7 @@ class _Follower(CommandReader):
         elif kind == "test_command" and self.sees("[["):
             compound = self.read_test()
         elif kind in _BLOCKS:
-            compound = Compound(bodies=[[]])
+            compound = Compound(bodies=[[]], is_subshell=kind == "subshell")
             with self.deeper():
                 self._read_block(node, compound)
         else:

@@ -13,11 +13,15 @@ class OverLimitError(Exception):
 
 
 class Text(NamedTuple):
+    """Characters that stand for themselves, unless they are an unquoted glob."""
+
     text: str
     quoted: bool
 
 
 class Parameter(NamedTuple):
+    """`$name`, or one of the forms of `${name}`."""
+
     source: str
     quoted: bool
     name: str
@@ -27,6 +31,8 @@ class Parameter(NamedTuple):
 
 
 class Substitution(NamedTuple):
+    """A command whose output becomes part of a word."""
+
     source: str
     quoted: bool
     script: "Script"
@@ -34,6 +40,8 @@ class Substitution(NamedTuple):
 
 
 class Arithmetic(NamedTuple):
+    """An expression that the shell calculates."""
+
     source: str
     quoted: bool
     inner: "tuple[Part, ...]"
@@ -44,6 +52,8 @@ Parts = tuple[Part, ...]  # one word, as written
 
 
 class Assignment(NamedTuple):
+    """`name=value`, or `name=(values)`."""
+
     name: str
     values: tuple[Parts, ...]
     is_array: bool = False
@@ -52,6 +62,8 @@ class Assignment(NamedTuple):
 
 @dataclass
 class Redirect:
+    """A file, a heredoc or another stream, put on a descriptor."""
+
     descriptor: str
     operator: str
     target: Parts  # of a heredoc, its body
@@ -59,10 +71,14 @@ class Redirect:
 
 @dataclass
 class Simple:
+    """A program and its words."""
+
     assignments: list[Assignment] = field(default_factory=list)
     words: list[Parts] = field(default_factory=list)
     redirects: list[Redirect] = field(default_factory=list)
     declared: list[Assignment] = field(default_factory=list)  # after `export`, `local` and their kin
+    spans: list[tuple[int, int]] = field(default_factory=list)  # of `words`, in bytes; empty if that is not known
+    is_interrupted: bool = False  # a redirect stands among its words
 
 
 @dataclass
@@ -74,12 +90,16 @@ class Compound:
     redirects: list[Redirect] = field(default_factory=list)
     loop_variable: str | None = None  # takes each of `words` in turn
     function: str | None = None
+    is_subshell: bool = False
 
 
 @dataclass
 class Statement:
+    """A command, and how it is joined to the next."""
+
     command: Simple | Compound
     then: str = ";"  # the operator that follows it
+    is_negated: bool = False  # by `!`
 
 
 Script = list[Statement]

@@ -2,7 +2,11 @@
 
 import re
 
-from shmobster.features.vetting.commands.words import word_set
+
+def word_set(text: str) -> frozenset[str]:
+    """The words of a list that is written as text."""
+    return frozenset(text.split())
+
 
 _WORDS = """
     a about above across actually after afterwards again against ago ahead all almost alone along already also

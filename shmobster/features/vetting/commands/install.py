@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from shmobster.features.vetting.commands.words import Position, Word
 from shmobster.features.vetting.findings import Check, Finding, Level, unchecked
 from shmobster.features.vetting.package import Ecosystem, Elsewhere, Package, parse
+from shmobster.shell.classification import Position, Word
 from shmobster.text import excerpt
 
 
@@ -19,7 +19,7 @@ class Named:
     word: Word
 
     def edit(self, text: str) -> dict[Position, str]:
-        return {self.word.position: shlex.quote(self.word.prefix + text)} if self.word.position else {}
+        return {self.word.position: shlex.quote(self.word.lead + text)} if self.word.position else {}
 
     def renamed(self, name: str) -> str:
         """The word for another package. A version is dropped: it was the wrong package's."""
@@ -49,12 +49,16 @@ class Install:
     prefers_local: bool = False  # it runs the project's own program of that name, if there is one
     is_server: bool = False
     after_changes: bool = False  # an earlier part of the command may rewrite the files that it reads
-    runs: tuple[Word, ...] = ()  # a command that it goes on to start
+
+    @property
+    def brings_in(self) -> bool:
+        """Whether there is anything to vet."""
+        return bool(self.named or self.findings or self.requirements or self.projects)
 
     def add(self, words: Iterable[Word]) -> "Install":
         for word in words:
             found = parse(self.ecosystem, word.text)
-            if not word.literal:
+            if word.is_substituted:
                 self.findings.append(unchecked(excerpt(word.text), "the shell decides what this names when it runs"))
                 if isinstance(found, Package):
                     self.named.append(Named(replace(found, version="", wanted=""), replace(word, position=())))

@@ -4,13 +4,23 @@ import re
 from collections.abc import Iterator
 
 from shmobster.features.vetting.commands import english
-from shmobster.features.vetting.commands.find import MANAGER, Plan, plan_of
+from shmobster.features.vetting.commands.find import Plan, plan_of
 from shmobster.features.vetting.commands.install import Install, Named
 from shmobster.features.vetting.findings import Check, CheckError
 from shmobster.features.vetting.popular import is_popular, lookalike
+from shmobster.shell.analysis import programs_with
 
+# The package managers that are vetted, and the interpreters that can start them.
+_MANAGERS = "|".join(
+    name.replace("*", r"[\d.]+")
+    for name in (
+        *programs_with("ecosystem", "pypi", "npm"),
+        *programs_with("check", "python"),
+        r"\$\{?PYTHON\w{0,9}\}?",
+    )
+)
 _PROGRAM = re.compile(
-    rf"(?<![\w./@-])(?:[\w.~/-]{{0,200}}/)?(?:{MANAGER.pattern}|curl|wget|(?:claude|codex|gemini) mcp|(?:ba|z)?sh)"
+    rf"(?<![\w./@-])(?:[\w.~/-]{{0,200}}/)?(?:{_MANAGERS}|curl|wget|(?:claude|codex|gemini) mcp|(?:ba|z)?sh)"
     r"(?:\.exe)?(?= +\S)"
 )
 _FENCE = re.compile(r"```(?:[\w-]*[ \t]*\n)?(.*?)(?:```|\Z)", re.DOTALL)
@@ -50,7 +60,7 @@ def _plans(text: str) -> Iterator[tuple[Plan, int]]:
 def _plans_in_line(line: str) -> Iterator[tuple[Plan, int]]:
     lead_in = _LEAD_IN.match(line)
     line = line[lead_in.end() if lead_in else 0 :]
-    if not re.search(f"{MANAGER.pattern}|curl|wget|iwr|irm|mcp", line) or re.match("#+ *(?![A-Z ])", line):
+    if not re.search(f"{_MANAGERS}|curl|wget|iwr|irm|mcp", line) or re.match("#+ *(?![A-Z ])", line):
         return
     first = line.split()[0].lstrip("({")
     if (first in english.SHELL_PROGRAMS or re.match(r"[A-Za-z_]+=|\./", first)) and not _PROGRAM.match(line):
@@ -69,7 +79,7 @@ def _plans_in_line(line: str) -> Iterator[tuple[Plan, int]]:
             dropped = _drop_prose(install, in_sentence=in_sentence, as_noun=as_noun)
             if dropped and len(position := dropped[0].word.position) == 1:
                 # What was taken for operands may be the words before another command.
-                plan.script = command.encode(errors="replace")[: position[0][0]].decode().rstrip()
+                plan.script = command.encode(errors="replace")[: position[0].start].decode().rstrip()
                 plan.installs, done = plan.installs[:at], start + len(plan.script)
                 break
         yield plan, len(command)

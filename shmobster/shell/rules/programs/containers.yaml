@@ -1,6 +1,6 @@
 # Containers, images and virtual machines.
 docker:
-  is: helps network
+  is: helps network daemon
   version: -v
   leading: -c= --context= -D --debug --log-level= --namespace= -n=
   changes: &changes >-
@@ -18,25 +18,44 @@ docker:
     : flags: any
       reveals: --showsecret
     buildx|builder inspect: {}
-    run|exec|build|attach, buildx build|bake: {effect: run}
+    exec, container exec: &exec
+      is: ordered remote
+      flags: -[itT] -[uw]= --interactive --tty --no-TTY --user= --workdir= --index=
+      takes: -e= --env= --env-file=
+      launches: 1
+    run, container run: &run
+      effect: run
+      is: ordered remote
+      takes: -[evpuwlmh]= --env= --env-file= --volume= --mount= --publish= --user= --workdir= --name= --network= --net=
+        --entrypoint= --platform= --label= --memory= --cpus= --add-host= --restart= --pull= --gpus= --cap-add=
+      launches: 1
+    build, buildx build|bake: {effect: run, manifests: Dockerfile}
+    attach: {effect: run}
     compose:
       leading: &compose-flags -[fp]= --file= --project-name= --profile= --env-file= --project-directory= --ansi=
-      changes: &compose-changes up, down, start, stop, restart, build, pull, push, rm, kill, create, cp
+      changes: &compose-changes down, start, stop, restart, pull, push, rm, kill, cp
       commands: &compose-commands
+        up|build|create:
+          effect: change
+          is: runs-code
+          manifests: Dockerfile compose.yaml compose.yml docker-compose.yaml docker-compose.yml
         ps|logs|ls|images|top|port|version|events|stats|volumes: {flags: any}
         config|convert:
           flags: -q --quiet --services --volumes --images --profiles --networks --format= --no-* --hash= --variables
             --environment --resolve-image-digests
           writes: -o= --output=
-        run|exec: {effect: run}
+        exec: *exec
+        run: *run
   examples: docker compose -f a.yml logs -f api; docker ps -q | xargs docker inspect
   counterexamples: |
     docker compose config -o out.yml
     docker run alpine --help
+    docker exec api rm a
+    docker exec -e LD_PRELOAD=a.so api ls
     docker --config ./x ps
     docker compose -f ps up
 podman nerdctl:
-  is: helps network
+  is: helps network daemon
   version: -v
   leading: --namespace= -n=
   # Unlike docker's, their global flags also work after the subcommand.
@@ -47,7 +66,7 @@ podman nerdctl:
   examples: podman ps -a
   counterexamples: podman ps --runtime ./x
 docker-compose podman-compose:
-  is: helps network
+  is: helps network daemon
   version: -v
   leading: *compose-flags
   changes: *compose-changes

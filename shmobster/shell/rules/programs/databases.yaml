@@ -1,6 +1,6 @@
 # Databases, caches and queues.
 psql:
-  is: network
+  is: network database runs-input
   version: -V
   flags: -[AtxXqlwWHebEnz01a] -[cdUFPR]= --command= --dbname= --username= --list --no-align --tuples-only --expanded
     --csv --html --quiet --no-psqlrc --no-password --field-separator= --pset= --echo-* --single-transaction
@@ -45,7 +45,7 @@ pg_config pg_lsclusters pg_controldata mysql_config:
   flags: any
   examples: pg_config --bindir
 mysql mariadb:
-  is: network
+  is: network database runs-input
   version: -V
   flags: -[BNstEvrHXA] -[euDS]= -p[=] --socket= --execute= --user= --database= --password --batch --skip-column-names --silent
     --table --vertical --raw --ssl-mode= --ssl --protocol= --connect-timeout= --default-character-set= --login-path=
@@ -78,7 +78,7 @@ mysqldump mysqlshow:
   examples: mysqldump --no-data shop
   counterexamples: mysqldump -r a.sql shop
 sqlite3 duckdb:
-  is: whole-words
+  is: whole-words database runs-input
   version: -version
   flags: -readonly -header -noheader -column -csv -json -line -list -box -table -markdown -html -tabs -quote -batch
     -bail -echo -safe -separator= -nullvalue= -cmd= -c= -s=
@@ -107,7 +107,7 @@ trino presto cqlsh:
   examples: cqlsh -e 'describe keyspaces'
   counterexamples: cqlsh -e 'truncate a'
 redis-cli valkey-cli keydb-cli:
-  is: network ordered ignores-case
+  is: network ordered ignores-case runs-input
   version: -v
   flags: -[c23] -[anri]= --user= --pass= --tls --insecure --cacert= --cert= --key= --sni= --raw --no-raw --csv --json
     --no-auth-warning
@@ -142,7 +142,7 @@ redis-cli valkey-cli keydb-cli:
     redis-cli --eval a.lua get
     echo flushall | redis-cli
 mongosh mongo:
-  is: network
+  is: network runs-input
   flags: -[up]= --quiet --eval= --username= --password= --authenticationDatabase= --tls --json --norc
   targets: --host= urls
   port: --port=

@@ -1,5 +1,6 @@
 # Files and directories: listing, searching, comparing, checksums.
 ls dir vdir gls exa eza lsd du stat readlink namei pathchk lsattr getfacl getfattr getcap mountpoint filefrag:
+  is: names-only
   flags: any
   prints:
     numbers: (-c ?|--format=)%[sYXZWuhi] \S+
@@ -50,6 +51,7 @@ file:
   examples: file -bi a.bin
   counterexamples: file -C -m magic
 tree:
+  is: names-only
   flags: -[adlfxqNQpugshDFvtcUrinCASXJ] -[LPIHT]= --gitignore --ignore-case --matchdirs --prune --noreport --charset=
     --filelimit= --si --du --inodes --device --dirsfirst --filesfirst --sort= --timefmt= --fromfile --info
   writes: -o= -R
@@ -62,6 +64,7 @@ tree:
     tree -o tree.txt
     tree -Lo 2 tree.txt
 find gfind bfs:
+  is: names-only
   flags: any
   check: find
   examples: find . -name '-delete' -mtime -7 -exec grep -l a {} +
@@ -164,12 +167,14 @@ fdupes jdupes:
   examples: fdupes -r .
   counterexamples: fdupes -rdN .
 tee:
+  is: moves-files
   flags: -[aip] --append
   operand: /dev/(null|stdout|stderr)
   does: writes a file
   examples: ls | tee /dev/stderr
   counterexamples: ls | tee a
 dd:
+  is: never-routine
   operand: (if|bs|ibs|obs|count|skip|status|iflag|conv)=.*|of=/dev/(null|stdout)
   does: writes a file
   examples: dd if=a.img bs=512 count=1
@@ -185,15 +190,27 @@ rsync:
     rsync -a a/ b/
     rsync -n -e 'touch x' a host:b
 patch:
+  is: runs-input
   needs: --dry-run
   flags: -[RNstfl] -[pidF]= --strip= --input= --reverse --forward --verbose
   examples: patch --dry-run -p1 < a.patch
   counterexamples: patch --dry-run -o out -p1
-? rm rmdir mv cp mkdir touch ln link unlink chmod chown chgrp chattr setfacl setfattr setcap install truncate shred
-  mkfifo mknod mktemp split csplit fallocate sponge rename sync trash trash-put updatedb dos2unix unix2dos
+rm shred trash trash-put unlink:
+  effect: change
+  is: moves-files never-routine
+  does: deletes files
+  counterexamples: rm a
+chmod chown chgrp:
+  effect: change
+  is: moves-files never-routine
+  does: changes who may use files
+  counterexamples: chmod +x a
+? rmdir mv cp mkdir touch ln link chattr setfacl setfattr setcap install truncate
+  mkfifo mknod mktemp split csplit fallocate sponge rename sync updatedb dos2unix unix2dos
 : effect: change
+  is: moves-files open-ended
   does: changes files
-  counterexamples: rm -rf build
+  counterexamples: mv a b
 vi vim nvim nano emacs ed ex code:
   effect: change
   does: edits files

@@ -1,6 +1,6 @@
 # Version control.
 git:
-  is: helps
+  is: helps loads-project
   version: -v --exec-path --html-path --man-path
   leading: -C= -P --no-advice --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects --git-dir= --work-tree= --bare
   values:

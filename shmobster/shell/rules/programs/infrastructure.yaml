@@ -1,6 +1,8 @@
 # Infrastructure as code, and monitoring.
 terraform tofu:
-  is: whole-words helps
+  is: whole-words helps runs-code
+  manifests: '*.tf *.tfvars'
+  chdir: -chdir
   version: -v -version -help -h
   leading: -chdir=
   flags: -no-color -json

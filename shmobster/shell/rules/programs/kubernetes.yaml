@@ -44,17 +44,27 @@ kubectl oc k:
         --grace-period= --to-revision= --cascade --wait --labels= --env= --force-conflicts --field-manager=
       operand: (?!edit-last-applied|token)[^\0]*
     apply view-last-applied: {flags: -f= --filename=}
-    exec|attach|debug|port-forward|proxy: {effect: run}
+    exec:
+      is: ordered remote
+      flags: -[itq] --stdin --tty --quiet --pod-running-timeout=
+      launches: 1
+      check: container-exec
+    attach|debug|port-forward|proxy: {effect: run}
   reads: plugin list, krew list
   examples: |
     kubectl -n a logs -f $(kubectl get pods -o name | head -1) --tail=5
     kubectl apply --dry-run=client -f a.yaml
+    kubectl exec -n shop deploy/api -c app -- sh -c 'df -h | tail -1'
   counterexamples: |
     kubectl apply --dry-run=none -f a.yaml
     kubectl apply --dry-run=client --dry-run=none -f a.yaml
     kubectl get pods --kubeconfig ./a
     kubectl get pods --profile=cpu
     kubectl -n $where get pods
+    kubectl exec api -- rm a
+    kubectl exec api ls --kubeconfig=./a
+    kubectl exec api ls -- -l
+    kubectl exec -it api -- sh
     kubectl run a --image=b -- --dry-run=client
 helm:
   is: network helps cobra

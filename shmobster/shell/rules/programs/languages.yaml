@@ -1,6 +1,8 @@
 # Interpreters, compilers and build tools.
-python python* pypy*:
-  flags: any
+python python* pypy pypy* py:
+  is: interpreter ordered
+  inline: -c -m
+  flags: any -[WX]=
   version: -V -VV
   check: python
   examples: python3.12 -V; python3 -m platform
@@ -12,12 +14,15 @@ node nodejs:
   version: -v
   needs: -c --check
   does: runs code
-  is: ordered
+  is: interpreter ordered
+  inline: -e -p --eval --print
+  takes: -r= --require= --import= --loader= --env-file=
   examples: node --check a.js
   counterexamples: |
     node a.js --check
     node -r ./a.js --check b.js
 deno:
+  manifests: deno.json
   version: -V
   reads: info
   commands:
@@ -29,10 +34,14 @@ ruby:
   needs: -c
   flags: -w
   does: runs code
-  is: ordered
+  is: interpreter ordered
+  inline: -e
+  takes: -[rI]=
   examples: ruby -wc a.rb
   counterexamples: ruby -r ./a -c b.rb
 perl:
+  is: interpreter
+  inline: -e -E
   version: -v -V
   flags: any
   check: perl
@@ -48,10 +57,13 @@ php:
   version: -v -m -i --ini
   needs: -l
   does: runs code
-  is: ordered
+  is: interpreter ordered
+  inline: -r
   examples: php -l a.php; php -m
   counterexamples: php -r 'unlink("a");'
 go:
+  ecosystem: go
+  manifests: go.mod
   is: whole-words
   online: get install mod
   changes: get, install, fmt, fix, clean, mod download|vendor|init, work init|use|sync
@@ -72,6 +84,8 @@ go:
     go vet -vettool=./x .
     go list -toolexec ./x -export .
 cargo:
+  ecosystem: crates
+  manifests: Cargo.toml
   version: -V --list
   flags: -q --quiet --offline --locked --frozen --manifest-path= --color=
   online: install update add fetch search publish build test run check
@@ -83,7 +97,8 @@ cargo:
         --workspace --all-features --features= --target= --limit= --no-default-features --no-dedupe
     install: {needs: --list, operands: 0}
     fmt: {flags: any, matches: '(--all )?(-- )?--check( --all)?', does: rewrites files}
-    build|check|test|run|bench|clippy|doc: {effect: run}
+    build|check|test|run: {effect: run, is: fetches-missing}
+    bench|clippy|doc: {effect: run}
   examples: cargo tree -d; cargo fmt --all -- --check
   counterexamples: cargo clippy
 rustc:
@@ -118,17 +133,59 @@ gcc gcc* g++ cc c++ clang clang* clang++ ld:
 pkg-config pkgconf:
   flags: --modversion --cflags --libs --list-all --exists --variable= --static --print-*
   examples: pkg-config --modversion openssl
-mvn gradle make gmake lua luajit tsx ts-node jest vitest rspec rails mix elixir julia ghc:
+make gmake:
+  version: -v
+  effect: run
+  manifests: GNUmakefile makefile Makefile
+  takes: -[Cf]= --directory= --file= --makefile=
+  chdir: -C --directory
+  examples: make -v
+  counterexamples: make -n
+mvn mvnw:
+  is: network fetches-missing
+  ecosystem: maven
+  manifests: pom.xml
   version: -v
   effect: run
   examples: mvn -v
-  counterexamples: make -n
-? cmake ninja meson bazel sbt ant rake task mocha as pytest tox nox R Rscript zig dart flutter protoc gunicorn uvicorn
-  celery alembic django-admin jupyter ipython eslint mypy pylint webpack vite turbo nx rubocop golangci-lint
-  corepack
-: effect: run
+  counterexamples: mvn test
+gradle gradlew:
+  is: network fetches-missing
+  ecosystem: maven
+  manifests: build.gradle build.gradle.kts
+  version: -v
+  effect: run
+  counterexamples: gradle tasks
+task: {effect: run, manifests: Taskfile.yml Taskfile.yaml, counterexamples: task --list}
+rake: {effect: run, manifests: Rakefile, counterexamples: rake -T}
+tox: {effect: run, ecosystem: pypi, installs: project, is: fetches-missing, manifests: tox.ini pyproject.toml,
+  counterexamples: tox -l}
+nox: {effect: run, ecosystem: pypi, installs: project, is: fetches-missing, manifests: noxfile.py, counterexamples: nox -l}
+invoke inv: {effect: run, manifests: tasks.py, counterexamples: invoke -l}
+poe: {effect: run, manifests: pyproject.toml, counterexamples: poe test}
+lua lua* luajit tsx ts-node elixir julia Rscript pwsh tclsh expect iex IEX:
+  version: -v
+  effect: run
+  is: interpreter ordered
+  inline: -e -c
+  examples: lua -v
+  counterexamples: lua a.lua
+pytest unittest bats mocha:
+  effect: run
+  is: test-runner
+  takes: -[kmcp]= --config-file= --config= --require=
   counterexamples: pytest --collect-only
+jest vitest rspec rails mix ghc:
+  version: -v
+  effect: run
+  counterexamples: jest --listTests
+? cmake ninja meson bazel sbt ant as R zig dart flutter protoc gunicorn uvicorn celery alembic django-admin jupyter
+  ipython eslint mypy pylint webpack vite turbo nx rubocop golangci-lint
+: effect: run
+  counterexamples: eslint .
 just:
+  manifests: justfile Justfile .justfile
+  is: runs-code
   needs: -l --list --summary --dump -s= --show=
   flags: -u --unsorted
   does: runs a recipe

@@ -1,6 +1,7 @@
 # HTTP, DNS and TLS clients.
 curl:
-  is: network
+  is: network downloader
+  takes: -P= --output-dir= --proto-redir=
   version: -V
   targets: operands --url= -x= --proxy=
   check: curl
@@ -31,7 +32,8 @@ curl:
     curl gopher://example.com:6379/_FLUSHALL
     curl -H 'X-HTTP-Method-Override: DELETE' https://example.com
 wget:
-  is: network
+  is: network downloader
+  takes: -[oP]= --directory-prefix=
   version: -V
   targets: operands
   needs: --spider -O= --output-document=
@@ -44,6 +46,10 @@ wget:
   counterexamples: |
     wget https://example.com
     wget -qO- --post-data a=1 https://example.com
+iwr irm Invoke-WebRequest Invoke-RestMethod:
+  is: network downloader whole-words
+  effect: run
+  counterexamples: iwr https://example.com
 http https xh xhs:
   is: network
   flags: -[hbvIFjq] -[paA]= --headers --body --verbose --ignore-stdin --follow --json --print= --pretty= --auth=
@@ -54,19 +60,19 @@ http https xh xhs:
     http example.com/a name=b
     http DELETE example.com/a
 dig delv:
-  is: network
+  is: network resolver
   flags: any
   check: dns
   version: -v
   examples: dig @192.0.2.1 +short example.com MX
 kdig drill:
-  is: network
+  is: network resolver
   flags: -[46TDSQ] -[px]=
   check: dns
   examples: drill -T example.com
   counterexamples: drill -w answer example.com
 host nslookup dog doggo whois:
-  is: network
+  is: network resolver
   flags: any
   examples: nslookup -type=mx example.com
 ping ping6:
@@ -91,15 +97,34 @@ ssh-keyscan:
   flags: -[H46v] -[tTp]=
   examples: ssh-keyscan -t ed25519 example.com
 ssh:
-  is: network ordered
+  is: network ordered remote runs-input
   version: -V
-  flags: -[46AaCfGgNnqTtvXxY] -[bcDEeFiJLlmoRSWw]=
+  flags: -[46aCnqTtvx] -[il]=
+  takes: -[BbcDEeFIJLmOPQRSWw]=
+  values:
+    -o=: (?i)(BatchMode|ConnectTimeout|ConnectionAttempts|ServerAlive\w+|LogLevel|IdentitiesOnly)[= ]\w+|StrictHostKeyChecking[= ]yes
   targets: first
   port: -p=
-  effect: run
-  does: runs a command on another machine
-  examples: ssh -V
-  counterexamples: ssh example.com ls
+  aims: {user: -l}
+  launches: 1
+  check: ssh
+  examples: |
+    ssh -V
+    ssh -o BatchMode=yes web1 'df -h | tail -3; systemctl status nginx'
+    ssh web1 -p 2222 sudo journalctl -u nginx -n 50
+    ssh web1 curl -s localhost:8080/health
+  counterexamples: |
+    ssh web1
+    ssh web1 rm a
+    ssh web1 echo 'a; rm b'
+    ssh web1 'ls > a'
+    ssh web1 ls ./*
+    ssh web1 "ls $dir"
+    ssh web1 -o ProxyCommand=./x ls
+    ssh -L 80:db:80 web1 ls
+    ssh web1 curl https://example.com
+    ssh web1 ssh web2 ls
+    cat a.sh | ssh web1 sh
 scp sftp ftp lftp telnet socat mosh nmap masscan ab wrk hey k6 vegeta siege aria2c yt-dlp nsupdate mail sendmail:
   is: network
   targets: urls

@@ -1,18 +1,31 @@
 # Package managers.
 npm:
+  ecosystem: npm
+  manifests: package.json .npmrc
+  locks: npm-shrinkwrap.json package-lock.json
+  chdir: &node-chdir --prefix -C --dir --cwd
   version: -v
   flags: -[galps] -w= --link --json --global --all --long --parseable --depth= --omit= --include= --workspace= --workspaces
     --prefix= --production --prod --dev --location= --silent --loglevel= --package-lock-only --audit-level= --no-color
     --searchlimit=
-  online: install i ci add update up view info show v outdated audit search ping whoami publish exec dist-tag owner diff
-  changes: install, i, ci, add, update, up, uninstall, remove, rm, publish, link, prune, dedupe, init, pack,
-    config set|delete, pkg set
+  takes: &npm-takes -C= --registry= --cache= --tag= --cpu= --os= --libc= --proxy= --https-proxy= --cafile= --only= --also=
+    --install-strategy= --save-prefix= --before= --otp= --userconfig= --globalconfig= --scope= --script-shell=
+    --package= --call= --fetch-retries= --fetch-timeout= --maxsockets= --node-options= --min-release-age=
+    --lockfile-version= --access= --loglevel= --prefix= --workspace= -w= --omit= --include=
+  online: view info show v outdated audit search ping whoami publish dist-tag owner diff
+  changes: uninstall, remove, rm, publish, link, prune, dedupe, pack, config set|delete, pkg set
   secrets: token list
   commands:
+    ? install|i|in|ins|inst|insta|instal|isnt|isnta|isntal|isntall|add|it|install-test,
+      ci|clean-install|ic|install-clean|isntall-clean|cit|install-ci-test
+    : &add {effect: change, does: installs packages, installs: packages-or-project}
+    update|up|upgrade: &upgrade {effect: change, does: upgrades packages, installs: upgrades}
+    create|init|innit: {effect: change, does: starts a project, installs: initializer}
+    exec|x: {effect: run, installs: missing-tool, launches: 0, takes: -c=}
     audit: {effect: read, reads: signatures, changes: fix}
     version: {operands: 0, does: changes the version}
-    run|run-script: {operands: 0}
-    test|t|start|exec|x|restart|stop: {effect: run}
+    run|run-script: {operands: 0, does: runs one of the project's scripts}
+    test|t|start|restart|stop: {effect: run}
   reads: >-
     ls, list, ll, la, view, info, show, v, outdated, explain, why, search, root, prefix, bin, ping, whoami, query, fund,
     help, diff, get, config get|list|ls, pkg get, dist-tag ls|list, owner ls, cache ls, sbom
@@ -21,21 +34,48 @@ npm:
     npm run build
     npm audit --json fix
     npm config set a b
+    npm view a --registry https://example.com
 pnpm:
+  ecosystem: npm
+  manifests: package.json .npmrc
+  locks: pnpm-lock.yaml
+  chdir: *node-chdir
   version: -v
   flags: -[rgPDw] -[FC]= --recursive --global --filter= --dir= --json --long --depth= --prod --dev --parseable --format=
     --audit-level=
-  online: install i add update up view info outdated audit publish dlx
-  changes: install, i, add, update, up, remove, rm, publish, link, prune, dedupe
+  takes: &pnpm-takes --registry= --loglevel= --cache-dir= --tag= --cpu= --os= --libc= --filter-prod= --prefix= --store-dir=
+    --virtual-store-dir= --global-dir= --modules-dir= --lockfile-dir= --reporter= --package= --allow-build=
+    --network-concurrency= --child-concurrency= --save-prefix= --package-import-method= --save-catalog-name=
+  online: view info outdated audit publish
+  changes: remove, rm, publish, link, prune, dedupe
+  commands:
+    install|i|add|ci: *add
+    update|up|upgrade: *upgrade
+    create: &create {effect: change, does: starts a project, installs: initializer, is: ordered}
+    dlx: &dlx {effect: run, installs: tool, launches: 0, is: ordered, takes: -p=}
+    exec: &launch {effect: run, launches: 0, is: ordered}
   reads: ls, list, ll, why, outdated, view, info, audit, root, bin, licenses list|ls, config get|list,
     store path|status, pkg get
   examples: pnpm -r ls --depth 0
   counterexamples: pnpm audit --fix
-yarn:
+yarn yarnpkg:
+  ecosystem: npm
+  manifests: package.json .npmrc
+  locks: yarn.lock
+  chdir: *node-chdir
   version: -v
+  default: install
   flags: -[ARs] --silent --json --depth= --pattern= --level= --groups= --all --recursive
-  online: install add upgrade up info outdated audit npm publish dlx
-  changes: install, add, remove, upgrade, up, publish, link
+  takes: --registry= --tag= --proxy= --https-proxy= --cwd= --modules-folder= --cache-folder= --global-folder= --mutex=
+    --network-timeout= --network-concurrency= --mode= --prefix= --package=
+  online: info outdated audit npm publish
+  changes: remove, publish, link
+  commands:
+    install|add, global add, workspace * add|install: *add
+    upgrade|up, global upgrade, workspace * upgrade|up: *upgrade
+    create: *create
+    dlx: *dlx
+    exec: *launch
   reads: list, why, info, outdated, audit, versions, licenses list, workspaces list|info, config get|list,
     cache dir|list, global list|dir|bin, npm info|audit
   examples: yarn why react
@@ -43,24 +83,67 @@ yarn:
     yarn
     yarn build
 bun:
+  ecosystem: npm
+  manifests: package.json .npmrc
+  locks: bun.lock
+  chdir: *node-chdir
   version: -v --revision
   flags: --all --json
-  online: install i add update outdated info audit x
-  changes: install, i, add, remove, update
+  takes: -F= --registry= --cache-dir= --tag= --omit= --cpu= --os= --cafile= --cwd= --filter= --backend= --config=
+    --linker= --network-concurrency= --package=
+  online: outdated info audit
+  changes: remove
+  commands:
+    install|i|add|a|ci: *add
+    update: *upgrade
+    create: *create
+    x: {effect: run, installs: missing-tool, launches: 0, is: ordered, takes: -p=}
   reads: pm ls|bin|hash, outdated, why, info, audit
   examples: bun pm ls
   counterexamples: bun run a.ts
-npx bunx pnpx uvx:
+npx bunx:
+  ecosystem: npm
+  manifests: package.json .npmrc
+  chdir: *node-chdir
   effect: run
-  is: network
+  installs: missing-tool
+  launches: 0
+  is: ordered
+  flags: -[pc]=
+  takes: *npm-takes
   counterexamples: npx cowsay
+pnpx:
+  ecosystem: npm
+  effect: run
+  installs: tool
+  launches: 0
+  is: ordered
+  flags: -p=
+  takes: *pnpm-takes
+  counterexamples: pnpx cowsay
+corepack:
+  effect: run
+  launches: 0
+  is: ordered
+  counterexamples: corepack enable
 pip pip*:
+  ecosystem: pypi
   is: helps
   version: -V
   flags: -[vq] --verbose --quiet --no-color --disable-pip-version-check --no-cache-dir --isolated
-  online: install download index wheel
-  changes: install, uninstall, download, wheel, cache purge|remove, config set|unset
+  takes: --python= --cache-dir= --trusted-host= --keyring-provider= --log= --proxy= --retries= --resume-retries=
+    --timeout= --default-timeout= --exists-action= --cert= --client-cert= --use-feature= --use-deprecated=
+  online: index
+  changes: uninstall, cache purge|remove, config set|unset
   commands:
+    install|download|wheel: &pip-install
+      effect: change
+      does: installs packages
+      installs: packages
+      takes: -[rcfiCetdw]= --requirement= --constraint= --find-links= --index-url= --extra-index-url= --config-settings=
+        --group= --build-constraint= --python-version= --editable= --target= --dest= --wheel-dir= --platform=
+        --implementation= --abi= --root= --prefix= --src= --upgrade-strategy= --global-option= --install-option=
+        --no-binary= --only-binary= --progress-bar= --report= --root-user-action= --uploaded-prior-to= --pypi-url=
     list:
       flags: -[el] --editable --local --user --format= --not-required --exclude= --exclude-editable --path= --pre
       forms:
@@ -77,43 +160,127 @@ pipdeptree:
   examples: pipdeptree -r -p idna
   counterexamples: pipdeptree --python ./x
 uv:
+  ecosystem: pypi
+  manifests: pyproject.toml
+  chdir: &uv-chdir --directory --project
   is: helps
   version: -V
   flags: -q --quiet --offline --no-cache --color=
-  online: sync add lock run tool pip python publish build
-  changes: sync, add, remove, venv, init, build, publish, pip install|uninstall|sync|compile, tool|python install
+  takes: &uv-takes -[rcfiCpPwb]= --requirement= --constraint= --find-links= --index-url= --extra-index-url=
+    --config-settings= --python= --group= --cache-dir= --trusted-host= --keyring-provider= --build-constraint=
+    --python-version= --requirements= --constraints= --overrides= --override= --build-constraints= --index= --extra=
+    --default-index= --index-strategy= --optional= --package= --rev= --tag= --branch= --marker= --bounds= --from=
+    --with= --with-editable= --with-requirements= --with-executables-from= --upgrade-package= --reinstall-package=
+    --refresh-package= --resolution= --prerelease= --fork-strategy= --exclude-newer= --exclude-newer-package=
+    --link-mode= --config-setting= --no-build-package= --no-binary-package= --no-build-isolation-package=
+    --no-install-package= --no-group= --only-group= --no-extra= --python-platform= --python-preference= --directory=
+    --project= --config-file= --env-file= --allow-insecure-host= --torch-backend= --color=
+  online: lock tool pip python publish build
+  changes: remove, venv, init, build, publish, pip uninstall|compile, python install
   commands:
     pip list|show|freeze|tree|check, python list|find|dir, tool list|dir, cache dir, self version, help:
       flags: --format= --outdated --system --files --depth= --invert --package= --only-installed --all-versions
         --show-paths -e --editable --exclude-editable --strict
+    pip install: *pip-install
+    pip sync: {effect: change, does: installs packages, installs: requirements, takes: -t= --target= --prefix=}
+    add: {effect: change, does: installs packages, installs: packages, locks: uv.lock, takes: -m= --script=}
+    sync: {effect: change, does: installs packages, installs: project, locks: uv.lock, takes: --script=}
+    tool install: {effect: change, does: installs packages, installs: packages}
+    tool run: {effect: run, installs: tool, launches: 0, is: ordered}
+    run: {effect: run, installs: project, locks: uv.lock, launches: 0, is: ordered fetches-missing}
     tree|export: {needs: --frozen --locked, flags: --depth= -d= --invert --package= --outdated --no-* --format=, does: can rewrite uv.lock}
     lock: {needs: --check --locked --dry-run}
     version: {operands: 0, flags: --short}
-    run: {effect: run}
   examples: uv pip list; uv tree --frozen
   counterexamples: |
     uv tree
     uv version --bump patch
-poetry pdm pipenv hatch rye:
+uvx:
+  ecosystem: pypi
+  chdir: *uv-chdir
+  effect: run
+  installs: tool
+  launches: 0
+  is: ordered
+  takes: *uv-takes
+  counterexamples: uvx ruff
+poetry:
+  ecosystem: pypi
+  manifests: pyproject.toml
+  locks: poetry.lock
+  chdir: -C --directory -P --project
   version: -V
   flags: --no-ansi
-  online: install add update lock sync publish search
-  changes: install, add, remove, update, lock, sync, build, publish
-  reads: about, graph, search, source show, debug info
+  takes: -[GECP]= --group= --extras= --directory= --project= --source= --python= --platform= --markers= --with=
+    --without= --only=
+  online: &poetry-online lock publish search
+  changes: &poetry-changes remove, lock, build, publish
+  reads: &poetry-reads about, graph, search, source show, debug info
   commands:
-    show|list|check|info, env info|list|show:
+    show|list|check|info, env info|list|show: &poetry-show
       flags: -[tolap] --tree --outdated --latest --all --why --only= --with= --without= --top-level --lock --path
         --full-path --json
     version: {operands: 0, flags: -s --short}
     config: {needs: --list, operands: 0}
+    add, self add: &py-add {effect: change, does: installs packages, installs: packages, takes: --optional=}
+    install|sync: &py-sync {effect: change, does: installs packages, installs: project}
+    update: *upgrade
+    run: *launch
   examples: poetry show --tree
   counterexamples: poetry version patch
+pdm hatch rye:
+  ecosystem: pypi
+  manifests: pyproject.toml
+  chdir: -p --project
+  version: -V
+  flags: --no-ansi
+  takes: -[GpLek]= --group= --with= --without= --project= --lockfile= --editable= --skip= --venv= --strategy=
+    --features= --env=
+  online: *poetry-online
+  changes: *poetry-changes
+  reads: *poetry-reads
+  commands:
+    show|list|check|info, env info|list|show: *poetry-show
+    version: {operands: 0, flags: -s --short}
+    config: {needs: --list, operands: 0}
+    add, self add: *py-add
+    install|sync: *add
+    update: *upgrade
+    run: *launch
+  examples: pdm list --tree
+  counterexamples: pdm add a
+pipenv:
+  ecosystem: pypi
+  manifests: Pipfile
+  version: -V
+  takes: -[riec]= --requirements= --index= --editable= --categories= --python= --pypi-mirror= --extra-pip-args=
+  online: *poetry-online
+  changes: uninstall, lock, clean
+  reads: graph
+  commands:
+    check: {}
+    install|sync|update|upgrade: *add
+    run: *launch
+  examples: pipenv graph
+  counterexamples: pipenv install a
 pipx:
+  ecosystem: pypi
   flags: --short --json --include-injected
-  online: install run upgrade inject
+  takes: -[ir]= --index-url= --python= --pip-args= --spec= --suffix= --preinstall= --with= --backend= --requirement=
+  online: upgrade
   reads: list, environment
+  commands:
+    install, inject *: {effect: change, does: installs packages, installs: packages}
+    runpip * install: *pip-install
+    run: {effect: run, installs: tool, launches: 0, is: ordered}
   examples: pipx list --short
   counterexamples: pipx run a
+claude codex gemini qwen cursor-agent:
+  effect: run
+  commands:
+    mcp add: {effect: change, does: adds an MCP server, launches: 1, is: ordered server, takes: '-[setH]= --scope= --env= --transport= --header= --url= --timeout='}
+    mcp add-json: {effect: change, does: adds an MCP server, is: server}
+  counterexamples: claude mcp add a -- npx a
 conda mamba micromamba:
   version: -V
   flags: -[ea] -[npc]= --json --name= --prefix= --envs --export --explicit --no-builds --from-history --info --base
@@ -123,9 +290,11 @@ conda mamba micromamba:
   reads: list, info, search, env list|export
   commands:
     config: {needs: --show --show-sources --get}
+    run: *launch
   examples: conda env list
   counterexamples: conda env export -f env.yml
 gem:
+  ecosystem: rubygems
   version: -v
   flags: -[adlrei] --all --details --local --remote --exact --installed --no-versions
   online: install update search outdated push
@@ -136,14 +305,20 @@ gem:
   examples: gem list -l rails
   counterexamples: gem sources --add https://example.com
 bundle bundler:
+  ecosystem: rubygems
+  manifests: Gemfile
   version: -v
   flags: --paths --path --name-only --strict --parseable --only-explicit
   online: install update outdated add
   changes: install, update, add, remove, lock
   reads: list, show, info, outdated, version, platform, config get|list
+  commands:
+    exec: *launch
   examples: bundle list
   counterexamples: bundle exec rake
 composer:
+  ecosystem: packagist
+  manifests: composer.json
   version: -V
   flags: -[itDl] --installed --tree --direct --latest --locked --format= --no-dev --strict --no-plugins --no-scripts
     --no-ansi

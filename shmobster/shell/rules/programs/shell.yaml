@@ -9,6 +9,7 @@ exit return break continue shift type dirs jobs times help clear tty caller:
   examples: type -a ls; exit 1
   counterexamples: jobs -x touch x
 cd pushd popd:
+  is: names-only
   flags: any
   prints: {names: '[^-]*'}
   examples: cd "$dir" && pushd src && popd
@@ -17,6 +18,7 @@ pwd:
   prints: {names: .*}
   examples: git -C "$(pwd)" status
 echo:
+  is: names-only
   flags: any
   check: echo
   examples: echo -e "a\tb $x"
@@ -30,6 +32,7 @@ printf:
     printf -v PATH bin
     printf '%n' PATH
 'test [':
+  is: names-only
   flags: any
   check: test
   examples: '[ -f "$f" ] && [ "$a" = "$b" ] && test -v HOME'
@@ -54,6 +57,7 @@ unset:
   examples: unset line
   counterexamples: unset PATH
 export local readonly declare typeset:
+  is: environment
   flags: -[praF]
   check: sets-variables
   operand: '[a-z][a-z0-9]*'
@@ -65,6 +69,7 @@ export local readonly declare typeset:
     declare -a a='($(touch x))'
     declare -i n='a[$(touch x)]'
 set:
+  is: environment
   flags: any
   matches: '(([-+][euxvfE]*o( (pipefail|errexit|nounset|xtrace|noglob|errtrace|verbose))?|[-+][euxvfE]+)( |$))*(--( .*)?)?'
   examples: set -euo pipefail; set +x
@@ -106,6 +111,7 @@ compgen:
   examples: compgen -c
   counterexamples: compgen -C 'touch x'
 command:
+  is: transparent
   flags: -[pvV]
   wraps: 0
   check: command
@@ -121,28 +127,33 @@ exec:
   examples: exec ls
   counterexamples: exec -a rm busybox ls
 nohup:
+  is: incidental
   wraps: 0
   effect: change
   does: can write nohup.out
   counterexamples: nohup ls
 flock:
+  is: incidental
   flags: -[nsx] -w=
   wraps: 1
   effect: change
   does: creates its lock file
   counterexamples: flock a.lock ls
 time:
+  is: transparent
   flags: -[pvq] -f= --format= --verbose --portability --quiet
   writes: -o= --output=
   wraps: 0
   examples: /usr/bin/time -v ls
   counterexamples: time -o times.txt ls
 timeout gtimeout:
+  is: transparent
   flags: -[ks]= -[vfp] --signal= --kill-after= --preserve-status --foreground --verbose
   wraps: 1
   examples: timeout -s KILL 5 tail -f a.log
   counterexamples: timeout 5 rm x
 nice:
+  is: transparent
   flags: -n= --adjustment= -NUM
   wraps: 0
   examples: nice -n 19 du -s .
@@ -163,6 +174,7 @@ taskset:
   examples: taskset -c 0 ls
   counterexamples: taskset -p 1 100
 sudo doas:
+  is: never-routine
   version: -l -V
   flags: -[nHE] -[ug]= --user= --non-interactive
   wraps: 0
@@ -174,7 +186,7 @@ sudo doas:
 env:
   flags: -[i0v] -[uC]= --ignore-environment --null --unset= --chdir=
   runs: -S= --split-string=
-  is: ordered
+  is: ordered transparent environment
   check: env
   examples: env; env -u PAGER LC_ALL=C sort a
   counterexamples: |
@@ -196,7 +208,8 @@ xargs:
 bash sh dash:
   flags: -[cneuxvs] --norc --noprofile
   values: {-o=: pipefail|errexit|nounset|xtrace}
-  is: ordered
+  is: interpreter shell ordered
+  inline: -c
   check: shell
   examples: bash -euo pipefail -c 'ls | wc -l'; sh -n a.sh
   counterexamples: |
@@ -204,14 +217,18 @@ bash sh dash:
     sh -c 'ls &>/dev/null touch x'
     bash -lc ls
     bash -n +n a.sh
-zsh ksh fish:
+zsh ksh ash fish:
   needs: -n
   does: runs a script
-  is: ordered
+  is: interpreter shell ordered
+  inline: -c
+  takes: -o=
+  check: shell
   operand: '[^+].*'
   examples: zsh -n a.zsh
   counterexamples: zsh -c ls
 eval:
+  is: interpreter
   flags: any
   check: eval
   examples: eval 'ls -l'
@@ -222,6 +239,21 @@ watch:
   check: watch
   examples: watch -n 2 'ls | wc -l'
   counterexamples: watch rm x
-source . su runuser chroot nsenter unshare parallel entr at batch script expect strace ltrace gdb lldb valgrind hyperfine:
+source .:
   effect: run
+  is: interpreter ordered
   counterexamples: source ./env.sh
+retry:
+  effect: run
+  launches: 0
+  is: ordered
+  takes: -[dt]= --delay= --times= --until= --while=
+  counterexamples: retry ls
+su runuser chroot nsenter unshare parallel entr at batch script strace ltrace gdb lldb valgrind hyperfine:
+  effect: run
+  counterexamples: su -c ls
+cmd:
+  effect: run
+  launches: 1
+  is: ordered
+  counterexamples: cmd /c dir

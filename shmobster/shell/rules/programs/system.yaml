@@ -342,7 +342,7 @@ tmux:
   examples: tmux ls
   counterexamples: tmux ls \; kill-server
 kill:
-  is: sandbox
+  is: sandbox never-routine
   flags: any
   matches: -[lL]( \w+)?|-0( [^-\n]\S*)+
   does: signals a process
@@ -351,6 +351,8 @@ kill:
 ? pkill killall renice reboot shutdown halt poweroff umount swapoff modprobe rmmod insmod useradd userdel usermod
   groupadd groupdel adduser chpasswd chsh mkfs fsck wipefs logger logrotate wall setenforce hwclock systemd-run
 : effect: change
+  is: never-routine
+  does: changes the machine
   counterexamples: pkill nginx
 procs smem slabtop lsfd lsirq lsdev:
   is: inventory sandbox

@@ -4,14 +4,19 @@ head tail ghead gtail tac:
   prints: {lines: '(-n ?\+?\d+|-\d+)?'}
   examples: tail -n "$n" -f a.log
 wc:
+  is: names-only
   flags: any
   prints: {numbers: '-[lcwm]'}
   examples: echo $(( $(wc -l < a) + 1 ))
 ? nl cut paste join tr rev fold fmt pr expand unexpand column col colrm numfmt od hexdump hd strings tsort ptx factor
-  expr yes cal ncal printenv envsubst ts uuidgen mcookie getconf locale tput figlet hexyl
+  expr yes cal ncal ts uuidgen mcookie getconf locale tput figlet hexyl
   choose gron
 : flags: any
   examples: cut -d, -f1 a.csv | tr a-z A-Z | column -t
+printenv envsubst:
+  is: environment
+  flags: any
+  examples: printenv HOME
 base64 base32 basenc:
   flags: -[dDi] -w= --decode --ignore-garbage --wrap= --base*
   examples: base64 -d <<< aGk=

@@ -1,0 +1,60 @@
+"""Recognises reads that would show a secret which no mask covers, because it lies on another machine or in a bucket."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from shmobster.shell.classification import Effect, Invocation, Word, with_launched
+from shmobster.shell.steps import enter
+
+_SECRET_PATH = re.compile(
+    r"(^|/)(g?shadow-?|environ|mem|kcore|\.\w+_history|admin\.conf|kubelet\.conf|k3s\.yaml|debian\.cnf|environment)$"
+    r"|(^|[/_.-])(secrets?|credentials?|passwords?|private|user-?data|tfstate)($|[/_.-])|(^|/)(token|\.env[^/]*)$"
+    r"|/\.(ssh|aws|gnupg|kube|docker)(/|$)|^/etc/(default|sysconfig|wireguard)/|^/dev/(?!null|std)",
+    re.IGNORECASE,
+)
+# Searching or globbing is as good as naming each file, which is harmless only among logs and the kernel's figures.
+_PUBLIC_TREE = re.compile(r"/(var/log|sys|proc/(net|sys|pressure)|etc/(nginx|apache2|httpd))(/.*)?")
+_RECURSIVE = re.compile(r"-[a-zA-Z]*[rR]|--(dereference-)?rec|--dir|-d$")
+
+
+def secret_reads(call: Invocation) -> Iterator[str]:
+    """Why the call would show a secret, if it would."""
+    if call.reveals_secrets:
+        yield f"`{call.label}` reveals a secret"
+    if call.effect is not Effect.READ:
+        return
+    if call.is_("fetches-files"):
+        for word in call.args:
+            if not word.may_be_flag and _may_hold_secrets(word, word.text.partition("://")[2] or word.text):
+                yield f"`{call.label}` shows `{word.text}`, which may hold secrets"
+    for inner in with_launched(call.launched) if call.is_("remote") else ():
+        if what := next(_unmasked(inner), None):
+            yield f"{what} on another machine, where secrets are not masked"
+
+
+def _may_hold_secrets(word: Word, path: str) -> bool:
+    is_open = not word.literal or "*" in path
+    return bool(_SECRET_PATH.search(path)) or (is_open and not fnmatchcase(path, "*.log*"))
+
+
+def _unmasked(call: Invocation) -> Iterator[str]:
+    if call.name == "ps" and any(re.fullmatch(r"[a-zA-Z]*e[a-zA-Z]*", word.text) for word in call.args[:1]):
+        yield "`ps e` shows each process's environment"
+    yield from secret_reads(call) if call.is_("fetches-files") else ()
+    if call.is_wrapper or call.is_("names-only", "inventory", "sandbox", "network"):
+        return
+    searches = call.name in ("rg", "ag", "ack", "ugrep", "ug", "tar", "zip") or (
+        call.name.endswith(("grep", "diff")) and any(_RECURSIVE.match(word.text) for word in call.args)
+    )
+    words = [word for word in call.args if not word.start.startswith("-") or "=" in word.text or "/" in word.text]
+    if call.name.endswith("grep") or call.name == "rg":
+        words = words if call.arguments.has("-e", "-f") else words[1:]  # the first is what it looks for
+    if searches and not words and not call.fed_by:
+        words = [Word(".")]
+    for word in words:
+        path = posixpath.normpath(enter(call.directory, word.text.rpartition("=")[2]))
+        is_public = _PUBLIC_TREE.fullmatch(path) and not word.is_substituted
+        if _SECRET_PATH.search(path) or ((searches or not word.literal) and not is_public):
+            yield f"`{call.name}` reads `{word.text}`"
