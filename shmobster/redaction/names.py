@@ -95,3 +95,10 @@ def has_digit(value: bytes) -> bool:
         rb"(?i)(?:utf-?|u?int|base|sha-?|aes|md|pkcs|x|oauth|float|ipv|ec)(?:2|4|5|8|12|16|32|64|128|256|509|512)"
     )
     return bool(compiled(rb"\d").search(compiled(technical).sub(b"", value[:96])))
+
+
+def is_plain_identifier(name: str, value: str) -> bool:
+    """Whether a credential only says who or where, as a database's user does, in words that other text may use too."""
+    says_who = rb"(?i)(?:user(?:_?name)?|login|role|owner|host(?:name)?|database|db|name|schema|region|project|org)$"
+    in_words = compiled(rb"[A-Za-z][A-Za-z_.-]{0,39}\d{0,2}").fullmatch(value.encode(errors="replace"))
+    return bool(in_words and compiled(says_who).search(name.encode())) and not held_by(name.encode())

@@ -14,6 +14,7 @@ from shmobster.settings.policy import Policy
 WORKSPACE = "/workspace"
 ACCOUNT = "sandbox"  # both the user's and the host's name, as a command sees them
 HOME = f"/home/{ACCOUNT}"
+EDIT_IN_PROGRESS = ".shmobster-edit"  # the name of a file's new version, until it is renamed into place
 
 
 @dataclass(frozen=True)
@@ -40,15 +41,23 @@ class Job:
     kept: tuple[str, ...] = ()  # folders of the real directory, such as `.venv`, that stay in the stand-in, read-only
     approved: bool = False  # by a person
     own_script: bool = False  # the command is one of the bot's own, and not anyone's text
+    unmasked: bool = False  # for an own script that must have the real bytes of secret files
     notes: tuple[str, ...] = ()  # facts to add to its result
     background: bool = False  # it has a job's slot and lifetime, and its thread's commands can reach its servers
     thread: str = ""  # whose background jobs it can reach
     watch: Watch | None = None
 
     @property
+    def is_masked(self) -> bool:
+        """Whether it sees stand-ins for secret files. An own script sees the same before and after an approval."""
+        return not self.unmasked if self.own_script else not self.approved
+
+    @property
     def is_plain_read(self) -> bool:
         """The kind of job for which a sandbox is kept waiting."""
-        return self.grant == Grant() and not (self.mounts or self.fresh_home or self.workspace_override)
+        return (
+            self.grant == Grant() and self.is_masked and not (self.mounts or self.fresh_home or self.workspace_override)
+        )
 
     @property
     def distrusts_files(self) -> bool:

@@ -1,18 +1,15 @@
 """What one job's sandbox holds, and how bubblewrap is told so."""
 
 import os
-import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-
-import anyio.to_thread
+from pathlib import Path
 
 from shmobster.sandbox import credentials
-from shmobster.sandbox.files.etc import IGNORED_BY_GIT
 from shmobster.sandbox.files.exclude import Exclusions
 from shmobster.sandbox.files.layout import Layout
-from shmobster.sandbox.files.paths import inode, repositories_above, within
+from shmobster.sandbox.files.paths import inode, within
 from shmobster.sandbox.files.toolchains import Toolchains
 from shmobster.sandbox.git.controls import GitSnapshot, Repositories
 from shmobster.sandbox.git.history import History
@@ -21,6 +18,7 @@ from shmobster.sandbox.process.bubblewrap import ISOLATION, Bubblewrap
 from shmobster.sandbox.process.landlock import restricted
 from shmobster.sandbox.process.sandbox_process import SHELL, LaunchSpec
 from shmobster.sandbox.process.seccomp import syscall_filter
+from shmobster.sandbox.secrets.masks import Masked
 from shmobster.settings.policy import Policy
 
 # Half the mounts of bubblewrap's own /dev, since each mount adds to every command's start.
@@ -43,18 +41,17 @@ class Directory:
     def repositories(self) -> Repositories:
         return Repositories(self.path)
 
-    async def excluded(self) -> list[str]:
-        find = self.exclusions.find
-        return await anyio.to_thread.run_sync(find) if self.exclusions.needs_a_walk else find()
-
 
 @dataclass
 class Plan:
+    """All that one job's sandbox will show, hide and protect."""
+
     job: Job
     directory: Directory
     toolchains: Toolchains
     layout: Layout
     survey: GitSnapshot | None = None  # of git's controls, if the job may change files but not those
+    masks: list[Masked] = field(default_factory=list)  # the secret files that it sees stand-ins for
 
     def __post_init__(self) -> None:
         self._excluded_at_first = self._excluded_now()
@@ -78,17 +75,19 @@ class Plan:
             options += ["--dir", "/run", "--perms", "0111", "--dir", credentials.FOLDER]
         entry = (*restricted(perl, writable, job.grant.isolated), *SHELL) if perl else SHELL
         syscalls = syscall_filter(unix_sockets=job.grant.writable and not job.grant.isolated)
-        every_file = (*layout.files(), *files.items(), *self._ignore_file())
+        every_file = (*layout.files(), *files.items())
         return LaunchSpec(bubblewrap.path, (*options, "--chdir", "/"), entry, syscalls, every_file, tuple(inodes))
 
-    def _ignore_file(self) -> Iterator[tuple[str, bytes]]:
-        """Without it, `git add -A` would fail on a hidden file."""
-        top, lines = self.directory.path, []
-        for path in sorted(path for path in self.layout.hidden if within(path, top)):
-            repository = next(repositories_above(path, top), top)
-            lines.append(re.sub(r"[^\w/.-]", r"\\\g<0>", path.removeprefix(repository)))
-        if lines:
-            yield IGNORED_BY_GIT, os.fsencode("\n".join(lines))
+    def add_to_etc(self, path: str, content: bytes) -> None:
+        """Append to a file of the sandbox's /etc, for this job alone."""
+        if content:
+            etc = next(bind.source for bind in self.layout.binds if bind.target == "/etc")
+            staged = etc + path.removeprefix("/etc")
+            self.layout.replaced[staged] = Path(staged).read_bytes() + content
+
+    def put_on_path(self, folder: str) -> None:
+        """Have this job look for programs there first."""
+        self.toolchains = replace(self.toolchains, path=(folder, *self.toolchains.path))
 
     def breach(self) -> str | None:
         """A mount cannot cover a path that does not exist yet, and falls off one that is replaced."""

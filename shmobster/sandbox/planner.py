@@ -3,17 +3,14 @@
 import os
 from pathlib import Path
 
-import anyio.to_thread
-
 from shmobster.errors import SandboxError
-from shmobster.sandbox.files.etc import CERTIFICATES, make_room
+from shmobster.sandbox.files.etc import CERTIFICATES, SQLITE_WRAPPER, make_room
 from shmobster.sandbox.files.layout import Bind, Layout
 from shmobster.sandbox.files.paths import account_homes, real, within
 from shmobster.sandbox.files.protected_paths import ProtectedPaths, credential_files
 from shmobster.sandbox.files.toolchains import SYSTEM
-from shmobster.sandbox.git.config import harmless, read_settings, render
-from shmobster.sandbox.git.controls import GitSnapshot
 from shmobster.sandbox.git.history import Ask
+from shmobster.sandbox.git.preparation import guard_git
 from shmobster.sandbox.job import HOME, WORKSPACE, Job
 from shmobster.sandbox.masking import HOST_HOME
 from shmobster.sandbox.plan import Directory, Plan
@@ -64,9 +61,9 @@ class Planner:
             layout.binds.append(Bind(home, HOME, job.grant.writable))
             if not job.grant.git_config:
                 layout.frozen.add(f"{home}/.gitconfig")
-        layout.hidden.update(await own.excluded())
+        layout.hidden.update(await own.exclusions.find())
         if shown is not own:
-            layout.hidden.update(await shown.excluded())
+            layout.hidden.update(await shown.exclusions.find())
         if ask:
             await own.history.vet(own.exclusions, ask)
         if job.grant.writable and not job.workspace_override:
@@ -76,7 +73,9 @@ class Planner:
         layout.hidden.update(credential_files(job.config, [job.policy]))
         await self._hide_others(job, own, layout, ask)
         self._link_real_paths(job, own.path, layout)
-        await _guard_git(plan)
+        if not job.grant.writable:
+            plan.put_on_path(SQLITE_WRAPPER)
+        await guard_git(plan)
         return plan
 
     def _link_real_paths(self, job: Job, directory: str, layout: Layout) -> None:
@@ -109,7 +108,7 @@ class Planner:
     async def _hide_others(self, job: Job, own: Directory, layout: Layout, ask: Ask | None) -> None:
         shared = {own.path, *map(real, job.policy.mounts)}
         for source in {bind.source for bind in layout.binds if not bind.trusted}:
-            # One may have become a link since the territory was worked out, and a link cannot be mounted over.
+            # One may have become a link since the protected paths were worked out, and a link cannot be mounted over.
             layout.hidden.update(map(real, self.protected_paths.secrets_under(source)))
             others = self.protected_paths.channels_under(source)
             for path in (path for path in others if path not in shared):
@@ -121,7 +120,7 @@ class Planner:
                     )
             for path in shared.intersection((source, *others)) - {own.path}:
                 for policy in self.protected_paths.channels.get(path, ()):
-                    layout.hidden.update(await self.directory(policy, path).excluded())
+                    layout.hidden.update(await self.directory(policy, path).exclusions.find())
 
 
 def _kept(job: Job, directory: str) -> list[Bind]:
@@ -132,28 +131,3 @@ def _kept(job: Job, directory: str) -> list[Bind]:
     if any(real(place) != place or not within(place, real(job.workspace_override)) for place in places):
         raise SandboxError("A folder to keep from the channel's directory is a symbolic link in the copy.")
     return [bind for bind in binds if real(bind.source) == bind.source and os.path.isdir(bind.source)]
-
-
-async def _guard_git(plan: Plan) -> None:
-    job, layout = plan.job, plan.layout
-    protects = job.grant.writable and not job.grant.git_config
-    if not protects and not job.distrusts_files:
-        return
-
-    def survey() -> GitSnapshot:
-        found = plan.directory.repositories.survey()
-        if protects and not job.workspace_override:
-            found.make_hook_folders()
-        if job.distrusts_files:
-            files = filter(os.path.isfile, map(real, found.configs))
-            layout.replaced = {path: render(harmless(read_settings(path))) for path in files}
-        return found
-
-    found = await anyio.to_thread.run_sync(survey)
-    layout.hidden.update(found.unreadable)
-    if protects:
-        plan.survey = found
-        layout.frozen.update(
-            real(path) for path in found.controls if not (path.endswith("/.git") and os.path.isdir(path))
-        )
-        layout.pinned.update(found.git_folders)

@@ -25,6 +25,7 @@ _ONLY_WITH_A_FILE = frozenset(
         "github_repos",
         "aws_profile",
         "hosts",
+        "unmask",
         "mounts",
         "env",
         "credentials",
@@ -61,6 +62,9 @@ class ChannelSettings(Model):
     github_repos: Many[Repo] = Field(default=(), description="owner/name patterns that git and gh may reach.")
     aws_profile: str | None = None
     exclude: Many[Inside] = Field(default=(), description="Paths inside cwd that are unreadable, even when approved.")
+    unmask: Many[Inside] = Field(
+        default=(), description="Files that look like secret files, and are shown as they are."
+    )
     hosts: Many[Annotated[str, AfterValidator(valid_host)]] = Field(
         default=(), description="Hosts, or host:port, that commands may reach."
     )

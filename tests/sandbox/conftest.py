@@ -42,7 +42,7 @@ class Bench:
     async def approved(self, command, registries=False, **fields):
         credentials = tuple(self.settings.get("credentials", ()))
         grant = Grant(True, git_config=True, network=True, registries=registries, credentials=credentials, aws=True)
-        return await self.read(command, grant=grant, **fields)
+        return await self.read(command, grant=grant, **{"approved": True} | fields)
 
     async def isolated(self, command, writable=False):
         """With credentials that nobody approved."""

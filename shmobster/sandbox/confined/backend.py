@@ -3,17 +3,24 @@
 from dataclasses import replace
 from functools import partial
 
+import anyio
+
 from shmobster.errors import SandboxError
+from shmobster.grant import Grant
 from shmobster.proxy.server import Resolver
 from shmobster.sandbox.backend import Backend
 from shmobster.sandbox.confined.checks import directory_problems
-from shmobster.sandbox.confined.cleanup import clean_up
+from shmobster.sandbox.confined.cleanup import Cleanup
 from shmobster.sandbox.confined.execution import execute
+from shmobster.sandbox.confined.masking import Masking
 from shmobster.sandbox.confined.rehearsal import rehearse
-from shmobster.sandbox.job import Job, Preview, Result
+from shmobster.sandbox.files.paths import file_clock
+from shmobster.sandbox.git.preparation import tell_git
+from shmobster.sandbox.job import WORKSPACE, Job, Preview, Result
 from shmobster.sandbox.plan import Plan
 from shmobster.sandbox.process.sandbox_process import LaunchSpec
 from shmobster.sandbox.runtime import Runtime
+from shmobster.sandbox.secrets.masks import Masks
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
 
@@ -24,13 +31,18 @@ class Confined(Backend):
     def __init__(self, runtime: Runtime, resolver: Resolver) -> None:
         self._runtime, self._machine = runtime, runtime.machine
         self._execute = partial(execute, runtime, resolver)
+        self._masking = Masking(Masks(self._machine.scratch / "masks", runtime.redactor))
+        self._cleanup = Cleanup(self._machine.scratch / "unfinished")
 
     async def run(self, job: Job) -> Result:
-        plan = await self._plan(job)
-        try:
-            result = await self._execute(plan)
-        finally:
-            notes = [self.conceal(note, job.policy) for note in await clean_up(plan)]
+        plan, started = await self._plan(job), file_clock()
+        async with self._cleanup.around(plan) as notes:
+            try:
+                result = await self._execute(plan)
+            finally:
+                with anyio.CancelScope(shield=True):
+                    notes += await self._masking.mend(plan, started)
+        notes = [self.conceal(note, job.policy) for note in notes]
         return replace(result, notes=(*result.notes, *notes)) if notes else result
 
     async def rehearse(self, job: Job) -> Preview:
@@ -40,6 +52,7 @@ class Confined(Backend):
         await self._plan(job)
 
     async def probe(self, config: Config) -> str | None:
+        await self._cleanup.recover()  # this is asked as the bot starts
         try:
             await self._machine.bubblewrap()
         except SandboxError as error:
@@ -67,9 +80,18 @@ class Confined(Backend):
             question = Job(command, job.config, job.policy, stdin=stdin, fresh_home=True, raw=True)
             return await self._execute(await planner.plan(question, None, None))
 
+        async def ask_where_it_runs(command: str, stdin: bytes) -> Result:
+            question = replace(job, command=command, stdin=stdin, grant=Grant(), directory=WORKSPACE, env={})
+            question = replace(question, raw=True, own_script=True, background=False, watch=None)
+            return await self._execute(await planner.plan(question, None, None))
+
+        await self._cleanup.recover()
         await self._machine.bubblewrap()
         planner = await self._machine.planner(job.config, job.policy)
-        return await planner.plan(job, self._machine.lasting_home(job), ask)
+        plan = await planner.plan(job, self._machine.lasting_home(job), ask)
+        await self._masking.apply(plan, ask_where_it_runs)
+        tell_git(plan)
+        return plan
 
     async def _launch_spec_for_a_read(self, job: Job) -> LaunchSpec:
         with self._runtime.plain_errors(job):

@@ -2,7 +2,7 @@
 
 import os
 
-from shmobster.sandbox.files.paths import read_regular, real, within
+from shmobster.sandbox.files.paths import enclosing_repository, read_regular, real, within
 from shmobster.settings.policy import Policy
 
 
@@ -22,4 +22,9 @@ def directory_problems(policy: Policy) -> list[str]:
                 f"`cwd` is a worktree or submodule of {repository}, which commands cannot see, so git will fail. "
                 "Give the channel a clone of its own."
             )
+    elif top := enclosing_repository(directory):
+        problems.append(
+            f"`cwd` is one folder of the repository at {top}, whose history commands cannot see, so git will fail. "
+            "Set `cwd` to the top of a clone; `git sparse-checkout` can narrow that to this folder."
+        )
     return problems

@@ -9,11 +9,14 @@ import tempfile
 from pathlib import Path
 
 from shmobster.sandbox.files.paths import real
+from shmobster.sandbox.git.account import git_files
 from shmobster.sandbox.job import ACCOUNT, HOME
-from shmobster.sandbox.process.bubblewrap import USER_ID
+from shmobster.sandbox.process.bubblewrap import GROUP_ID, USER_ID
 
 TRUSTED_CERTIFICATES = "/etc/trusted.pem"
-IGNORED_BY_GIT = "/run/gitignore"
+# Folders for the front of PATH, each with a script that stands before a program.
+CHECKOUT_WRAPPER, SQLITE_WRAPPER = "/etc/wrappers/checkout", "/etc/wrappers/sqlite"
+_SCRIPTS = {"git": CHECKOUT_WRAPPER, "sqlite3": SQLITE_WRAPPER, "clean-mask": "/etc/git", "clean-missing": "/etc/git"}
 HOSTS = f"127.0.0.1 localhost {ACCOUNT}\n::1 localhost\n"
 CERTIFICATES = ("/etc/ssl/certs", "/etc/pki/ca-trust/extracted", "/etc/ca-certificates/extracted")
 _COPIED = """
@@ -24,14 +27,12 @@ _COPIED = """
     php/*/cli php/*/mods-available ImageMagick*
 """
 _WRITTEN = {
-    "passwd": f"{ACCOUNT}:x:{USER_ID}:{USER_ID}::{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
-    "group": f"{ACCOUNT}:x:{USER_ID}:\nnogroup:x:65534:\n",
+    "passwd": f"{ACCOUNT}:x:{USER_ID}:{GROUP_ID}::{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
+    "group": f"{ACCOUNT}:x:{GROUP_ID}:\nnogroup:x:65534:\n",
     "hostname": f"{ACCOUNT}\n",
     "hosts": HOSTS,
     "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
     "resolv.conf": "options attempts:1 timeout:1\n",
-    # Any directory is safe, since another account's files all seem to be nobody's.
-    "gitconfig": f"[safe]\n\tdirectory = *\n[core]\n\texcludesFile = {IGNORED_BY_GIT}\n",
     "maven/settings.xml": "<settings/>\n",  # the machine's may hold passwords, and Maven insists on one
 }
 _BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem")
@@ -47,11 +48,12 @@ def stage_etc(parent: Path) -> str:
     named = (os.environ.get(name, "") for name in CERTIFICATE_VARIABLES)
     bundles = sorted({real(path) for path in (*_BUNDLES, *named) if os.path.isfile(path)})
     stamps = [(path, os.lstat(path).st_mtime_ns) for path in (*sources, *bundles)]
-    staged = parent / f"etc-{hashlib.sha256(repr((stamps, _WRITTEN)).encode()).hexdigest()[:16]}"
+    written = {**{name: text.encode() for name, text in _WRITTEN.items()}, **git_files(), **_scripts()}
+    staged = parent / f"etc-{hashlib.sha256(repr((stamps, written)).encode()).hexdigest()[:16]}"
     if not staged.is_dir():
         parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=parent) as scratch:
-            _build(Path(scratch, "etc"), sources, bundles)
+            _build(Path(scratch, "etc"), sources, bundles, written)
             with contextlib.suppress(OSError):  # another process was quicker
                 Path(scratch, "etc").rename(staged)
     return str(staged)
@@ -68,7 +70,14 @@ def make_room(etc: str, mount: str) -> None:
             place.touch()
 
 
-def _build(etc: Path, sources: list[str], bundles: list[str]) -> None:
+def _scripts() -> dict[str, bytes]:
+    """A wrapper is left out where its program is not installed, or `command -v` would find one."""
+    shipped = Path(__file__).parent.parent / "wrappers"
+    wanted = (name for name, folder in _SCRIPTS.items() if folder == "/etc/git" or shutil.which(name))
+    return {f"{_SCRIPTS[name]}/{name}": (shipped / name).read_bytes() for name in wanted}
+
+
+def _build(etc: Path, sources: list[str], bundles: list[str], written: dict[str, bytes]) -> None:
     def place(path: str) -> Path:
         target = etc / path.removeprefix("/etc/")
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -79,8 +88,9 @@ def _build(etc: Path, sources: list[str], bundles: list[str]) -> None:
             _copy_folder(source, place(source))
         elif _is_public(source):
             shutil.copyfile(source, place(source), follow_symlinks=False)
-    for name, text in _WRITTEN.items():
-        place(name).write_text(text)
+    for name, content in written.items():
+        place(name).write_bytes(content)
+        place(name).chmod(0o755 if os.path.basename(name) in _SCRIPTS else 0o644)
     for folder in filter(os.path.isdir, CERTIFICATES):
         place(folder).mkdir(exist_ok=True)
     place("mtab").symlink_to("/proc/self/mounts")

@@ -43,6 +43,7 @@ class Layout:
     frozen: set[str] = field(default_factory=set)  # readable, but not writable
     pinned: set[str] = field(default_factory=set)  # writable, but not to be moved or replaced
     replaced: dict[str, bytes] = field(default_factory=dict)
+    stand_ins: dict[str, str] = field(default_factory=dict)  # a file to show, read-only, in place of each
     links: dict[str, str] = field(default_factory=dict)
     overlays: dict[Bind, Overlay] = field(default_factory=dict)
 
@@ -77,7 +78,9 @@ class Layout:
 
     def _mounts(self, bind: Bind) -> Iterator[_Mount]:
         overlay = self.overlays.get(bind)
-        if overlay:
+        if bind.source in self.stand_ins:
+            yield _Mount(bind.target, bind.source, ("--ro-bind", self.stand_ins[bind.source], bind.target))
+        elif overlay:
             options = ("--overlay-src", bind.source, "--overlay", overlay.upper, overlay.work, bind.target)
             yield _Mount(bind.target, bind.source, options)
         else:
@@ -88,12 +91,13 @@ class Layout:
             # Mounted like this, /dev/null cannot be opened; and git and grep pass over a device.
             folder = ("--tmpfs", target, "--remount-ro", target)
             yield _Mount(target, path, folder if os.path.isdir(path) else ("--ro-bind", "/dev/null", target))
+        covered = set(hidden)
+        for path in (path for path in _inside(bind, self.stand_ins) if not within_any(path, covered)):
+            yield _Mount(_target(bind, path), path, ("--ro-bind", self.stand_ins[path], _target(bind, path)))
         if not bind.writable:
             return
-        covered = set(hidden)
         frozen = outermost(p for p in _inside(bind, self.frozen) if os.path.exists(p) and not within_any(p, covered))
-        for path in frozen:
-            yield _bound(bind, path, writable=False)
+        yield from (_bound(bind, path, writable=False) for path in frozen if path not in self.stand_ins)
         if overlay:  # a folder cannot be renamed on an overlay, and a pin would let writes through to the real one
             return
         # A mount point cannot be renamed. Without this, moving a parent would leave the path bare for the next command.

@@ -4,8 +4,11 @@ import contextlib
 import os
 import pwd
 import stat
+import time
 from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
+
+_CLOCK_REALTIME_COARSE = 5
 
 
 def real(path: str | Path) -> str:
@@ -36,6 +39,14 @@ def outermost(paths: Iterable[str]) -> list[str]:
 def repositories_above(path: str, top: str) -> Iterator[str]:
     """Those nested in `top`, nearest first."""
     return (folder for folder in parents(path) if folder.startswith(f"{top}/") and os.path.lexists(f"{folder}/.git"))
+
+
+def enclosing_repository(directory: str) -> str | None:
+    """The top of the repository that a directory is one folder of. An account's dotfiles do not count."""
+    if os.path.lexists(f"{directory}/.git"):
+        return None
+    top = next((folder for folder in parents(directory) if os.path.lexists(f"{folder}/.git")), None)
+    return None if top in account_homes() else top
 
 
 def inode(path: str) -> tuple[int, int] | None:
@@ -75,3 +86,23 @@ def read_regular(path: str, most: int) -> bytes | None:
         return os.read(descriptor, status.st_size) if is_that_file and status.st_size <= most else None
     finally:
         os.close(descriptor)
+
+
+@contextlib.contextmanager
+def open_folder(path: str) -> Iterator[str]:
+    """A way into exactly this folder, whatever another command does to its path or its mode meanwhile."""
+    descriptor = os.open(path, os.O_PATH | os.O_DIRECTORY)
+    try:
+        handle = f"/proc/self/fd/{descriptor}"
+        if os.readlink(handle) != path:
+            raise FileNotFoundError(path)
+        if not os.access(handle, os.R_OK | os.W_OK | os.X_OK) or os.stat(handle).st_mode & 0o700 != 0o700:
+            os.chmod(handle, os.stat(handle).st_mode | 0o700)
+        yield handle
+    finally:
+        os.close(descriptor)
+
+
+def file_clock() -> int:
+    """The time in nanoseconds by the clock that stamps files, which lags the usual one by up to a tick."""
+    return time.clock_gettime_ns(_CLOCK_REALTIME_COARSE)

@@ -51,7 +51,7 @@ class History:
         return False
 
     async def _knows(self, folder: str, paths: tuple[str, ...], ask: Ask) -> bool:
-        key, stamp = (folder, paths), tuple(_stamps(folder))
+        key, stamp = (folder, paths), tuple(stamps(folder))
         async with self._asking:
             last = self._answers.get(key, _Answer())
             if stamp and stamp != last.stamp:
@@ -65,7 +65,8 @@ class History:
         return bool(stamp) and last.is_known
 
 
-def _stamps(folder: str) -> Iterator[int]:
+def stamps(folder: str) -> Iterator[int]:
+    """Times that change whenever the repository there does. There are none if there is no repository."""
     for name in _CHANGES_WITH_GIT:
         with contextlib.suppress(OSError):
             yield os.stat(f"{folder}/.git{name}").st_ctime_ns

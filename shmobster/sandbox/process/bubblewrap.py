@@ -12,10 +12,11 @@ from shmobster.sandbox.job import ACCOUNT
 from shmobster.sandbox.process.landlock import find_landlock
 from shmobster.sandbox.process.seccomp import MACHINES
 
-USER_ID = 1000
+# The account's own, since git's index and many caches record a file's owner. Root's would promise privileges.
+USER_ID, GROUP_ID = (os.getuid(), os.getgid()) if os.getuid() else (1000, 1000)
 ISOLATION = (
     *("--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
-    *("--uid", str(USER_ID), "--gid", str(USER_ID), "--hostname", ACCOUNT),
+    *("--uid", str(USER_ID), "--gid", str(GROUP_ID), "--hostname", ACCOUNT),
 )
 _LAST_RESORT = "As a last resort, `sandbox: none` in the config runs commands unconfined, each with a card."
 _APPARMOR = (

@@ -1,0 +1,80 @@
+"""Which files hold secrets, by their names."""
+
+import re
+from enum import Enum, auto
+from fnmatch import translate
+
+
+class Kind(Enum):
+    """How much of a file is secret."""
+
+    VALUES = auto()  # any value may be, as in an env file
+    SETTINGS = auto()  # those with a telling name or shape, as in `.npmrc`
+    KEY = auto()  # a private key, which may share the file with certificates
+    WHOLE = auto()  # the file is one secret
+
+
+# The first kind that fits counts. A name with a slash needs that folder above it.
+_NAMES = {
+    Kind.WHOLE: """
+        .vault-token .vault[-_]pass* vault[-_]pass vault[-_]pass.txt vault[-_]password vault[-_]password.txt
+        .password .token local_secret.txt development_secret.txt *.p12 *.pfx *.jks *.keystore *.keytab
+    """,
+    Kind.SETTINGS: """
+        .npmrc .yarnrc .yarnrc.yml .bunfig.toml .pypirc pip.conf .condarc .netrc _netrc .pgpass pgpass.conf
+        .pg_service.conf .my.cnf .git-credentials .gitconfig .gitmodules *.git/config .s3cfg .boto .dockercfg
+        .docker/config.json .kube/config kubeconfig kubeconfig.y*ml *.kubeconfig gh/hosts.yml .bundle/config
+        .m2/settings.xml gradle.properties keystore.properties key.properties nuget.config auth.json auth.toml
+        .terraformrc terraform.rc *.tfvars *.tfvars.json credentials .credentials credentials.json credentials.toml
+        credentials.y*ml credentials.ini credentials.tfrc.json *[-_.]credentials.json client_secret*.json
+        *service[-_]account*.json *serviceaccount*.json *-adminsdk-*.json rclone.conf .sentryclirc .htpasswd
+        config/database.yml wp-config.php local_settings.py local.settings.json .env.*[jt]s .env.py .env*.php
+        age/keys.txt
+    """,
+    Kind.VALUES: """
+        .env .env[-_.]* *.env .envrc .envrc.* .flaskenv .dev.vars .dev.vars.* .secrets .secret *.tfstate *.tfstate.*
+        secrets.json secrets.y*ml secrets.toml secrets.ini secrets.properties secret.json secret.y*ml
+        *[-_.]secrets.json *[-_.]secrets.y*ml *.secrets.toml secrets.*.json secrets.*.y*ml
+    """,
+    Kind.KEY: """
+        *.pem *.key *.p8 *.ppk *.priv *.asc id_rsa* id_dsa* id_ecdsa* id_ed25519* *_rsa *_ecdsa *_ed25519 *[-_]key
+    """,
+}
+_TEMPLATE = re.compile(r"(?:^|[-_.])(?:example|sample|template|tmpl|tpl|dist|schema|j2|jinja2?|erb|pub|md)(?:$|[-_.])")
+_PUBLIC_STORE = re.compile(r"trust|^cacerts|^debug\.keystore$")
+_PACKAGES = re.compile(r"/(?:node_modules|site-packages|dist-packages|pkg/mod|vendor/bundle|registry/src|\.cache)/")
+_SUBMODULE_CONFIG = re.compile(r"/\.git/modules/.+/config$")
+_FIXTURE = re.compile(
+    r"(?:^|[-_./])(?:tests?|testing|testdata|fixtures?|specs?|e2e|mocks?|examples?|samples?|demos?)(?:$|[-_./])"
+)
+
+
+def _any_of(patterns: list[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)) or "(?!)", re.IGNORECASE)
+
+
+_EVERY = [pattern for patterns in _NAMES.values() for pattern in patterns.split()]
+_BY_KIND = {
+    kind: (_any_of([p for p in names.split() if "/" not in p]), _any_of([p for p in names.split() if "/" in p]))
+    for kind, names in _NAMES.items()
+}
+could_be_secret = _any_of([pattern.rpartition("/")[2] for pattern in _EVERY]).match  # by a file's name alone
+
+
+def kind_of(path: str) -> Kind | None:
+    """The kind of secret file at a relative path. None for other files, templates and installed packages' files."""
+    path = f"/{path.lower()}"
+    *_, folder, name = path.split("/")
+    if _TEMPLATE.search(name) or _PACKAGES.search(path):
+        return None
+    if _SUBMODULE_CONFIG.search(path):
+        return Kind.SETTINGS
+    for kind, (by_name, by_folder) in _BY_KIND.items():
+        if by_name.match(name) or by_folder.match(f"{folder}/{name}"):
+            return None if kind is Kind.WHOLE and _PUBLIC_STORE.search(name) else kind
+    return None
+
+
+def is_for_tests(path: str) -> bool:
+    """Whether a relative path is that of a test's or an example's file."""
+    return bool(_FIXTURE.search(path.lower()))

@@ -1,0 +1,72 @@
+"""Puts stand-ins over the secret files that a job could see, and takes masks out of what it wrote."""
+
+import contextlib
+import fcntl
+import os
+from functools import lru_cache
+
+import anyio.to_thread
+
+from shmobster.sandbox.files.paths import open_folder, within_any
+from shmobster.sandbox.git.history import Ask
+from shmobster.sandbox.job import EDIT_IN_PROGRESS, HOME, WORKSPACE
+from shmobster.sandbox.plan import Plan
+from shmobster.sandbox.secrets.copies import remove_masks
+from shmobster.sandbox.secrets.files import SecretFiles
+from shmobster.sandbox.secrets.masks import Masks
+
+_MOST_FOLDERS = 2048  # directories, homes, drafts and mounts whose secret files are remembered
+
+
+class Masking:
+    """Covers the channel's directory, its `$HOME` and its `mounts`."""
+
+    def __init__(self, masks: Masks) -> None:
+        self._masks, self._files_in = masks, lru_cache(_MOST_FOLDERS)(SecretFiles)
+
+    async def apply(self, plan: Plan, ask: Ask) -> None:
+        """Mask the files, unless a person approved the job. Either way, the redactor learns their values."""
+        job, layout = plan.job, plan.layout
+        searched = {WORKSPACE, HOME, *map(os.path.normpath, job.policy.mounts)}
+        for bind in (bind for bind in layout.binds if bind.target in searched):
+            files = self._files_in(bind.source, job.policy.unmask)
+            found = await self._masks.under(files, layout.hidden, ask if bind.target == WORKSPACE else None)
+            plan.masks += found if job.is_masked else ()
+            if bind.target == WORKSPACE:
+                _remove_unfinished_edits(files, layout.hidden)
+        for one in plan.masks:
+            if one.path in layout.replaced:
+                layout.replaced[one.path] = self._masks.hide(layout.replaced[one.path])
+            else:
+                layout.stand_ins[one.path] = one.stand_in
+
+    async def mend(self, plan: Plan, since_ns: int) -> list[str]:
+        """Take masks out of the files that the job wrote, and return a note that names those."""
+        job, top = plan.job, plan.directory.path
+        if not plan.masks or not job.grant.writable or job.own_script:
+            return []
+        files = self._files_in(top, job.policy.unmask)
+
+        def search() -> list[str]:
+            folders = (folder for folder in files.folders() if not within_any(folder, plan.layout.hidden))
+            return remove_masks(folders, since_ns, self._masks.mask, (one.stand_in for one in plan.masks))
+
+        if not (paths := await anyio.to_thread.run_sync(search)):
+            return []
+        names = ", ".join(os.path.relpath(path, top) for path in paths[:10])
+        return [
+            f"Secret files are masked for a command with no card, and a mask is no value to keep. So whole copies were "
+            f"removed, and masks in other files emptied: {names}. To copy a secret, have the command approved."
+        ]
+
+
+def _remove_unfinished_edits(files: SecretFiles, hidden: set[str]) -> None:
+    """An edit locks its folder while it writes, so a temporary file in an unlocked folder is a killed edit's."""
+    for folder in (os.path.dirname(path) for path in files.unfinished_edits if not within_any(path, hidden)):
+        with contextlib.suppress(OSError), open_folder(folder) as handle:
+            lock = os.open(handle, os.O_RDONLY)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                os.unlink(EDIT_IN_PROGRESS, dir_fd=lock)
+            finally:
+                os.close(lock)
