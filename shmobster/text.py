@@ -7,6 +7,14 @@ def clipped(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
+def both_ends(text: str, most: int) -> str:
+    """A long text without its middle, and with a line that says how much is missing."""
+    if len(text) <= most:
+        return text
+    half = most // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[len(text) - half :]}"
+
+
 def one_line(text: str, width: int) -> str:
     """Only its start is read, however long it is."""
     return clipped(" ".join(text[: width * 2].split()), width)

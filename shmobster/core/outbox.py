@@ -5,6 +5,7 @@ import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from typing import BinaryIO
 from weakref import WeakValueDictionary
 
 import anyio
@@ -94,6 +95,10 @@ class Outbox:
 
     async def download(self, attachment: Attachment) -> bytes:
         return await self._door.download(attachment)
+
+    async def save(self, attachment: Attachment, into: BinaryIO, limit: int) -> None:
+        """Write an attachment of at most `limit` bytes to a file, as it arrives."""
+        await self._door.save(attachment, into, limit)
 
     async def thread(self, place: Place, after: str = "", before: str = "") -> list[Post]:
         return await self._door.thread(place, after, before)

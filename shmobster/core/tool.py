@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from shmobster.call import Call
 from shmobster.core.action import Action
@@ -15,6 +15,14 @@ class Arguments(BaseModel):
     """A tool's arguments. The docstring of a subclass is the description that the model reads."""
 
     model_config = ConfigDict(defer_build=True, frozen=True)
+
+
+class ChangeArguments(Arguments):
+    """The arguments of a tool whose use may get a card."""
+
+    purpose: Annotated[str, BeforeValidator(lambda value: value or "")] = Field(
+        default="", description="If it may need approval: why, in one short line for the approver."
+    )
 
 
 A = TypeVar("A", bound=Arguments)
@@ -29,6 +37,7 @@ class Tool:
     use: Callable[[str, Call], Awaitable[Used]]  # given the arguments as the model wrote them
     applies: Callable[[Call], bool] = lambda _call: True
     option: str = ""  # if set, a policy must list this under `tools`
+    has_purpose: bool = False  # its arguments are a kind of ChangeArguments
 
     @classmethod
     def of(
@@ -51,7 +60,13 @@ class Tool:
             for argument, field in schema["properties"].items()
         }
         parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
-        return cls(ToolSpec(name, schema["description"], parameters), checked, applies, option)
+        return cls(
+            ToolSpec(name, schema["description"], parameters),
+            checked,
+            applies,
+            option,
+            issubclass(arguments, ChangeArguments),
+        )
 
     def is_offered(self, call: Call) -> bool:
         """Whether the model gets it for this call."""

@@ -1,5 +1,7 @@
 """What the workspace needs of whatever runs its jobs."""
 
+import os
+from contextlib import suppress
 from typing import Protocol
 
 from shmobster.sandbox.job import Job, Preview, Result
@@ -24,6 +26,20 @@ class Backend(Protocol):
 
     async def check(self, config: Config, policy: Policy) -> list[str]:
         """What keeps this policy from working as written, each with its fix. For the operator: it may name paths."""
+
+    def head_stamp(self, policy: Policy) -> object:
+        """A value that changes when the channel's repository moves to another commit. None if there is no repository.
+
+        It is cheap, and may also change when nothing has moved. A back end on another machine overrides it.
+        """
+        git = policy.cwd / ".git"
+        if not os.path.lexists(git):
+            return None
+        stamps = []
+        for path in (git, git / "HEAD", git / "logs/HEAD", git / "refs/heads"):
+            with suppress(OSError):
+                stamps.append(path.lstat().st_ctime_ns)
+        return tuple(stamps)
 
     def warm(self, config: Config, policy: Policy) -> None:
         """Get ready for a read in this channel, which is likely soon. Never waits."""

@@ -135,6 +135,10 @@ class Workspace:
         """What keeps this policy from working as written, each with its fix."""
         return await self._backend.check(config, policy)
 
+    def head_stamp(self, call: Call) -> object:
+        """A value that changes when the channel's repository moves to another commit. None if there is none."""
+        return self._backend.head_stamp(call.policy)
+
     def warm(self, call: Call) -> None:
         """Get ready for a read, which is likely soon. Never waits."""
         self._backend.warm(call.config, call.policy)

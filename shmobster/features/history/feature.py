@@ -20,7 +20,7 @@ from shmobster.text import clipped
 
 MAX_POST_CHARACTERS = 4000
 MAX_CHARACTERS = 30_000
-Timestamp = Annotated[str, Field(pattern=r"^([0-9]{1,11}\.[0-9]{1,9})?$")]
+MessageId = Annotated[str, Field(max_length=100)]
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,13 @@ class ReadHistory(_ChannelTool):
 
     option: ClassVar[str] = "history"
     limit: int = Field(default=30, ge=1, le=200)
-    before: Timestamp = Field(default="", description="Only messages older than this ts.")
-    thread: Timestamp = Field(default="", description="The ts of a message, to read its replies.")
+    before: MessageId = Field(default="", description="Only messages older than this ts.")
+    thread: MessageId = Field(default="", description="The ts of a message, to read its replies.")
 
     async def use(self, call: Call, services: HistoryServices) -> str:
         channel, outbox = self._reach(call, services), services.outbox
         if self.thread:
-            posts = await outbox.thread(Place(channel, self.thread))
-            posts = [post for post in posts if not self.before or float(post.ts) < float(self.before)]
+            posts = await outbox.thread(Place(channel, self.thread), before=self.before)
         else:
             posts = await outbox.history(channel, self.limit, self.before)
         lines: list[str] = []
@@ -76,7 +75,7 @@ class GetPermalink(_ChannelTool):
     """Get the link to a message."""
 
     option: ClassVar[str] = "permalink"
-    ts: Timestamp = Field(default="", description="The message's ts. Leave it out for this thread.")
+    ts: MessageId = Field(default="", description="The message's ts. Leave it out for this thread.")
 
     async def use(self, call: Call, services: HistoryServices) -> str:
         return await services.outbox.permalink(self._reach(call, services), self.ts or call.place.thread)
@@ -87,8 +86,9 @@ def _line(post: Post, services: HistoryServices) -> str:
     text = services.store.redactor.redact(strip_hidden(post.text))
     fields = {
         "ts": post.ts,
-        "at": f"{datetime.fromtimestamp(float(post.ts), UTC):%Y-%m-%d %H:%M} UTC",
+        "at": f"{datetime.fromtimestamp(post.at, UTC):%Y-%m-%d %H:%M} UTC",
         "speaker": f"{post.speaker} (bot)" if post.is_bot else post.speaker,
+        **({"outsider": "a guest, or from another organisation"} if post.is_outsider else {}),
         "text": clipped(text, MAX_POST_CHARACTERS),
     }
     return json.dumps(fields, ensure_ascii=False)
