@@ -21,7 +21,7 @@ async def checkup(settings: LiveSettings) -> AsyncIterator[tuple[str, list[str]]
     config = settings.config
     yield "File permissions", _permissions(settings)
     yield "Store", _store(settings)
-    yield "CommandGate", _gate(settings)
+    yield "Gate", _gate(settings)
     # A store of its own, so that the checks can run beside a bot that is at work.
     with tempfile.TemporaryDirectory() as scratch, closing(Store(Path(scratch, "store"), settings.redactor)) as store:
         async with assemble_unconnected(settings, store) as bot:
