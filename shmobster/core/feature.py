@@ -1,17 +1,18 @@
 """What a feature adds to the bot, and the services that it may ask for."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, fields
 
 from anyio.abc import TaskGroup
 
 from shmobster.call import Call
-from shmobster.conversation.incoming import Event, Place
+from shmobster.conversation.incoming import Attachment, Event, Place
 from shmobster.core.action import ActionKind
 from shmobster.core.approvals.approvals import Approvals
 from shmobster.core.command_check import CommandCheck
 from shmobster.core.command_host import CommandHost
 from shmobster.core.outbox import Outbox
+from shmobster.core.reference import AttachedFile, Reference, VettedText
 from shmobster.core.tool import Tool
 from shmobster.core.verb import Verb
 from shmobster.core.work import Work
@@ -72,8 +73,14 @@ class Feature:
     job_filters: list[JobFilter] = field(default_factory=list)
     # Awaited before a thread's files are changed. One may refuse, by raising ActionError.
     before_change: list[Callable[[Call], Awaitable[None]]] = field(default_factory=list)
-    # Labelled data that the model gets before a request.
-    references: list[Callable[[Event, Call], Awaitable[list[str]]]] = field(default_factory=list)
+    # Asked before each turn. The model gets those that say something new.
+    references: list[Callable[[Event, Call], Awaitable[list[Reference]]]] = field(default_factory=list)
+    # Saves a turn's attachments, and says of each what the model is shown.
+    attachment_keepers: list[Callable[[Call, Sequence[Attachment]], Awaitable[list[AttachedFile]]]] = field(
+        default_factory=list
+    )
+    # Given the name and the text of instructions that an outsider may have written. Each blocks.
+    text_vetters: list[Callable[[str, str], VettedText]] = field(default_factory=list)
     # Why the model's changes in a thread wait, whatever the policy allows. Empty if they need not.
     holds: list[Callable[[Call], str]] = field(default_factory=list)
     # Given the answer when a turn has ended, perhaps twice after a crash.

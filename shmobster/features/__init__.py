@@ -7,6 +7,8 @@ FEATURES = (
     "drafts",
     "policy_edit",
     "history",
+    "attachments",
+    "instructions",
     "vetting",
     "receipts",
     "skills",

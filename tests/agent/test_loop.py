@@ -103,7 +103,7 @@ async def test_a_stopped_turn_leaves_a_history_that_the_next_one_can_use(team):
     team.policies[RED]["allow"] = ["sleep *"]
     team.save()
     thread = (await team.slack.mention(RED, MEMBER, first.key))["ts"]
-    await until("the call", lambda: len(team.rows("SELECT 1 FROM transcript")) == 2)
+    await until("the call", lambda: team.rows("SELECT 1 FROM turns WHERE steps"))
     queued = team.vendors.job()
     await team.slack.mention(RED, MEMBER, queued.key, thread_ts=thread)
     await team.say("stop", thread=thread)

@@ -1,11 +1,8 @@
-import base64
 import json
 
-from shmobster.core.agent import attachments, opening
+from shmobster.core.agent import opening
 from tests.support.servers import until
 from tests.support.team import BOT_TOKEN, HELPER, MEMBER, OWNER, RED
-
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
 
 
 def attach(team, name, content, media_type="text/plain", **extra):
@@ -53,32 +50,6 @@ async def test_a_thread_that_cannot_be_read_is_noted_and_the_question_answered(t
     job, _ = await team.ask(thread=root)
     assert "could not be read" in job.seen
     assert "could not read this thread" in team.slack.shown(root) and job.answer in team.slack.shown(root)
-
-
-async def test_text_and_images_are_read_and_the_thread_is_told_of_the_rest(team):
-    await team.start()
-    root = team.slack.message(RED, HELPER, "", files=[attach(team, "trace.log", b"\xef\xbb\xbfplum\r\nfig")])["ts"]
-    files = [
-        attach(team, "shot.jpg", PNG, "image/jpeg"),
-        attach(team, "fake.png", b"words", "image/png"),
-        attach(team, "report.pdf", b"%PDF", "application/pdf"),
-        attach(team, "core", b"\0\1", "application/octet-stream"),
-        attach(team, "huge.log", b"x", size=attachments.MAX_TEXT_BYTES + 1),
-        attach(team, "gone.txt", b"x", url_private=f"{team.slack.url}/files/other"),
-    ]
-    job, _ = await team.ask(thread=root, files=files)
-    assert r">\nplum\nfig\n<" in job.seen and f"data:image/png;base64,{base64.b64encode(PNG).decode()}" in job.seen
-    unread = [file["name"] for file in files if f"could not read {file['name']}" in team.slack.shown(root)]
-    assert unread == ["fake.png", "report.pdf", "core", "huge.log", "gone.txt"]
-    assert team.slack.count("download") == 5
-
-
-async def test_a_long_file_keeps_both_ends_and_no_half_of_a_secret(team):
-    await team.start()
-    head = "first-line " + "a " * (opening.MAX_FILES_TEXT // 4 - 13)
-    job, _ = await team.ask(files=[attach(team, "big.log", f"{head}{BOT_TOKEN} {'b ' * 99_999}last-line".encode())])
-    assert "first-line" in job.seen and "last-line" in job.seen and "characters left out" in job.seen
-    assert BOT_TOKEN[:9] not in job.seen
 
 
 async def test_pasted_code_reaches_the_model_as_written_but_cannot_leave_its_label(team):

@@ -9,7 +9,7 @@ import pytest
 
 from shmobster.call import Call
 from shmobster.conversation.incoming import Event, Person, Place
-from shmobster.core.agent.transcript import Transcript, prune_transcripts
+from shmobster.core.agent.transcript import Role, Row, Transcript, prune_transcripts
 from shmobster.errors import StoreError
 from shmobster.redaction import Redactor
 from shmobster.settings.config import Config
@@ -114,7 +114,7 @@ def test_pruning_removes_quiet_threads_and_spares_live_ones_and_the_ledger(store
 
     for day, key, thread in [(0, "a", "quiet"), (0, "b", "live"), (100, "c", "live")]:
         store.clock = lambda day=day: day * DAY
-        turn(key, thread).add(Prompt(key))
+        turn(key, thread).add([Row(Prompt(key), Role.WORDS)])
     prune_transcripts(store, 90)
     assert turn("d", "quiet").history == ()
     assert turn("d", "live").history == (Prompt("b"), Prompt("c"))

@@ -1,4 +1,6 @@
-"""What really ran for a request, from the ledger and not from the model."""
+"""What really ran in a turn, from the ledger and not from the model."""
+
+import sqlite3
 
 from shmobster.call import Call
 from shmobster.conversation.message import Footnote
@@ -7,37 +9,52 @@ from shmobster.store.database import Store
 from shmobster.store.ledger import LedgerEvent, Status
 from shmobster.text import one_line
 
-_NAMED = 4
-_WHAT_WIDTH = 60
-_WHY_WIDTH = 200
+_NAMED = 2
+_WHAT_WIDTH = 48
+_WHY_WIDTH = 140
+_NOT_FINE = (Status.FAILED, Status.UNKNOWN, Status.REFUSED)
 
 
 def footer(call: Call, store: Store, requests: Requests) -> Footnote:
-    """What ran, was refused or denied, and waits."""
-    rows = store.query(
-        "SELECT event, what, outcome, status FROM ledger WHERE channel = ? AND thread = ? AND origin = ? ORDER BY seq",
-        *(call.place.channel, call.place.thread, call.origin),
-    ).fetchall()
-    ran = [
-        one_line(row["what"], _WHAT_WIDTH) + _unless_fine(row["status"])
-        for row in rows
-        if row["event"] == LedgerEvent.RAN
+    """What ran, was refused or was denied since the last footer on the same work, and what waits in the thread."""
+    rows = _unreported(call, store)
+    ran, refused, denied = (
+        [row for row in rows if row["event"] == event]
+        for event in (LedgerEvent.RAN, LedgerEvent.REFUSED, LedgerEvent.DENIED)
+    )
+    failed = sum(row["status"] in _NOT_FINE for row in ran[:-_NAMED])
+    facts = [
+        _listed("Ran", [_what(row, row["status"] if row["status"] in _NOT_FINE else "") for row in ran], failed)
+        or "Nothing ran",
+        _listed("Refused", [_what(row, one_line(row["outcome"], _WHY_WIDTH)) for row in refused]),
+        _listed("Denied", [_what(row) for row in denied]),
+        _listed("Waiting", requests.waiting_in(call.place)),
     ]
-    refused = [
-        f"{one_line(row['what'], _WHAT_WIDTH)} ({one_line(row['outcome'], _WHY_WIDTH)})"
-        for row in rows
-        if row["event"] == LedgerEvent.REFUSED
-    ]
-    denied = [one_line(row["what"], _WHAT_WIDTH) for row in rows if row["event"] == LedgerEvent.DENIED]
-    waiting = requests.waiting_in(call.place)
-    facts = [_listed("Ran", ran) or "Nothing ran", _listed("Refused", refused), _listed("Denied", denied)]
-    return Footnote(". ".join(filter(None, [*facts, _listed("Waiting", waiting)])) + ".")
+    return Footnote(". ".join(filter(None, facts)) + ".")
 
 
-def _listed(label: str, items: list[str]) -> str:
+def _unreported(call: Call, store: Store) -> list[sqlite3.Row]:
+    """The rows of this turn's work and of the turns that gave way to it, past those that a footer has covered."""
+    place = call.place.channel, call.place.thread
+    sql = "SELECT origin, handed_over, reported FROM turns WHERE channel = ? AND thread = ? AND key != ? ORDER BY id"
+    earlier = store.query(sql, *place, call.key).fetchall()
+    origins = {call.origin}
+    for turn in reversed(earlier):
+        if not turn["handed_over"]:
+            break
+        origins.add(turn["origin"])
+    since = max((turn["reported"] for turn in earlier if turn["origin"] in origins), default=0)
+    sql = "SELECT seq, origin, event, what, outcome, status FROM ledger WHERE channel = ? AND thread = ? AND seq > ?"
+    rows = [row for row in store.query(f"{sql} ORDER BY seq", *place, since) if row["origin"] in origins]
+    store.query("UPDATE turns SET reported = ? WHERE key = ?", rows[-1]["seq"] if rows else since, call.key)
+    return rows
+
+
+def _what(row: sqlite3.Row, remark: str = "") -> str:
+    return one_line(row["what"], _WHAT_WIDTH) + (f" ({remark})" if remark else "")
+
+
+def _listed(label: str, items: list[str], failed_earlier: int = 0) -> str:
     more = f" and {len(items) - _NAMED} earlier" if len(items) > _NAMED else ""
+    more += f", of which {failed_earlier} failed" if failed_earlier else ""
     return f"{label}: {' · '.join(items[-_NAMED:])}{more}" if items else ""
-
-
-def _unless_fine(status: str) -> str:
-    return f" ({status})" if status in (Status.FAILED, Status.UNKNOWN, Status.REFUSED) else ""

@@ -1,19 +1,17 @@
-"""A turn's first message: what was said in the thread, as labelled data."""
+"""What a turn begins with: all that was said or edited in the thread since the last one, as labelled data."""
 
 from contextlib import suppress
 
-import anyio
-
 from shmobster.call import Call
-from shmobster.conversation.incoming import Event, Kind, Post
+from shmobster.conversation.incoming import Attachment, Event, Kind, Post
 from shmobster.conversation.message import Text
-from shmobster.core.agent.attachments import MAX_FILES, AttachedFile, read_all
-from shmobster.core.agent.transcript import Transcript
+from shmobster.core.agent.transcript import Role, Row, Transcript, version_of
+from shmobster.core.feature import Services
 from shmobster.core.labels import labelled
-from shmobster.core.outbox import Outbox
+from shmobster.core.reference import AttachedFile
 from shmobster.errors import DoorError
-from shmobster.redaction import Redactor
 from shmobster.redaction.hidden import strip_hidden
+from shmobster.text import both_ends
 from shmobster.waterfall.history import Prompt
 
 MAX_POSTS = 60  # besides the root
@@ -21,71 +19,76 @@ MAX_POSTS = 60  # besides the root
 MAX_POST = 12_000
 MAX_THREAD = 48_000
 MAX_REQUEST = 60_000
-MAX_FILES_TEXT = 80_000
+_OUTSIDER = "a guest, or from another organisation"
+_STEERS = labelled(
+    "note", "The asker sent this while you were at work. Take it into account, and finish what still applies."
+)
 _ROTATE = (
     "Something that you posted in this thread holds what looks like a secret. "
-    "I did not keep it or pass it on, but others can see it: rotate it."
+    "I did not pass it on, but others can see it: rotate it."
 )
 
 
-async def opening(event: Event, call: Call, transcript: Transcript, outbox: Outbox, redactor: Redactor) -> Prompt:
-    """What the transcript does not hold yet."""
-    if event.kind is Kind.DECISION:
-        return Prompt(labelled("decision", event.text))
-    reader = _Reader(redactor)
-    sections: list[str] = []
-    posts: list[Post] = []
-    try:
-        posts, sections = reader.thread(await _unseen(event, outbox, transcript))
-    except DoorError as error:
-        sections.append(labelled("note", f"The thread's earlier messages could not be read. {error}"))
-        await outbox.say(
-            call, [Text(f"I could not read this thread, so I have only your message. {error}")], "no-thread"
-        )
-    own = [(event.person.id if not event.person.is_bot else "", file) for file in event.attachments]
-    root_then_newest = [*posts[:1], *reversed(posts[1:])]
-    earlier = [(_author(post), file) for post in root_then_newest if not post.is_own for file in post.attachments]
-    readings: list[AttachedFile] = []
-    if files := [*own, *earlier[: max(MAX_FILES - len(own), 0)]]:
-        readings = await read_all([file for _, file in files], outbox)
-        sections += await anyio.to_thread.run_sync(reader.files, readings, [author for author, _ in files])
-    if unread := [f"I could not read {file.name}: {file.problem}." for file in readings if file.problem]:
-        await outbox.say(call, [Text("\n".join(unread))], "unread")
-    sections.append(labelled("request", reader.fit(event.text, MAX_REQUEST), by=event.person.id))
-    for author in sorted(reader.careless):
-        with suppress(DoorError):
-            await outbox.whisper(event.place, author, [Text(_ROTATE)])
-    return Prompt("\n".join(sections), tuple(file.image for file in readings if file.image))
+class Opening:
+    """Gathers the rows that the transcript lacks, and the version of each post that they cover."""
 
+    def __init__(self, event: Event, call: Call, transcript: Transcript, services: Services) -> None:
+        self._event, self._call, self._transcript = event, call, transcript
+        self._outbox, self._redact = services.outbox, services.store.redactor.redact
+        self._keepers = services.features.attachment_keepers
+        self._careless: set[str] = set()  # people whose words held a secret
+        self.rows: list[Row] = []
+        self.told: dict[str, str] = {}
 
-async def _unseen(event: Event, outbox: Outbox, transcript: Transcript) -> list[Post]:
-    if event.ts == event.place.thread:
-        return []
-    posts = await outbox.thread(event.place, after=transcript.seen_until, before=event.ts)
-    return [post for post in posts if not _is_known(post, transcript)]
+    async def read(self, *, edited: bool) -> None:
+        """Gather the thread's news, the attached files and the request itself."""
+        event = self._event
+        if event.kind is Kind.DECISION:
+            if edited:
+                await self.read_edits()
+            self._add(labelled("decision", event.text), Role.DATA)
+            return
+        posts = self._show(await self._news()) if not event.opens_thread else []
+        own = [("" if event.person.is_bot else event.person.id, file) for file in event.attachments]
+        root_then_newest = [*posts[:1], *reversed(posts[1:])]
+        await self._attach([*own, *((_author(p), f) for p in root_then_newest if not p.is_own for f in p.attachments)])
+        if self._transcript.takes_over:
+            self._add(_STEERS, Role.DATA)
+        outsider = _OUTSIDER if event.person.is_outsider else ""
+        self._add(labelled("request", self._fit(event.text, MAX_REQUEST), by=event.person.id, outsider=outsider))
+        await self._warn_of_secrets()
 
+    async def read_edits(self) -> None:
+        """Gather only the messages that have changed since the model saw them."""
+        with suppress(DoorError):  # the next mention reads the thread again
+            posts = await self._outbox.thread(self._event.place)
+            self._show([post for post in posts if self._was_seen(post) and self._is_news(post)])
+            await self._warn_of_secrets()
 
-def _is_known(post: Post, transcript: Transcript) -> bool:
-    """Whether it is one of the bot's posts that would tell the model nothing new."""
-    work, _, name = post.key.rpartition("/")
-    if name in ("answer", "result"):
-        return work.replace("request:", "decision:", 1) in transcript.keys
-    return name in ("card", "progress", "unread", "no-thread")
+    async def _news(self) -> list[Post]:
+        try:
+            posts = await self._outbox.thread(self._event.place, before=self._event.ts)
+        except DoorError as error:
+            self._add(labelled("note", f"The thread's earlier messages could not be read. {error}"), Role.DATA)
+            notice = f"I could not read this thread, so I have only your message. {error}"
+            await self._outbox.say(self._call, [Text(notice)], "no-thread")
+            return []
+        return [post for post in posts if self._is_news(post)]
 
+    def _was_seen(self, post: Post) -> bool:
+        asked = post.ts == self._event.ts or post.ts in self._transcript.asked_in
+        return asked or _topic(post) in self._transcript.told
 
-def _author(post: Post) -> str:
-    return "" if post.is_bot else post.author
+    def _is_news(self, post: Post) -> bool:
+        if seen := self._transcript.told.get(_topic(post)):
+            return seen != _version(post) and not post.is_own
+        # The model got a mention as its request, which is not the same text as its post.
+        return post.edited if self._was_seen(post) else self._outbox.is_news(post)
 
-
-class _Reader:
-    def __init__(self, redactor: Redactor) -> None:
-        self._redact = redactor.redact
-        self.careless: set[str] = set()  # people whose words held a secret
-
-    def thread(self, posts: list[Post]) -> tuple[list[Post], list[str]]:
-        """The oldest post, which at first is the root, and as many of the newest as fit."""
+    def _show(self, posts: list[Post]) -> list[Post]:
+        """Add the oldest post, which at first is the root, and as many of the newest as fit. Returns the new ones."""
         if not posts:
-            return [], []
+            return []
         newest, room = [], MAX_THREAD
         for post in reversed(posts[1:][-MAX_POSTS:]):
             if (room := room - len(entry := self._entry(post))) < 0:
@@ -93,33 +96,61 @@ class _Reader:
             newest.append(entry)
         skipped = len(posts) - 1 - len(newest)
         gap = [labelled("note", f"Messages left out here: {skipped:,}.")] if skipped else []
-        shown = ["<thread>", self._entry(posts[0]), *gap, *reversed(newest), "</thread>"]
-        return [posts[0], *posts[1 + skipped :]], shown
+        self._add("\n".join(["<thread>", self._entry(posts[0]), *gap, *reversed(newest), "</thread>"]))
+        self.told |= {_topic(post): _version(post) for post in posts}
+        return [posts[0], *posts[1 + skipped :]]
 
-    def files(self, readings: list[AttachedFile], authors: list[str]) -> list[str]:
-        """Short files take what they need, and long ones share the rest."""
-        shown, room = {}, MAX_FILES_TEXT
-        for done, (index, file) in enumerate(sorted(enumerate(readings), key=lambda pair: len(pair[1].text))):
-            text = self.fit(file.text, room // (len(readings) - done), authors[index])
-            room -= len(text)
-            image = "attached" if file.image else ""
-            shown[index] = labelled("attachment", text, name=file.name, unread=file.problem, image=image)
-        return [shown[index] for index in sorted(shown)]
+    async def _attach(self, files: list[tuple[str, Attachment]]) -> None:
+        """`files` pairs each attachment with the person who sent it."""
+        if not files:
+            return
+        attachments = [file for _, file in files]
+        kept = [AttachedFile(file.name, problem="this bot takes no attachments") for file in attachments]
+        for keep in self._keepers:
+            kept = await keep(self._call, attachments)
+        for (author, _), file in zip(files, kept, strict=True):
+            if author and file.held_secret:
+                self._careless.add(author)
+            facts = {"path": file.path, "bytes": str(file.size or ""), "note": file.remark, "unread": file.problem}
+            text = labelled("attachment", file.text, name=file.name, image="attached" if file.image else "", **facts)
+            self.rows.append(Row(Prompt(text, (file.image,) if file.image else ()), Role.DATA))
+        if unread := [f"I could not read {file.name}: {file.problem}." for file in kept if file.problem]:
+            await self._outbox.say(self._call, [Text("\n".join(unread))], "unread")
 
-    def fit(self, said: str, most: int, author: str = "") -> str:
+    async def _warn_of_secrets(self) -> None:
+        for author in sorted(self._careless):
+            with suppress(DoorError):
+                await self._outbox.whisper(self._event.place, author, [Text(_ROTATE)])
+
+    def _add(self, text: str, role: Role = Role.WORDS) -> None:
+        self.rows.append(Row(Prompt(text), role))
+
+    def _fit(self, said: str, most: int, author: str = "") -> str:
         """Both ends of a long text. It is redacted first, since a cut could leave half of a secret."""
         text = self._redact(said := strip_hidden(said))
         if author and text != said:
-            self.careless.add(author)
-        if len(text) <= most:
-            return text
-        return f"{text[: most // 2]}\n[{len(text) - most:,} characters left out]\n{text[-(most // 2) :]}"
+            self._careless.add(author)
+        return both_ends(text, most)
 
     def _entry(self, post: Post) -> str:
         return labelled(
             "thread_post",
-            self.fit(post.text, MAX_POST, _author(post)),
+            self._fit(post.text, MAX_POST, _author(post)),
             by="you" if post.is_own else post.speaker,
             kind="bot" if post.is_bot else "",
+            outsider=_OUTSIDER if post.is_outsider else "",
+            edited="this replaces the text that you saw before" if self._was_seen(post) else "",
             files=", ".join(file.name for file in post.attachments),
         )
+
+
+def _topic(post: Post) -> str:
+    return f"post {post.ts}"
+
+
+def _version(post: Post) -> str:
+    return version_of(repr((post.text, [file.name for file in post.attachments])))
+
+
+def _author(post: Post) -> str:
+    return "" if post.is_bot else post.author

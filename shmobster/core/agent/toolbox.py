@@ -1,19 +1,50 @@
-"""Turns a reply's tool calls into outcomes. A malformed call gets an error that the model can act on."""
+"""Turns a reply's tool calls into outcomes. A malformed or repeated call gets words that the model can act on."""
 
-from collections.abc import Sequence
+import json
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from shmobster.call import Call
 from shmobster.core.action import Action, Outcome
 from shmobster.core.feature import Services
-from shmobster.core.tool import Tool
+from shmobster.core.tool import Arguments, ChangeArguments, Tool
 from shmobster.errors import ShmobsterError, StoreError
 from shmobster.store.ledger import Status
-from shmobster.waterfall.history import ToolCall
+from shmobster.waterfall.history import ToolCall, ToolSpec
 
 MAX_CALLS = 20  # in one step
+REPEATS_TOLD = 3  # of one call that fails in the same way, from which the model is told so
+MAX_STUCK_STEPS = 5  # in a row, made of nothing but such calls
+_REPEATED = (
+    "You have now made this same call {} times, and it has failed in the same way each time. Do not repeat it: "
+    "try something else, or tell the asker what is in the way."
+)
+# A thread's list of tools never changes, so this one stands for any that comes later.
+_ADDED_TOOL = ToolSpec(
+    "use_added_tool",
+    "Call a tool that an <added_tool> message has described.",
+    {
+        "type": "object",
+        "properties": {"name": {"type": "string"}, "arguments": {"type": "string", "description": "A JSON object."}},
+        "required": ["name", "arguments"],
+    },
+)
+
+
+class _AddedToolUse(BaseModel, defer_build=True):
+    name: str
+    arguments: str | dict[str, Any] = ""
+
+
+class WithdrawArguments(Arguments):
+    """Take back one of the asker's waiting requests in this thread, when it is wrong or no longer wanted."""
+
+    id: str = Field(max_length=16)
+    reason: str = Field(default="", max_length=200)
 
 
 class Toolbox:
@@ -22,38 +53,77 @@ class Toolbox:
     def __init__(self, tools: Sequence[Tool], services: Services) -> None:
         self._tools = {tool.spec.name: tool for tool in tools}
         self._approvals, self._workspace, self._holds = services.approvals, services.workspace, services.features.holds
-        self.specs = tuple(tool.spec for tool in self._tools.values())
+        self._failures: Counter[tuple[str, str, str]] = Counter()
+        self._stuck_steps = 0
 
     @classmethod
-    async def offered(cls, call: Call, services: Services) -> "Toolbox":
-        """The tools that the features offer for this call."""
-        features = services.features
-        tools = [*features.tools, *[tool for source in features.tool_sources for tool in await source(call)]]
-        return cls([tool for tool in tools if tool.is_offered(call)], services)
+    async def gather(cls, call: Call, services: Services) -> "Toolbox":
+        """The tools that the features have for this call, and the core's own."""
 
-    async def use(self, uses: Sequence[ToolCall], call: Call) -> list[Outcome]:
-        """The outcome of each of one step's tool calls."""
+        async def withdraw(given: WithdrawArguments, call: Call) -> str:
+            await services.approvals.decisions.withdraw(given.id, call, " ".join(given.reason.split()))
+            return f"Request {given.id} is withdrawn. Nothing ran."
+
+        found = [tool for find in services.features.tool_sources for tool in await find(call)]
+        return cls(
+            [*services.features.tools, Tool.of("withdraw_request", WithdrawArguments, withdraw), *found], services
+        )
+
+    def specs(self, call: Call) -> list[ToolSpec]:
+        """The tools that are on offer under the call's policy."""
+        return [*(tool.spec for tool in self._tools.values() if tool.is_offered(call)), _ADDED_TOOL]
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether the model has gone on repeating failed calls after it was told."""
+        return self._stuck_steps >= MAX_STUCK_STEPS
+
+    async def use(self, uses: Sequence[ToolCall], call: Call, interrupted: Callable[[], bool]) -> list[Outcome]:
+        """The outcome of each of one step's tool calls. Once `interrupted`, no more changes are begun."""
         prepared = [await self._prepare(use, call.within(f"tool{n}")) for n, use in enumerate(uses[:MAX_CALLS])]
-        prepared += [_failed(f"Not run: one step may make {MAX_CALLS} calls.")] * len(uses[MAX_CALLS:])
-        actions = [one for one in prepared if isinstance(one, Action)]
+        prepared += [(_failed(f"Not run: one step may make {MAX_CALLS} calls."), "")] * len(uses[MAX_CALLS:])
+        actions = [one for one, _ in prepared if isinstance(one, Action)]
+        purposes = [purpose for one, purpose in prepared if isinstance(one, Action)]
         # After the calls, one of which may load a skill.
         hold = next(filter(None, (why(call) for why in self._holds)), "")
-        outcomes = iter(await self._approvals.submit_step(actions, call, hold))
-        return [next(outcomes) if isinstance(one, Action) else one for one in prepared]
+        outcomes = iter(await self._approvals.submit_step(actions, call, hold, purposes, interrupted))
+        return self._noting_repeats(uses, [next(outcomes) if isinstance(one, Action) else one for one, _ in prepared])
 
-    async def _prepare(self, use: ToolCall, call: Call) -> Action[Any] | Outcome:
-        if use.name not in self._tools:
-            return _failed(f"There is no tool {use.name!r}. The tools are: {', '.join(self._tools)}.")
+    def _noting_repeats(self, uses: Sequence[ToolCall], outcomes: list[Outcome]) -> list[Outcome]:
+        noted, repeats = [], 0
+        for use, outcome in zip(uses, outcomes, strict=True):
+            count = 0
+            if outcome.status in (Status.FAILED, Status.REFUSED):
+                self._failures[failure := (use.name, use.arguments, outcome.text)] += 1
+                count = self._failures[failure]
+            repeats += count >= REPEATS_TOLD
+            notes = (*outcome.notes, _REPEATED.format(count)) if count >= REPEATS_TOLD else outcome.notes
+            noted.append(replace(outcome, notes=notes))
+        self._stuck_steps = self._stuck_steps + 1 if repeats == len(uses) else 0
+        return noted
+
+    async def _prepare(self, use: ToolCall, call: Call) -> tuple[Action[Any] | Outcome, str]:
+        """The action to hand in, or the call's outcome; and the purpose that the model gave."""
+        name, arguments = use.name, use.arguments or "{}"
         try:
-            used = await self._tools[use.name].use(use.arguments or "{}", call)
+            if name == _ADDED_TOOL.name:
+                inner = _AddedToolUse.model_validate_json(arguments)
+                given = inner.arguments or "{}"
+                name, arguments = inner.name, given if isinstance(given, str) else json.dumps(given)
+            tool = self._tools.get(name)
+            if tool is None or not tool.is_offered(call):
+                offered = ", ".join(spec.name for spec in self.specs(call))
+                return _failed(f"There is no tool {name!r} for this asker, here and now. The tools are: {offered}."), ""
+            purpose = ChangeArguments.model_validate_json(arguments).purpose if tool.has_purpose else ""
+            used = await tool.use(arguments, call)
         except ValidationError as error:
             faults = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'arguments'}: {e['msg']}" for e in error.errors())
-            return _failed(f"Bad arguments for {use.name}. {faults}")
+            return _failed(f"Bad arguments for {name}. {faults}"), ""
         except StoreError:
             raise
         except ShmobsterError as error:
-            return _failed(self._workspace.explain(call, error))
-        return Outcome(Status.DONE, used) if isinstance(used, str) else used
+            return _failed(self._workspace.explain(call, error)), ""
+        return Outcome(Status.DONE, used) if isinstance(used, str) else used, purpose
 
 
 def _failed(reason: str) -> Outcome:

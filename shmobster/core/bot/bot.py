@@ -5,15 +5,17 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 
 import anyio
 
 from shmobster.call import Call
 from shmobster.conversation.incoming import Event, Kind, Person, Place
 from shmobster.conversation.message import Text
-from shmobster.core.agent.loop import take_turn
+from shmobster.core.agent.loop import Steering, take_turn
 from shmobster.core.bot.handling import CANNOT_RECORD, Handler, handle_event
 from shmobster.core.bot.loop_guard import BotLoopGuard
+from shmobster.core.bot.steering import Edits, is_follow_up, say_why_it_waits
 from shmobster.core.bot.turns import TurnQueue
 from shmobster.core.feature import Listener, Services
 from shmobster.core.verb import VerbCall, find_verb
@@ -47,7 +49,7 @@ class Bot:
         self.counts: Counter[str] = Counter()
         self.connected: Callable[[], bool] = lambda: True  # a door with a connection replaces this
         self._recording = True
-        self._loop_guard = BotLoopGuard()
+        self._loop_guard, self._edits = BotLoopGuard(), Edits()
         self._scopes: dict[anyio.CancelScope, tuple[Place, Person]] = {}
         self._in_hand: Counter[str] = Counter()
         self._idle = anyio.Event()
@@ -56,10 +58,14 @@ class Bot:
 
     def accept(self, event: Event) -> None:
         """Store the event and start on it. If this returns, the door may acknowledge it."""
-        if event.kind is Kind.EDITED or (event.kind is Kind.OVERHEARD and not self._listeners(event)):
+        if event.kind is Kind.EDITED:
+            self._edits.note(event.place)
             return
         try:
-            self._admit(event)
+            if event.kind is not Kind.OVERHEARD or self._listeners(event):
+                self._admit(event)
+            if event.kind is Kind.OVERHEARD and is_follow_up(event, self.services, self.turns):
+                self._admit(replace(event, key=f"follow-up:{event.key}", kind=Kind.MENTION))
         except StoreBusyError:  # the door tries again
             raise
         except StoreError as error:
@@ -184,11 +190,14 @@ class Bot:
             self._spawn(event, lambda event, call: verb.handle(VerbCall(event, call, arguments, *reach)))
         else:
             self.turns.add(event)
+            if self.turns.is_waiting(event):
+                self._tasks.start_soon(say_why_it_waits, event, self.services.outbox, self.turns)
 
     async def _turn(self, event: Event, call: Call) -> None:
+        steering = Steering(partial(self.turns.promote_asker, event.place), partial(self._edits.take, event.place))
         async with self.services.outbox.working(event) as progress:
             with self.stoppable(event.place, event.person):
-                await take_turn(event, replace(call, progress=progress), self.services)
+                await take_turn(event, replace(call, progress=progress), self.services, steering)
         self.counts["turns"] += 1
 
     def _spawn(self, event: Event, handler: Handler, then: Callable[[Place], None] = lambda _place: None) -> None:

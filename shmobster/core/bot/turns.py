@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable
 
-from shmobster.conversation.incoming import Event, Place
+from shmobster.conversation.incoming import Event, Kind, Person, Place
 
 MAX_RUNNING = 320
 MAX_RUNNING_IN_CHANNEL = 256  # below the whole, so that one channel cannot take every slot
@@ -12,11 +12,13 @@ MAX_WAITING_IN_CHANNEL = 2_000
 
 
 class TurnQueue:
+    """Calls `start` for each event when its turn may begin."""
+
     def __init__(self, start: Callable[[Event], None]) -> None:
         self._start = start
         self._threads: dict[Place, deque[Event]] = {}
         self._ready: dict[str, deque[Place]] = {}  # by channel, in the order that channels are served
-        self._busy: set[Place] = set()
+        self._busy: dict[Place, Person] = {}  # with the asker of the turn that runs there
         self.running: Counter[str] = Counter()
         self.waiting: Counter[str] = Counter()
         self.paused = False
@@ -33,11 +35,38 @@ class TurnQueue:
         self._fill()
 
     def finished(self, place: Place) -> None:
-        self._busy.remove(place)
+        """Make way for the thread's next turn."""
+        del self._busy[place]
         self.running[place.channel] -= 1
         if place in self._threads:
             self._ready.setdefault(place.channel, deque()).append(place)
         self._fill()
+
+    def promote_asker(self, place: Place) -> bool:
+        """Make the next message from the running turn's asker the thread's next turn. False if there is none.
+
+        A bot's messages are separate alerts, and no corrections, so they keep their place.
+        """
+        asker, waiting = self._busy[place], self._threads.get(place, deque())
+        for event in () if asker.is_bot else waiting:
+            if event.kind is Kind.MENTION and event.person.id == asker.id:
+                waiting.remove(event)
+                waiting.appendleft(event)
+                return True
+        return False
+
+    def askers_in(self, place: Place) -> list[Person]:
+        """Whose turns run or wait in the thread."""
+        running = [self._busy[place]] if place in self._busy else []
+        return [*running, *(event.person for event in self._threads.get(place, ()))]
+
+    def is_waiting(self, event: Event) -> bool:
+        """Whether the event's turn has yet to begin."""
+        return event in self._threads.get(event.place, ())
+
+    def asker_at_work(self, place: Place) -> Person | None:
+        """Whose turn runs in the thread."""
+        return self._busy.get(place)
 
     def waiting_in(self, place: Place) -> list[Event]:
         return list(self._threads.get(place, ()))
@@ -66,6 +95,6 @@ class TurnQueue:
             if places:
                 self._ready[channel] = places  # to the back of the line
             self._take(event)
-            self._busy.add(event.place)
+            self._busy[event.place] = event.person
             self.running[channel] += 1
             self._start(event)

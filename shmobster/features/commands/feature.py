@@ -6,13 +6,13 @@ from pydantic import BeforeValidator, Field
 
 from shmobster.core.action import kinds
 from shmobster.core.feature import Feature, Services
-from shmobster.core.tool import Arguments, Tool
+from shmobster.core.tool import ChangeArguments, Tool
 from shmobster.core.verb import Verb, VerbCall, unquoted
 from shmobster.features.commands.action import CommandServices, Shell
 from shmobster.gate.commands import Needs
 
 
-class RunShellArguments(Arguments):
+class RunShellArguments(ChangeArguments):
     """Run a bash command in this channel's sandbox. A read runs at once; a change waits for a person's approval."""
 
     command: str

@@ -5,11 +5,11 @@ from dataclasses import replace
 from shmobster.call import Call
 from shmobster.core.action import kinds
 from shmobster.core.feature import Feature, Services
-from shmobster.core.tool import Arguments, Tool
+from shmobster.core.tool import ChangeArguments, Tool
 from shmobster.features.delegate.action import Delegate, DelegateServices, enabled_agents
 
 
-class DelegateTaskArguments(Arguments):
+class DelegateTaskArguments(ChangeArguments):
     """Hand a task to an outside agent. It always waits for approval. The agent sees only your prompt."""
 
     agent: str

@@ -7,7 +7,7 @@ from pydantic import Field
 from shmobster.call import Call
 from shmobster.core.action import kinds
 from shmobster.core.feature import Feature, Services
-from shmobster.core.tool import Arguments, Tool
+from shmobster.core.tool import Arguments, ChangeArguments, Tool
 from shmobster.features.files.edits import EditFile, WriteFile
 from shmobster.features.files.reads import FileServices, ReadFile, UploadFile
 
@@ -22,14 +22,14 @@ class ReadFileArguments(Arguments):
     lines: int = Field(default=2000, ge=1)
 
 
-class WriteFileArguments(Arguments):
+class WriteFileArguments(ChangeArguments):
     """Create a text file, with its folders, or replace all of one. Its diff may wait for approval."""
 
     path: FilePath
     content: str
 
 
-class EditFileArguments(Arguments):
+class EditFileArguments(ChangeArguments):
     """Replace exact text in a file. Its diff may wait for approval; the edits of one step share a card."""
 
     path: FilePath

@@ -12,6 +12,7 @@ from shmobster.core.approvals.authority import is_approver
 from shmobster.core.feature import Chore, Feature, Services
 from shmobster.core.ids import LENGTH, is_id
 from shmobster.core.labels import labelled
+from shmobster.core.reference import Reference
 from shmobster.core.tool import Arguments, Tool
 from shmobster.core.verb import Verb, VerbCall
 from shmobster.errors import ActionError
@@ -104,14 +105,14 @@ class Jobs:
         await self._end(command, call, "Stopped")
         return command.stopped().text
 
-    async def references(self, _event: Event, call: Call) -> list[str]:
+    async def references(self, _event: Event, call: Call) -> list[Reference]:
         """The true state of the thread's jobs, for the model."""
         lines = [
             f"{job.id}: {one_line(job.command, COMMAND_WIDTH)}: "
             + (f"ended. {job.outcome.headline}" if job.outcome else "still running.")
             for job in self.reports.records.in_thread(call.place)[-_TOLD_OF:]
         ]
-        return [labelled("background_jobs", "\n".join(lines))] if lines else []
+        return [Reference("background jobs", labelled("background_jobs", "\n".join(lines)) if lines else "")]
 
     async def _end(self, command: Command, call: Call, why: str) -> None:
         command.stop(why)

@@ -6,6 +6,7 @@ from typing import Any
 
 import anyio
 
+from shmobster.core.agent.transcript import note_erasure
 from shmobster.features.memory.index import pairs
 from shmobster.store.database import Store
 
@@ -13,7 +14,7 @@ FORGOTTEN = "[forgotten]"
 MIN_QUOTE = 8  # characters; anything shorter cannot be told from ordinary text
 _MERGE_PAGES = 64  # of an index, between turns of the event loop
 _MAX_STRUCTURE = 2000  # bytes, of which a level takes at least two
-_PATIENCE = 20  # tries, a tenth of a second apart
+_TRIES = 20  # a tenth of a second apart
 
 
 async def erase_quotes(store: Store, channel: str, text: str, *, since: float, source: str) -> None:
@@ -29,6 +30,7 @@ async def erase_quotes(store: Store, channel: str, text: str, *, since: float, s
             entry = json.loads(row["entry"])
             if (clean := _without(quote, entry)) != entry:
                 store.write("UPDATE transcript SET entry = ? WHERE id = ?", clean, row["id"])
+                note_erasure(store, turn)
         for row in store.query("SELECT asked, answered FROM exchanges WHERE turn = ?", turn).fetchall():
             if quote.search(row["asked"]) or quote.search(row["answered"]):
                 asked, answered = (quote.sub(FORGOTTEN, part) for part in row)
@@ -54,7 +56,7 @@ async def erase_remains(store: Store) -> bool:
     """Drop deleted words from the indexes and the write-ahead log. False if a reader keeps the log in use."""
     await compact(store, "notes_index")
     await compact(store, "exchanges_index")
-    for _ in range(_PATIENCE):
+    for _ in range(_TRIES):
         if _empty_log(store):
             return True
         await anyio.sleep(0.1)

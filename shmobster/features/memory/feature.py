@@ -10,19 +10,18 @@ from pydantic import Field
 from shmobster.call import Call
 from shmobster.conversation.incoming import Event, Kind
 from shmobster.conversation.message import Footnote, Heading, Part, People, Text
-from shmobster.core.agent.transcript import exchanges_in
 from shmobster.core.feature import Feature, Services
 from shmobster.core.labels import labelled
+from shmobster.core.reference import Reference
 from shmobster.core.tool import Arguments, Tool
 from shmobster.core.verb import Verb, VerbCall
 from shmobster.errors import ActionError, DoorError
-from shmobster.features.memory.notes import MemoryServices, Note, Notes, erase_notes_of
+from shmobster.features.memory.notes import MemoryServices, Note, Notes, erase_notes_of, topic_of
 from shmobster.features.memory.threads import Threads
 from shmobster.store.database import Store
 from shmobster.store.inbox import Inbox
 from shmobster.text import day
 
-_EARLIER_TURNS = 6  # whose words also choose the notes, so that a follow-up keeps those of the question before it
 PAGE = 15  # notes in one message
 _REMEMBER = r"(?:remember\s*:|`remember\s*:`|`remember`\s*:)(.*)"
 
@@ -107,16 +106,15 @@ async def _keep_correction(services: MemoryServices, _given: KeepCorrectionArgum
     return f"Kept as note {name}. The thread has been told."
 
 
-async def _recalled(services: MemoryServices, event: Event, call: Call) -> list[str]:
+async def _recalled(services: MemoryServices, event: Event, call: Call) -> list[Reference]:
     notes = Notes(call, services)
     if not notes.any():
         return []
-    earlier = [one["asked"] for one in reversed(exchanges_in(services.store, call.place, _EARLIER_TURNS))]
-    found = [
-        {"id": note.id, "author": note.author, "trusted": note.trusted, "date": day(note.at), "text": note.text}
-        for note in notes.recall(_asked(event), *earlier)
-    ]
-    return [labelled("notes", found)] if found else []
+    found = []
+    for note in notes.recall(_asked(event)):
+        facts = {"id": note.id, "author": note.author, "trusted": note.trusted, "date": day(note.at), "text": note.text}
+        found.append(Reference(topic_of(note.id), labelled("notes", [facts])))
+    return found
 
 
 async def _remember_turn(store: Store, event: Event, call: Call, answer: str) -> None:

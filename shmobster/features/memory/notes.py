@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from shmobster.call import Call
 from shmobster.conversation.incoming import Person, Place
+from shmobster.core.agent.transcript import erase_topic
 from shmobster.core.ids import new_id
+from shmobster.core.labels import labelled
 from shmobster.core.outbox import Outbox
 from shmobster.errors import ActionError
-from shmobster.features.memory.erasing import erase_quotes, erase_remains
+from shmobster.features.memory.erasing import FORGOTTEN, erase_quotes, erase_remains
 from shmobster.features.memory.index import IdRange, pairs, terms
 from shmobster.redaction.hidden import strip_hidden
 from shmobster.store.database import Store
@@ -45,6 +47,11 @@ async def erase_notes_of(store: Store, author: str, _threads: list[Place]) -> No
         await erase_quotes(store, row["channel"], row["text"], since=row["at"], source=row["key"])
         store.write("UPDATE notes SET text = NULL, pairs = NULL, forgotten_in = 'erase' WHERE id = ?", row["id"])
     await erase_remains(store)
+
+
+def topic_of(name: str) -> str:
+    """The topic under which a note is in a transcript."""
+    return f"note {name}"
 
 
 class Notes:
@@ -87,6 +94,7 @@ class Notes:
             with store.transaction(durable=True):
                 sql = "UPDATE notes SET text = NULL, pairs = NULL, forgotten_in = ? WHERE id = ?"
                 store.write(sql, call.key, row["id"])
+                erase_topic(store, self._channel, topic_of(name), labelled("notes", FORGOTTEN))
                 self._services.ledger.record(self._call, LedgerEvent.FORGOT, "note", name)
         return await erase_remains(store)
 

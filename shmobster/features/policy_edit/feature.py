@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field, WithJsonSchema
 
 from shmobster.core.action import kinds
 from shmobster.core.feature import Feature, Services
-from shmobster.core.tool import Arguments, Tool
+from shmobster.core.tool import ChangeArguments, Tool
 from shmobster.features.policy_edit.action import ChangePolicy, PolicyServices
 from shmobster.features.policy_edit.policy_text import LISTS, SINGLES, Change
 
@@ -22,7 +22,7 @@ _CHANGE = {
 }
 
 
-class ChangePolicyArguments(Arguments):
+class ChangePolicyArguments(ChangeArguments):
     """Propose a change to this channel's policy, only when a trusted user asks for one. It always waits."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)

@@ -6,10 +6,11 @@ from pydantic import Field
 
 from shmobster.call import Call
 from shmobster.conversation.incoming import Event
-from shmobster.conversation.message import Code, Heading, People, Text
+from shmobster.conversation.message import Code, Footnote, Heading, People, Text
 from shmobster.core.action import kinds
 from shmobster.core.feature import Check, Chore, Feature, Services
 from shmobster.core.labels import labelled
+from shmobster.core.reference import Reference
 from shmobster.core.tool import Arguments, Tool
 from shmobster.core.verb import Verb, VerbCall
 from shmobster.errors import ActionError
@@ -17,9 +18,11 @@ from shmobster.features.skills.drafting import MAX_ADVICE, MAX_DESCRIPTION, draf
 from shmobster.features.skills.folders import SkillWatcher
 from shmobster.features.skills.library import Library, SkillServices
 from shmobster.features.skills.promotion import PromoteSkill
+from shmobster.features.skills.trajectory import went_well
 from shmobster.text import day
 
 PAGE = 15  # versions in one message
+_OFFER = "If this task will come up again, tell me `learn NAME`, and I will draft a skill from this thread."
 _NAME = r"([\w./-]+)"
 _NUMBER = r"(?:\s+(?:to\s+)?(?:v|version\s+)?([0-9]{1,6}))?"
 
@@ -38,9 +41,10 @@ class ReviseSkillArguments(Arguments):
     name: str
     reason: str = Field(max_length=MAX_DESCRIPTION, description="What went wrong, in one sentence.")
     description: str = Field(default="", max_length=MAX_DESCRIPTION)
-    advice: str = Field(default="", max_length=MAX_ADVICE, description="All of the new advice.")
+    advice: str = Field(default="", max_length=MAX_ADVICE, description="All of the new procedure.")
     commands: tuple[str, ...] = Field(
-        default=(), description="All of the steps. Each is one of the skill's own, or has succeeded in this thread."
+        default=(),
+        description="All of the example's steps. Each is one of the skill's own, or has succeeded in this thread.",
     )
 
 
@@ -110,9 +114,15 @@ def _revise(services: SkillServices, given: ReviseSkillArguments, call: Call) ->
     return PromoteSkill(skill, " ".join(given.reason.split()))
 
 
-async def _menu(services: SkillServices, _event: Event, call: Call) -> list[str]:
+async def _menu(services: SkillServices, _event: Event, call: Call) -> list[Reference]:
     lines = Library(call, services).menu()
-    return [labelled("skills", lines)] if lines else []
+    return [Reference("the skills", labelled("skills", lines) if lines else "")]
+
+
+async def _offer_to_learn(services: SkillServices, _event: Event, call: Call, answer: str) -> None:
+    if answer and went_well(call, services):
+        place = call.place
+        await services.outbox.send(place, [Footnote(_OFFER)], f"learn:{place.channel}:{place.thread}", news=False)
 
 
 def build(services: Services) -> Feature:
@@ -166,5 +176,6 @@ def build(services: Services) -> Feature:
         chores=[Chore(1, watcher.tell_operator, at_start=True)],
         checks=[Check("Skills", watcher.problems)],
         references=[partial(_menu, own)],
+        after_turn=[partial(_offer_to_learn, own)],
         holds=[lambda call: library(call).hold()],
     )

@@ -9,6 +9,8 @@ import yaml
 from shmobster.settings.hosts import WEB_PORTS, HostRule
 from shmobster.settings.policy import Policy
 
+_EXAMPLE = "These ran in the task that it was learned from. Names and values will differ in yours."
+
 
 @dataclass(frozen=True)
 class SkillScope:
@@ -55,8 +57,8 @@ class Step:
 class Skill:
     name: str
     description: str  # by the model
-    advice: str  # likewise
-    steps: tuple[Step, ...]  # from the ledger
+    advice: str  # the general procedure, also by the model
+    steps: tuple[Step, ...]  # the example, from the ledger
     envelope: SkillScope
     thread: str  # that it was learned from
 
@@ -71,8 +73,8 @@ class Skill:
         front = {"name": self.name, "description": self.description, "metadata": envelope}
         sections = [f"---\n{yaml.safe_dump(front, sort_keys=False, allow_unicode=True, width=1000)}---"]
         if self.advice:
-            sections += ["## Advice", "\n".join(f"> {line}".rstrip() for line in self.advice.splitlines())]
-        sections += ["## Steps", *(_step_text(number, step) for number, step in enumerate(self.steps, 1))]
+            sections += ["## Procedure", "\n".join(f"> {line}".rstrip() for line in self.advice.splitlines())]
+        sections += ["## Example", _EXAMPLE, *(_step_text(number, step) for number, step in enumerate(self.steps, 1))]
         return "\n\n".join(sections)
 
 

@@ -9,7 +9,9 @@ from shmobster.features.skills.library import SkillServices
 from shmobster.features.skills.skill import Step
 from shmobster.store.ledger import LedgerEvent, Status
 
-MAX_DEEDS = 400  # the newest
+MAX_RECORDED = 400  # the newest
+LONG_WORK = 10  # actions that succeeded, with a change among them
+_ENDINGS = (LedgerEvent.RAN, LedgerEvent.REFUSED, LedgerEvent.DENIED, LedgerEvent.STOPPED, LedgerEvent.VOID)
 
 
 @dataclass(frozen=True)
@@ -23,13 +25,31 @@ class RecordedAction:
 
 
 def trajectory(call: Call, services: SkillServices) -> list[RecordedAction]:
+    """The thread's commands and changes, oldest first."""
     rows = services.store.query(
         "SELECT * FROM ledger WHERE channel = ? AND thread = ? AND event IN ('ran', 'denied', 'refused') "
         "AND kind != 'skill' ORDER BY seq DESC LIMIT ?",
-        *(call.place.channel, call.place.thread, MAX_DEEDS),
+        *(call.place.channel, call.place.thread, MAX_RECORDED),
     ).fetchall()
     # Reading with a tool other than the shell is looking around, and no step of a procedure.
     return [_recorded(row, services) for row in reversed(rows) if row["kind"] == "shell" or row["request"]]
+
+
+def went_well(call: Call, services: SkillServices) -> bool:
+    """Whether the thread holds a long piece of work that has ended well, and that no skill led."""
+    place = call.place.channel, call.place.thread
+    sql = "SELECT event, kind, status, request FROM ledger WHERE channel = ? AND thread = ? ORDER BY seq DESC LIMIT ?"
+    rows = services.store.query(sql, *place, MAX_RECORDED).fetchall()
+    ended = [row for row in rows if row["event"] in _ENDINGS]
+    worked = [row for row in ended if row["event"] == LedgerEvent.RAN and row["status"] == Status.DONE]
+    return (
+        not call.asker.is_bot
+        and len(worked) >= LONG_WORK
+        and ended[0] is worked[0]
+        and any(row["request"] for row in worked)
+        and all(row["kind"] != "skill" for row in rows)
+        and not services.approvals.requests.waiting_in(call.place)
+    )
 
 
 def _recorded(row: sqlite3.Row, services: SkillServices) -> RecordedAction:

@@ -5,6 +5,7 @@ from functools import partial
 from shmobster.call import Call
 from shmobster.conversation.incoming import Event
 from shmobster.core.feature import Chore, Feature, Listener, Services
+from shmobster.core.reference import VettedText
 from shmobster.core.verb import Verb, VerbCall
 from shmobster.features.vetting.command_check import InstallCheck
 from shmobster.features.vetting.services import VettingServices
@@ -42,6 +43,13 @@ async def recheck_watch_list(services: VettingServices) -> None:
         await announce_registered(watched, services)
 
 
+def vet_instructions(name: str, text: str) -> VettedText:
+    """The text without what is hidden in it, and without each paragraph that has a finding."""
+    from shmobster.features.vetting.files.instructions import without_findings
+
+    return without_findings(name, text)
+
+
 def build(services: Services) -> Feature:
     own = VettingServices(
         services.settings, services.store, services.ledger, services.outbox, services.gate, services.workspace
@@ -50,6 +58,7 @@ def build(services: Services) -> Feature:
     return Feature(
         verbs=[Verb("vet TEXT", meaning, r"`?vet`?(?:\.|:?\s+(.*))?", partial(vet, own), verbatim=True)],
         command_checks=[InstallCheck(own)],
+        text_vetters=[vet_instructions],
         listeners=[Listener(lambda _event, policy: policy.watch, partial(watch, own))],
         chores=[Chore(3600, partial(recheck_watch_list, own))],
     )

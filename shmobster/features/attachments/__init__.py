@@ -1,0 +1,1 @@
+"""The files that people attach, kept where the thread's commands can read them."""
