@@ -25,6 +25,15 @@ class Mount:
 
 
 @dataclass(frozen=True)
+class Layer:
+    """A folder or file that a copy of the directory shares with others. No write ever reaches it."""
+
+    source: Path
+    target: str
+    changes: Path | None = None  # the folder that takes the writes. With none it is read-only
+
+
+@dataclass(frozen=True)
 class Job:
     command: str
     config: Config
@@ -39,6 +48,8 @@ class Job:
     raw: bool = False  # for code, not people: `stdout` gets the exact bytes, and `output` only stderr
     workspace_override: Path | None = None  # a folder to show in place of the channel's directory
     kept: tuple[str, ...] = ()  # folders of the real directory, such as `.venv`, that stay in the stand-in, read-only
+    layers: tuple[Layer, ...] = ()
+    own_folders: Path | None = None  # a draft's: it holds the job's `home` and `tmp`, and an `empty` folder
     approved: bool = False  # by a person
     own_script: bool = False  # the command is one of the bot's own, and not anyone's text
     unmasked: bool = False  # for an own script that must have the real bytes of secret files
@@ -63,6 +74,8 @@ class Job:
     def distrusts_files(self) -> bool:
         """It has credentials, or a read's network, that nobody approved: no config that a command wrote may apply."""
         grant = self.grant
+        if self.own_folders and (grant.network or grant.credentials or grant.aws):
+            return True  # a draft's hooks, git config and dotfiles are written with no card
         unapproved = not grant.git_config and grant.network and not grant.writable
         return grant.isolated or unapproved or (not grant.git_config and bool(grant.credentials or grant.aws))
 

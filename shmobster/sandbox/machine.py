@@ -14,7 +14,8 @@ import anyio.to_thread
 
 from shmobster.errors import SandboxError
 from shmobster.sandbox.files.etc import stage_etc
-from shmobster.sandbox.files.layout import Layout, Overlay
+from shmobster.sandbox.files.layout import Bind, Layout
+from shmobster.sandbox.files.overlays import Overlay
 from shmobster.sandbox.files.paths import account_homes, real, within
 from shmobster.sandbox.files.protected_paths import ProtectedPaths
 from shmobster.sandbox.job import HOME, WORKSPACE, Job
@@ -79,7 +80,7 @@ class Machine:
         return Path(real(self._temporary.name))
 
     @contextlib.asynccontextmanager
-    async def overlays(self, layout: Layout) -> AsyncIterator[list[Overlay]]:
+    async def overlays(self, layout: Layout) -> AsyncIterator[dict[Bind, Overlay]]:
         """Send the layout's writes to folders that are then thrown away."""
         writable = [bind for bind in layout.binds if bind.writable]
         # An upper layer cannot lie inside its lower one.
@@ -88,8 +89,8 @@ class Machine:
         try:
             for bind in writable:
                 upper, work = (real(tempfile.mkdtemp(dir=scratch.name)) for _ in range(2))
-                layout.overlays[bind] = Overlay(bind, upper, work)
-            yield list(layout.overlays.values())
+                layout.overlays[bind] = Overlay(bind.folders, upper, work)
+            yield layout.overlays
         finally:
             with anyio.CancelScope(shield=True):
                 await anyio.to_thread.run_sync(scratch.cleanup)

@@ -9,6 +9,7 @@ from pathlib import Path
 from shmobster.sandbox import credentials
 from shmobster.sandbox.files.exclude import Exclusions
 from shmobster.sandbox.files.layout import Layout
+from shmobster.sandbox.files.overlays import mounted_first
 from shmobster.sandbox.files.paths import inode, within
 from shmobster.sandbox.files.toolchains import Toolchains
 from shmobster.sandbox.git.controls import GitSnapshot, Repositories
@@ -67,6 +68,8 @@ class Plan:
         writable = ["/tmp", "/dev", *(bind.target for bind in layout.binds if bind.writable)]
         if not any(bind.target == HOME for bind in layout.binds):
             options += ["--symlink", "/tmp/.home", HOME, "--dir", "/tmp/.home"]
+        layout.native_overlays = bubblewrap.overlays
+        overlays = [] if bubblewrap.overlays else list(filter(None, map(layout.overlay, layout.binds)))
         mounts, inodes = layout.options()
         options += mounts
         if layout.is_free("/var/tmp"):
@@ -76,7 +79,15 @@ class Plan:
         entry = (*restricted(perl, writable, job.grant.isolated), *SHELL) if perl else SHELL
         syscalls = syscall_filter(unix_sockets=job.grant.writable and not job.grant.isolated)
         every_file = (*layout.files(), *files.items())
-        return LaunchSpec(bubblewrap.path, (*options, "--chdir", "/"), entry, syscalls, every_file, tuple(inodes))
+        return LaunchSpec(
+            bubblewrap.path,
+            (*options, "--chdir", "/"),
+            entry,
+            syscalls,
+            every_file,
+            tuple(inodes),
+            mounted_first(bubblewrap.path, overlays),
+        )
 
     def add_to_etc(self, path: str, content: bytes) -> None:
         """Append to a file of the sandbox's /etc, for this job alone."""

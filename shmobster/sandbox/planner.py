@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from shmobster.errors import SandboxError
+from shmobster.sandbox.files.draft_binds import draft_binds, refuse_linked_mount_points
 from shmobster.sandbox.files.etc import CERTIFICATES, SQLITE_WRAPPER, make_room
 from shmobster.sandbox.files.layout import Bind, Layout
 from shmobster.sandbox.files.paths import account_homes, real, within
@@ -57,6 +58,9 @@ class Planner:
             layout.binds += [Bind(real(path), path) for path in CERTIFICATES if os.path.isdir(path)]
         layout.binds += _kept(job, own.path)
         self._add_mounts(job, own.path, layout)
+        if job.layers or job.own_folders:
+            layout.binds += draft_binds(job)
+            refuse_linked_mount_points(layout)
         if home:
             layout.binds.append(Bind(home, HOME, job.grant.writable))
             if not job.grant.git_config:

@@ -2,13 +2,12 @@
 
 import os
 import stat
-import subprocess
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from shmobster.sandbox.files.layout import Overlay
+from shmobster.diff import unified
+from shmobster.sandbox.files.layout import Bind
 from shmobster.sandbox.files.paths import read_regular
 from shmobster.sandbox.job import WORKSPACE, Change
 
@@ -36,12 +35,12 @@ class _Difference:
         return ".git" in self.path.split("/")
 
 
-def compare(overlays: list[Overlay], hidden: set[str]) -> tuple[tuple[Change, ...], int, str]:
+def compare(uppers: dict[Bind, str], hidden: set[str]) -> tuple[tuple[Change, ...], int, str]:
     """The first changes, the number of all, and the diff."""
     found: list[_Difference] = []
-    for overlay in overlays:
-        top = "" if overlay.bind.target == WORKSPACE else f"{os.path.relpath(overlay.bind.target, WORKSPACE)}/"
-        found += _folder(top, overlay.bind.source, overlay.upper, False, hidden)
+    for bind, upper in uppers.items():
+        top = "" if bind.target == WORKSPACE else f"{os.path.relpath(bind.target, WORKSPACE)}/"
+        found += _folder(top, bind.source, upper, False, hidden)
     found.sort(key=lambda difference: (difference.is_gits, difference.path))
     shown = [d for d in found if not d.is_gits or d.path.endswith("/config") or "/hooks/" in d.path]
     parts, size = [], 0
@@ -103,16 +102,8 @@ def _diff(difference: _Difference) -> str:
     head += f"[mode {modes[0]} becomes {modes[1]}]\n" if len(set(modes)) > 1 else ""
     if old is None or new is None or b"\0" in old + new:
         return f"{head}[binary, or too large to compare]\n"
-    return head + _hunks(old, new)
-
-
-def _hunks(old: bytes, new: bytes) -> str:
-    """By diff(1): difflib's time grows with the square of a reordered file's length."""
-    with tempfile.NamedTemporaryFile() as before:
-        before.write(old)
-        before.flush()
-        compared = subprocess.run(["diff", "-u", before.name, "-"], input=new, capture_output=True)
-    return "".join(compared.stdout.decode(errors="replace").split("\n", 2)[2:])
+    compared = unified(old.decode(errors="replace"), new.decode(errors="replace"), old_name, new_name)
+    return head + "".join(compared.split("\n", 2)[2:])
 
 
 def _printable(path: str) -> str:

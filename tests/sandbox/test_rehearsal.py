@@ -7,10 +7,11 @@ from shmobster.grant import Grant
 from shmobster.sandbox.process.bubblewrap import Bubblewrap
 
 
-@pytest.fixture
-def rehearse(bench):
-    if not Bubblewrap.find().overlays:
-        pytest.skip("needs bubblewrap 0.11")
+@pytest.fixture(params=["this bubblewrap", "one with no overlays of its own"])
+def rehearse(bench, request, monkeypatch):
+    if request.param != "this bubblewrap":
+        older = dataclasses.replace(Bubblewrap.find(), overlays=False)
+        monkeypatch.setattr(Bubblewrap, "find", lambda: older)
     return lambda command, grant=None: bench.sandbox.rehearse(bench.job(command, grant))
 
 
@@ -57,10 +58,8 @@ async def test_a_diff_is_redacted_and_bounded(bench, rehearse):
     assert "quince" not in rehearsal.diff and len(rehearsal.diff) <= 30_000
 
 
-async def test_where_there_are_no_overlays_it_says_so_and_runs_nothing(bench, monkeypatch):
-    older = dataclasses.replace(Bubblewrap.find(), overlays=False)
-    monkeypatch.setattr(Bubblewrap, "find", lambda: older)
-    for bench.config["sandbox"] in ("bubblewrap", "none"):
-        with pytest.raises(SandboxError, match="no preview"):
-            await bench.sandbox.rehearse(bench.job("touch made"))
+async def test_with_no_sandbox_it_says_so_and_runs_nothing(bench):
+    bench.config["sandbox"] = "none"
+    with pytest.raises(SandboxError, match="no preview"):
+        await bench.sandbox.rehearse(bench.job("touch made"))
     assert not list(bench.cwd.iterdir())

@@ -14,6 +14,7 @@ from shmobster.sandbox.confined.cleanup import Cleanup
 from shmobster.sandbox.confined.execution import execute
 from shmobster.sandbox.confined.masking import Masking
 from shmobster.sandbox.confined.rehearsal import rehearse
+from shmobster.sandbox.files.draft_binds import lasting_overlays
 from shmobster.sandbox.files.paths import file_clock
 from shmobster.sandbox.git.preparation import tell_git
 from shmobster.sandbox.job import WORKSPACE, Job, Preview, Result
@@ -38,7 +39,8 @@ class Confined(Backend):
         plan, started = await self._plan(job), file_clock()
         async with self._cleanup.around(plan) as notes:
             try:
-                result = await self._execute(plan)
+                with lasting_overlays(plan.layout):
+                    result = await self._execute(plan)
             finally:
                 with anyio.CancelScope(shield=True):
                     notes += await self._masking.mend(plan, started)
@@ -82,7 +84,7 @@ class Confined(Backend):
 
         async def ask_where_it_runs(command: str, stdin: bytes) -> Result:
             question = replace(job, command=command, stdin=stdin, grant=Grant(), directory=WORKSPACE, env={})
-            question = replace(question, raw=True, own_script=True, background=False, watch=None)
+            question = replace(question, raw=True, own_script=True, background=False, watch=None, own_folders=None)
             return await self._execute(await planner.plan(question, None, None))
 
         await self._cleanup.recover()

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import anyio.to_thread
 
-from shmobster.sandbox.files.paths import open_folder, within_any
+from shmobster.sandbox.files.paths import open_folder, real, within, within_any
 from shmobster.sandbox.git.history import Ask
 from shmobster.sandbox.job import EDIT_IN_PROGRESS, HOME, WORKSPACE
 from shmobster.sandbox.plan import Plan
@@ -34,6 +34,10 @@ class Masking:
             plan.masks += found if job.is_masked else ()
             if bind.target == WORKSPACE:
                 _remove_unfinished_edits(files, layout.hidden)
+        directory = real(job.policy.cwd)
+        if job.is_masked and (shared := {str(one.source) for one in job.layers if within(str(one.source), directory)}):
+            found = await self._masks.under(self._files_in(directory, job.policy.unmask), layout.hidden, None)
+            plan.masks += [one for one in found if within_any(one.path, shared)]
         for one in plan.masks:
             if one.path in layout.replaced:
                 layout.replaced[one.path] = self._masks.hide(layout.replaced[one.path])

@@ -7,7 +7,8 @@ import anyio.to_thread
 
 from shmobster.errors import SandboxError
 from shmobster.grant import Grant
-from shmobster.sandbox.job import HOME, Job, Preview, Result
+from shmobster.sandbox.files.paths import within
+from shmobster.sandbox.job import WORKSPACE, Job, Preview, Result
 from shmobster.sandbox.plan import Plan
 from shmobster.sandbox.preview import compare
 from shmobster.sandbox.process.output import HeadTailBuffer
@@ -23,8 +24,6 @@ async def rehearse(
     execute: Callable[[Plan], Awaitable[Result]],
 ) -> Preview:
     """Run the job with no network or credentials, and compare. Raises SandboxError where there are no overlays."""
-    if not (await runtime.machine.bubblewrap()).overlays:
-        raise SandboxError("There is no preview on this machine: overlays need bubblewrap 0.11 or newer.")
     policy = job.policy.model_copy(update={"timeout": min(job.policy.timeout, REHEARSAL_SECONDS)})
     job = replace(job, policy=policy, grant=Grant(writable=True, git_config=True), raw=False)
     async with runtime.slots.hold(job):
@@ -34,7 +33,7 @@ async def rehearse(
                 result = await execute(plan)
             except SandboxError as error:
                 raise SandboxError(f"There is no preview here: overlays are unavailable. {error}") from error
-            shown = [overlay for overlay in overlays if overlay.bind.target != HOME]
+            shown = {bind: one.upper for bind, one in overlays.items() if within(bind.target, WORKSPACE)}
             changes, total, diff = await anyio.to_thread.run_sync(compare, shown, plan.layout.hidden)
     clean, ends = runtime.cleaner(policy, job), HeadTailBuffer(job.output_limit)
     ends.add(diff.encode())

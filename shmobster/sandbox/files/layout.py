@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from shmobster.errors import SandboxError
+from shmobster.sandbox.files.overlays import Overlay
 from shmobster.sandbox.files.paths import inode, outermost, parents, within_any
 
 MOST_MOUNTS = 1500
@@ -17,15 +18,12 @@ class Bind:
     target: str
     writable: bool = False
     trusted: bool = False  # chosen by code: nothing in it is the bot's to hide
+    changes: str = ""  # a folder that is laid over the source
 
-
-@dataclass(frozen=True)
-class Overlay:
-    """Takes the writes to a bind, in place of its source."""
-
-    bind: Bind
-    upper: str
-    work: str
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """What it shows, the bottom one first."""
+        return (self.source, self.changes) if self.changes else (self.source,)
 
 
 class _Mount(NamedTuple):
@@ -45,7 +43,12 @@ class Layout:
     replaced: dict[str, bytes] = field(default_factory=dict)
     stand_ins: dict[str, str] = field(default_factory=dict)  # a file to show, read-only, in place of each
     links: dict[str, str] = field(default_factory=dict)
-    overlays: dict[Bind, Overlay] = field(default_factory=dict)
+    overlays: dict[Bind, Overlay] = field(default_factory=dict)  # each takes the writes to its bind
+    native_overlays: bool = True  # whether bubblewrap can mount them itself
+
+    def overlay(self, bind: Bind) -> Overlay | None:
+        """The overlay that shows a bind, if one does."""
+        return self.overlays.get(bind) or (Overlay(bind.folders) if bind.changes else None)
 
     def options(self) -> tuple[list[str], list[tuple[int, int]]]:
         """The options, and the inode of all that they name."""
@@ -77,12 +80,11 @@ class Layout:
         return next(binds[place] for place in (target, *parents(target)) if place in binds)
 
     def _mounts(self, bind: Bind) -> Iterator[_Mount]:
-        overlay = self.overlays.get(bind)
+        overlay = self.overlay(bind)
         if bind.source in self.stand_ins:
             yield _Mount(bind.target, bind.source, ("--ro-bind", self.stand_ins[bind.source], bind.target))
         elif overlay:
-            options = ("--overlay-src", bind.source, "--overlay", overlay.upper, overlay.work, bind.target)
-            yield _Mount(bind.target, bind.source, options)
+            yield _Mount(bind.target, bind.source, overlay.options(bind.target, native=self.native_overlays))
         else:
             yield _bound(bind, bind.source, writable=bind.writable)
         hidden = [] if bind.trusted else outermost(_reachable(_inside(bind, self.hidden), bind))

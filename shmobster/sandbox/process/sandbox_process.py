@@ -44,6 +44,7 @@ class LaunchSpec:
     syscalls: bytes = b""
     files: tuple[tuple[str, bytes], ...] = ()  # read-only files that exist only inside
     inodes: tuple[tuple[int, int], ...] = ()  # of what is mounted: a path may come to name something else
+    before: tuple[str, ...] = ()  # a command that prepares for bubblewrap, and then starts it
 
 
 def script(command: str, env: Mapping[str, str], directory: str, setup: str) -> bytes:
@@ -108,7 +109,7 @@ class SandboxProcess:
                 options += ["--ro-bind-data", passed(content), target]
             # In a file, since every process inside can read bubblewrap's command line.
             argv = [plan.bwrap, "--args", passed(os.fsencode("\0".join([*options, "--remount-ro", "/", ""]))), *argv]
-        launcher.spawn(argv, (self._stdin, *their_pipes), kept).add_done_callback(self._started)
+        launcher.spawn([*plan.before, *argv], (self._stdin, *their_pipes), kept).add_done_callback(self._started)
 
     def _started(self, spawned: "asyncio.Future[Popen[bytes]]") -> None:
         self._theirs.close()
