@@ -15,6 +15,7 @@ from shmobster.conversation.door import Door, Progress
 from shmobster.conversation.incoming import Attachment, Event, Place, Post
 from shmobster.conversation.message import Buttons, Message, Part, Text
 from shmobster.errors import ActionError, DoorError
+from shmobster.offload import off_loop
 from shmobster.redaction.hidden import reveal_hidden
 from shmobster.settings.live import LiveSettings
 from shmobster.settings.policy import Policy
@@ -81,12 +82,11 @@ class Outbox:
                 log.warning("The operator could not be told: %s", error)
 
     async def upload(self, place: Place, name: str, content: bytes) -> None:
-        # Latin-1 maps every byte to one character, so text inside a binary file is searched too.
-        text = content.decode("latin-1")
-        clean = self._store.redactor.redact(text)
-        if clean != text and b"\0" in content:
+        """Post a file without its secrets. Text inside a binary file is searched too."""
+        clean = await off_loop(place.channel, self._store.redactor.redact_bytes, content, size=len(content))
+        if clean != content and b"\0" in content:
             raise ActionError(f"{name} holds a secret, and a binary file cannot be redacted.")
-        await self._door.upload(place, self._text(name), clean.encode("latin-1"))
+        await self._door.upload(place, self._text(name), clean)
 
     @asynccontextmanager
     async def working(self, event: Event) -> AsyncIterator[Progress]:

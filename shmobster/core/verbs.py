@@ -1,5 +1,6 @@
 """The verbs that every bot has: deciding requests, stopping work, and saying how things stand."""
 
+from collections.abc import Callable
 from functools import partial
 
 from shmobster.conversation.message import Code, Heading, Part, People, Text
@@ -57,10 +58,11 @@ async def stop(ledger: Ledger, said: VerbCall) -> None:
         )
 
 
-async def status(store: Store, waterfall: Waterfall, said: VerbCall) -> None:
+async def status(store: Store, waterfall: Waterfall, more: list[Callable[[str], str]], said: VerbCall) -> None:
     channel = said.call.place.channel
     cards = f"Requests waiting here: {said.approvals.requests.count_waiting(channel)}"
-    lines = [*said.work.status(channel), cards, *waterfall.status(channel), *review_health(store, channel)]
+    lines = [*said.work.status(channel), *(line(channel) for line in more), cards]
+    lines += [*waterfall.status(channel), *review_health(store, channel)]
     await said.reply([Heading("Status"), Text("\n".join(lines))])
 
 
@@ -78,7 +80,7 @@ async def show_help(verbs: list[Verb], said: VerbCall) -> None:
 
 def build(services: Services) -> Feature:
     """The core's own verbs, in the shape of a feature."""
-    report = partial(status, services.store, services.waterfall)
+    report = partial(status, services.store, services.waterfall, services.features.status)
     return Feature(
         verbs=[
             Verb("stop", "end the work in this thread", r"\*?stop!*\*?", partial(stop, services.ledger), urgent=True),

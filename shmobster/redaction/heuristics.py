@@ -1,7 +1,7 @@
 """Whether a value looks like a secret, and not like a word, a name in code or a placeholder."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 _JUDGED = 96  # bytes of a value: more would add cost and no certainty
@@ -18,10 +18,15 @@ _STAND_IN = rb"""(?x)
   | (?i: (?<![a-z0-9]) (?:your|example|placeholder|change.?(?:me|this|it)|replace|redacted|dummy|insert|sample|fake
          |todo|fixme|masked|hidden|filtered|not.?a.?real) (?![a-z0-9]) | ^your | [_-]here$ )
 """
+# Whatever `_STAND_IN` finds, this finds too in the lower-case value, and several times as fast.
+_HINT_OF_STAND_IN = (
+    rb"xxxxx|0000|\*\*|\.\.|\xe2|example|redacted|your|place|change|dummy|insert|sample|fake|todo|fixme|masked"
+    rb"|hidden|filtered|real|here"
+)
+_TEMPLATE = rb"\$[{(]|\{[{%]|#\{|%[({]|<%|\{[\w.\[\]!:]*\}"
 _REFERENCE = rb"""(?x)
-    \$[{(] | \{[{%] | \#\{ | %[({] | <%
-  | ^\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+[0-9]?|[a-z]+(?:[A-Z][a-z]+)+|[0-9]|env:\w+)(?:$|[^\w!@\#$%^&*+=?]|\$[A-Z_]+$)
-  | ^%(?:[A-Z0-9_]+%|[a-z_]+%|[sdrvq])$ | \{[\w.\[\]!:]*\} | ^<[^>]*(?:>|$) | ^\[.*\]$
+    ^\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+[0-9]?|[a-z]+(?:[A-Z][a-z]+)+|[0-9]|env:\w+)(?:$|[^\w!@\#$%^&*+=?]|\$[A-Z_]+$)
+  | ^%(?:[A-Z0-9_]+%|[a-z_]+%|[sdrvq])$ | ^<[^>]*(?:>|$) | ^\[.*\]$
   | ^\{.*\}$ | ^__\w+__$ | ^@\w+@$ | ^[:@*&!][a-z_]+$
   | ^(?:~|\.\.?)?/[a-z_.][a-z0-9_.-]*(?:/|$) | ^[A-Z]:\\ | ^[a-z][a-z0-9+]*://
   | ^(?:arn|urn|vault|env|file|ssm|ref):
@@ -54,12 +59,15 @@ def compiled(pattern: bytes) -> re.Pattern[bytes]:
 
 
 def is_stand_in(value: bytes) -> bool:
-    return bool(compiled(_STAND_IN).search(value[:_JUDGED]) or value.endswith((b"EXAMPLE", b"EXAMPLEKEY")))
+    """A placeholder such as `your-key-here`, or a value that is already masked."""
+    start = value[:_JUDGED]
+    worth_a_look = compiled(_HINT_OF_STAND_IN).search(start.lower()) or not start.strip(b"xX*#?_.-\n")
+    return bool(worth_a_look and compiled(_STAND_IN).search(start)) or value.endswith((b"EXAMPLE", b"EXAMPLEKEY"))
 
 
 def is_reference(value: bytes) -> bool:
     """A variable, a template, a path or a hash: it says where a secret is, and gives none away."""
-    return bool(compiled(_REFERENCE).search(value[:_JUDGED]))
+    return bool(compiled(_TEMPLATE).search(value, 0, _JUDGED) or compiled(_REFERENCE).match(value, 0, _JUDGED))
 
 
 def is_stock(value: bytes) -> bool:
@@ -67,7 +75,9 @@ def is_stock(value: bytes) -> bool:
     return bool(compiled(_STOCK).fullmatch(value))
 
 
+@lru_cache(maxsize=8)  # several rules ask about one value in turn
 def reads_as_words(value: bytes) -> bool:
+    """Whether most of its letters follow each other as they do in English and in code."""
     value = value[:_JUDGED]
     natural = sum(map(_natural_pairs().__contains__, pairwise(value)))
     breaks = len(value) - len(value.translate(None, b"-_./: "))

@@ -25,6 +25,7 @@ _WORDS = "[\\w\u0590-\u08ff\u200c .,:!?/@+-]{1,200}"
 _OPENS, _CLOSES = "\u202a\u202b\u2066\u2067\u2068", "\u202c\u2069"
 _SPAN_AHEAD, _SPAN_BEHIND = re.compile(f"{_WORDS}[{_CLOSES}]"), re.compile(f"[{_OPENS}]{_WORDS}\\Z")
 _NEARBY = 202
+_STRETCH = 1 << 16
 # Seen, but not for what they are: a return overwrites its line, and a false space fakes the start of a comment.
 _MISLEADING = re.compile("\r(?!\n)|[\x0c\u2028\u2029]|[\xa0\u2000-\u200a\u202f\u205f\u2800\u3000](?=#)")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]")
@@ -51,7 +52,7 @@ def reveal_hidden(text: str) -> str:
 
 def hidden_runs(text: str) -> Iterator[re.Match[str]]:
     """The runs of hidden characters that have no honest use where they stand."""
-    return (run for run in _RUN.finditer(text) if not _is_honest(run) and not _is_hyphenation(run))
+    return (run for run in _runs(text) if not _is_honest(run) and not _is_hyphenation(run))
 
 
 def quote_hidden(decoded: str) -> str:
@@ -78,7 +79,23 @@ def decode_hidden(run: str) -> str:
 
 
 def _replace(text: str, change: Callable[[str], str], spare: Callable[[re.Match[str]], bool]) -> str:
-    return _RUN.sub(lambda run: run[0] if _is_honest(run) or spare(run) else change(run[0]), text)
+    pieces, done = [], 0
+    for run in _runs(text):
+        if not _is_honest(run) and not spare(run):
+            pieces += text[done : run.start()], change(run[0])
+            done = run.end()
+    return "".join([*pieces, text[done:]])
+
+
+def _runs(text: str) -> Iterator[re.Match[str]]:
+    """Sought a stretch at a time, since no other thread runs during one search."""
+    at = 0
+    while at < len(text):
+        if (first := _RUN.search(text, at, at + _STRETCH)) and (run := _RUN.match(text, first.start())):
+            yield run
+            at = run.end()
+        else:
+            at += _STRETCH
 
 
 def _describe(run: str) -> str:

@@ -1,5 +1,6 @@
 """Replaces secrets in text: those it was told, and those it knows by their shape."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import accumulate, chain, pairwise
@@ -9,12 +10,14 @@ from shmobster.redaction import assignments, places, private_keys, tokens
 from shmobster.redaction.heuristics import compiled
 from shmobster.redaction.known import KnownValues
 from shmobster.redaction.names import held_by, is_secret_literal
-from shmobster.redaction.shape import Span
+from shmobster.redaction.shape import Shape, Span
 
 MARKER = "[REDACTED]"
 _MARKER = MARKER.encode()
-_SHAPES = (*assignments.SHAPES, *tokens.SHAPES, *private_keys.SHAPES, *places.SHAPES)
-_REMEMBERED_TEXTS, _LONGEST_REMEMBERED = 256, 32_000
+_COMMON, _RARE = (*assignments.SHAPES, *tokens.SHAPES[:1]), (*tokens.SHAPES[1:], *private_keys.SHAPES, *places.SHAPES)
+_SHAPES = (*_COMMON, *_RARE)
+_DENSE = 64  # finds in one text, after which it pays to compile a shortcut
+_REMEMBERED_TEXTS, _SHORT, _LONGEST_REMEMBERED = 512, 256, 40_000
 _MAX_PASSES = 4
 
 
@@ -45,12 +48,24 @@ def _shape_seeker() -> _Seeker:
     return _Seeker(shape.trigger for shape in _SHAPES)
 
 
+@cache
+def _patterns() -> list[tuple[Shape, re.Pattern[bytes]]]:
+    return [(shape, compiled(shape.pattern)) for shape in _SHAPES]
+
+
+@cache
+def _any_rare() -> re.Pattern[bytes]:
+    """One try that spares dozens."""
+    return re.compile(b"|".join(shape.pattern for shape in _RARE))
+
+
 def _shaped(data: bytes) -> Iterator[Span]:
-    seeker, resume = _shape_seeker(), 0
+    seeker, resume, finds = _shape_seeker(), 0, 0
     while (start := seeker.next(data, resume)) is not None:
-        resume = start + 1
-        for shape in _SHAPES:
-            if found := compiled(shape.pattern).match(data, start):
+        resume, finds = start + 1, finds + 1
+        only_common = finds > _DENSE and not _any_rare().match(data, start)
+        for shape, pattern in _patterns()[: len(_COMMON)] if only_common else _patterns():
+            if found := pattern.match(data, start):
                 if shape.opaque and found.end() - start > 256:
                     resume = max(resume, found.end())
                 for span in shape.locate(found):
@@ -60,29 +75,42 @@ def _shaped(data: bytes) -> Iterator[Span]:
 
 
 class Redactor:
+    """Knows the secrets that it was told, and the shapes of others. Threads may share one."""
+
     def __init__(self) -> None:
         self._known = KnownValues()
         self._sought: tuple[int, _Seeker] | None = None  # with the number of known values that it was built for
         # Each step of a turn sends the same prompt and history again. An answer holds until a value is learnt.
-        self._remembered = lru_cache(_REMEMBERED_TEXTS)(lambda text, _known_values: self._redact(text))
+        # Short texts are so many that they would push the costly ones out.
+        self._short, self._long = (
+            lru_cache(_REMEMBERED_TEXTS)(lambda text, _known_values: self._redact(text)) for _ in range(2)
+        )
 
     def learn(self, values: Iterable[str]) -> None:
         """Add known secrets. None is ever forgotten: a rotated key may still work."""
         self._known.add(map(_encode, values))
 
     def redact(self, text: str) -> str:
-        return self._remembered(text, self._known.count) if len(text) <= _LONGEST_REMEMBERED else self._redact(text)
+        """The text with a marker in place of each secret."""
+        if len(text) > _LONGEST_REMEMBERED:
+            return self._redact(text)
+        return (self._short if len(text) <= _SHORT else self._long)(text, self._known.count)
 
     def _redact(self, text: str) -> str:
         if len(text) < 4:
             return text
-        clean = data = _encode(text)
+        clean = self.redact_bytes(data := _encode(text))
+        return text if clean is data else clean.decode(errors="surrogatepass")
+
+    def redact_bytes(self, data: bytes) -> bytes:
+        """The same for a file's content, which need not be text."""
+        clean = data
         # A marker can lay bare the edge of another secret, so go on until nothing changes.
         for _ in range(_MAX_PASSES):
             if not (spans := self.byte_spans(clean)):
                 break
             clean = replace_spans(clean, spans)
-        return text if clean is data else clean.decode(errors="surrogatepass")
+        return clean
 
     def tree(self, value: Any) -> Any:
         """Redact each string in JSON-like data. A key such as `password` counts against its value."""

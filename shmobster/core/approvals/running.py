@@ -11,6 +11,7 @@ from shmobster.call import Call
 from shmobster.core.action import INTERRUPTED, Assessment, Outcome
 from shmobster.core.approvals.request import Item, Request, Requests, State
 from shmobster.errors import ActionError, ShmobsterError, StoreError
+from shmobster.offload import off_loop
 from shmobster.settings.live import LiveSettings
 from shmobster.store.database import Store
 from shmobster.store.ledger import Ledger, LedgerEvent, Status
@@ -114,4 +115,9 @@ class Runner:
             return Outcome(
                 Status.UNKNOWN, "shmobster itself failed while running this. The operator's log has the cause."
             )
-        return replace(outcome, notes=(*notes, *outcome.notes))
+        outcome = replace(outcome, notes=(*notes, *outcome.notes))
+        # The store, the door and the vendor each redact these on the event loop, and will find the answers remembered.
+        with anyio.CancelScope(shield=True):
+            texts = [outcome.body, outcome.text]
+            await off_loop(call.place.channel, self.store.redactor.tree, texts, size=len(outcome.body))
+        return outcome

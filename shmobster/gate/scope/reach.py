@@ -36,7 +36,7 @@ class Reach:
         self._github, self._policy, self._hosts = config.github, policy, Hosts.of(config, policy)
         self._named = names_in_play(steps)
         runs_code = any(step.call.effect is Effect.UNKNOWN and not step.call.network for step in steps)
-        self._serves = runs_code and analysis.classification.in_background
+        self._serves = facts.has_jobs or (runs_code and analysis.classification.in_background)
         self.by_step = [list(dict.fromkeys(self._targets(step, facts))) for step in steps]
 
     @property
@@ -104,7 +104,7 @@ class Reach:
         return remote or ((step.call.network or installs(step)) and not stays_inside and not offline)
 
     def _own_server(self, host: Host) -> bool:
-        """The sandbox has a loopback of its own, where the command may start a server and then call it."""
+        """The sandbox has a loopback of its own, where the command or its thread's jobs may be serving."""
         local = host.name == "localhost" or (is_address(host.name) and ipaddress.ip_address(host.name).is_loopback)
         return self._serves and local and not self._hosts.admits(host.name, host.port)
 
