@@ -1,108 +1,117 @@
-"""Carries a command's connections to the hosts that its channel may reach."""
+"""Carries one command's connections to the hosts that its channel may reach."""
 
 import asyncio
 import contextlib
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Sequence
 from http import HTTPStatus
-from urllib.parse import urlsplit
 
-from shmobster.proxy.streams import Streams, splice
-from shmobster.settings.hosts import HostRule, Hosts, policy_line
+import anyio
+import h11
 
-Resolver = Callable[[str, int], Awaitable[list[str]]]
+from shmobster.proxy.certificates import Trust
+from shmobster.proxy.dialler import Dialler, Resolver, read_head
+from shmobster.proxy.peer import PIECE, Peer, refusal_answer
+from shmobster.proxy.relay import NOT_HTTP, Relay, named_host
+from shmobster.proxy.request import Origin, Refusal, Rule
+from shmobster.settings.hosts import WEB_PORTS, Hosts
 
-_CONNECT_SECONDS = 10
 _MOST_NOTES = 10
-_REWRITTEN = ("host", "connection", "keep-alive", "proxy-connection", "proxy-authorization")
-
-
-async def resolve(host: str, port: int) -> list[str]:
-    found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
-
-
-class _Refusal(Exception):
-    def __init__(self, status: HTTPStatus, note: str) -> None:
-        self.status, self.note = status, note
+_TLS_HANDSHAKE = b"\x16"  # the first byte of one
 
 
 class Proxy:
-    def __init__(self, hosts: Hosts, resolver: Resolver) -> None:
-        self.hosts, self._resolver = hosts, resolver
+    """A connection to a host that no rule watches is a tunnel. In any other, each request is judged."""
+
+    def __init__(self, hosts: Hosts, resolver: Resolver, rules: Sequence[Rule], trust: Trust) -> None:
+        self.hosts, self._rules, self._trust = hosts, rules, trust
+        self._dialler = Dialler(hosts, resolver)
         self.notes: list[str] = []
 
     def note(self, text: str) -> None:
+        """Keep a fact for the job's result."""
         if text not in self.notes and len(self.notes) < _MOST_NOTES:
             self.notes.append(text)
 
-    async def forward(self, client: Streams, host: str, port: int) -> None:
-        """Plain TCP."""
+    async def forward(self, client: socket.socket, host: str, port: int) -> None:
+        """Serve a client that dialled the host itself."""
         try:
-            await splice(client, await self._connect(host, port))
-        except _Refusal as refusal:
+            if self._watches(host, port):
+                await self._open_up(client, host, port)
+            else:
+                server, early = await self._dialler.connect(host, port, is_web=port in WEB_PORTS.values())
+                await _tunnel(client, server, b"", early)
+        except Refusal as refusal:
             self.note(refusal.note)
 
-    async def serve(self, client: Streams) -> None:
-        """One HTTP request, or one CONNECT."""
-        try:
-            host, port, request = await _read_request(client[0])
-            server = await self._connect(host, port)
-        except _Refusal as refusal:
-            self.note(refusal.note)
-            body = f"{refusal.note}\n".encode()
-            head = f"HTTP/1.1 {refusal.status.value} {refusal.status.phrase}\r\nContent-Length: {len(body)}\r\n"
-            client[1].write(f"{head}Connection: close\r\n\r\n".encode() + body)
+    async def serve(self, client: socket.socket) -> None:
+        """Serve a client that knows it speaks to a proxy."""
+        loop = asyncio.get_running_loop()
+        head, rest = await read_head(client)
+        if not head.startswith(b"CONNECT "):
+            await self._relay(await Peer.accept(client, None), None, head + rest)
             return
-        if request:
-            server[1].write(request)
-        else:
-            client[1].write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-        await splice(client, server)
-
-    async def _connect(self, host: str, port: int) -> Streams:
-        if not self.hosts.admits(host, port):
-            raise _Refusal(HTTPStatus.FORBIDDEN, blocked(host, port))
+        established = b"HTTP/1.1 200 Connection established\r\n\r\n"
         try:
-            addresses = await self._resolver(host, port)
-        except (OSError, UnicodeError):
-            addresses = []
-        # The address that was checked is the one dialled, so a name cannot change its answer in between.
-        admitted = [address for address in addresses if self.hosts.admits_address(host, address, port)]
-        if addresses and not admitted:
-            raise _Refusal(
-                HTTPStatus.FORBIDDEN,
-                f"Blocked {host}:{port}: it leads to the private address {addresses[0]}. "
-                f"To allow it, the channel's policy also needs {policy_line(addresses[0], port)}",
-            )
-        for address in admitted:
-            with contextlib.suppress(OSError):
-                async with asyncio.timeout(_CONNECT_SECONDS):
-                    return await asyncio.open_connection(address, port)
-        cause = "it did not accept a connection" if admitted else "its name does not resolve"
-        raise _Refusal(HTTPStatus.BAD_GATEWAY, f"{host}:{port} is allowed, but {cause}.")
+            if len(words := head.decode("latin-1").splitlines()[0].split(" ")) != 3:
+                raise Refusal(NOT_HTTP, HTTPStatus.BAD_REQUEST)
+            host, port = named_host(words[1], WEB_PORTS["https"])
+            if self._watches(host, port):
+                await loop.sock_sendall(client, established)
+                await self._open_up(client, host, port, rest)
+            else:
+                server, early = await self._dialler.connect(host, port)
+                await _tunnel(client, server, rest, established + early)
+        except Refusal as refusal:
+            self.note(refusal.note)
+            answer, body = refusal_answer(refusal)
+            await loop.sock_sendall(client, h11.Connection(h11.SERVER).send(answer) + body)
+
+    def _watches(self, host: str, port: int) -> bool:
+        self._dialler.admit(host, port)
+        return any(rule.watches(host, port) for rule in self._rules)
+
+    async def _open_up(self, client: socket.socket, host: str, port: int, arrived: bytes = b"") -> None:
+        """Read the connection as HTTP, inside TLS if that is how it starts."""
+        if not arrived:
+            await anyio.wait_readable(client.fileno())
+        if arrived or client.recv(1, socket.MSG_PEEK) != _TLS_HANDSHAKE:
+            await self._relay(await Peer.accept(client, None), Origin("http", host, port), arrived)
+            return
+        origin = Origin("https", host, port)
+        try:
+            peer = await Peer.accept(client, self._trust.authority.context_for(host))
+        except OSError as error:
+            if getattr(error, "reason", None):  # an alert from the client, and not a mere hang-up
+                self.note(
+                    f"The proxy opens TLS for {origin}, and a client would not accept that. It must speak HTTP/1.1, "
+                    "and trust the certificates in the file that $SSL_CERT_FILE names."
+                )
+            return
+        await self._relay(peer, origin, b"")
+
+    async def _relay(self, client: Peer, origin: Origin | None, arrived: bytes) -> None:
+        if arrived:
+            client.http.receive_data(arrived)
+        await Relay(client, origin, self._dialler, self._rules, self._trust, self.note).serve()
+        await client.writer.wait_closed()  # the last of the answer may still be on its way
 
 
-def blocked(host: str, port: int | None) -> str:
-    place = f"{host}:{port}" if port else host
-    return f"Blocked {place}. To allow it, the channel's policy needs {policy_line(host, port)}"
+async def _tunnel(client: socket.socket, server: socket.socket, to_server: bytes, to_client: bytes) -> None:
+    loop = asyncio.get_running_loop()
 
+    async def pump(source: socket.socket, sink: socket.socket, first: bytes) -> None:
+        buffer, how = memoryview(bytearray(PIECE)), socket.SHUT_RDWR
+        with contextlib.suppress(OSError):
+            await loop.sock_sendall(sink, first)
+            while size := await loop.sock_recv_into(source, buffer):
+                await loop.sock_sendall(sink, buffer[:size])
+                await asyncio.sleep(0)  # neither call yields while both ends keep up
+            how = socket.SHUT_WR
+        with contextlib.suppress(OSError):
+            sink.shutdown(how)
 
-async def _read_request(client: asyncio.StreamReader) -> tuple[str, int, bytes]:
-    """Where to connect, and for plain HTTP the head to send there."""
-    try:
-        first, *headers = (await client.readuntil(b"\r\n\r\n")).decode("latin-1").split("\r\n")[:-2]
-        method, target, version = first.split(" ")
-        url = urlsplit(f"//{target}" if method == "CONNECT" else target)
-        place = HostRule.parse(url.netloc)
-        if place.is_pattern or len(place.host) > 253 or (method != "CONNECT" and url.scheme != "http"):
-            raise ValueError(target)
-    except (ValueError, asyncio.LimitOverrunError) as error:
-        raise _Refusal(HTTPStatus.BAD_REQUEST, "The sandbox's proxy was sent something other than HTTP.") from error
-    if method == "CONNECT":
-        return place.host, place.port or 443, b""
-    path = (url.path or "/") + (f"?{url.query}" if url.query else "")
-    kept = [header for header in headers if header.partition(":")[0].strip().lower() not in _REWRITTEN]
-    # Closed after one request, since the next might be meant for another host.
-    lines = [f"{method} {path} {version}", f"Host: {url.netloc.rpartition('@')[2]}", *kept, "Connection: close"]
-    return place.host, place.port or 80, "\r\n".join([*lines, "", ""]).encode("latin-1")
+    with server:
+        async with asyncio.TaskGroup() as pumps:
+            pumps.create_task(pump(client, server, to_server))
+            pumps.create_task(pump(server, client, to_client))

@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from shmobster.sandbox.files.etc import CERTIFICATE_VARIABLES, TRUSTED_CERTIFICATES
 from shmobster.sandbox.files.toolchains import Toolchains
 from shmobster.sandbox.git.config import TOKENS, git_environment
 from shmobster.sandbox.job import ACCOUNT, HOME, Job
-from shmobster.sandbox.network.egress import PROXY_URL
 
 _PLAIN = {
     "USER": ACCOUNT,
@@ -37,22 +35,12 @@ def environment(
 ) -> dict[str, str]:
     env = _PLAIN | toolchains.env | {"HOME": home, "GIT_CONFIG_GLOBAL": f"{home}/.gitconfig"}
     env["PATH"] = ":".join(toolchains.path if job.distrusts_files else (*toolchains.path, f"{home}/.local/bin"))
-    if job.config.confined:
-        if job.grant.network or job.grant.registries:
-            env |= _network()
-        if not job.grant.writable:
-            env |= _FOR_A_READ
+    if job.config.confined and not job.grant.writable:
+        env |= _FOR_A_READ
     env |= _github(job, credentials) | dict(registries)
     env |= {name: value for name, value in job.policy.env.items() if not (job.distrusts_files and name in _LOADS_CODE)}
     env |= {**job.env, **credentials}
     return env | git_environment(job, env)
-
-
-def _network() -> dict[str, str]:
-    # Loopback is the sandbox's own, so that a test can reach a server that it started. Listed ports are forwarded.
-    proxy = {"http_proxy": PROXY_URL, "https_proxy": PROXY_URL, "no_proxy": "localhost,127.0.0.1,::1"}
-    upper = {name.upper(): value for name, value in proxy.items()}
-    return proxy | upper | dict.fromkeys(CERTIFICATE_VARIABLES, TRUSTED_CERTIFICATES)
 
 
 def _github(job: Job, credentials: Mapping[str, str]) -> dict[str, str]:

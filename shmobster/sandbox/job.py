@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from shmobster.grant import Grant
+from shmobster.proxy.rules.registries import Inspector
 from shmobster.sandbox.watch import Watch
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
@@ -57,6 +58,7 @@ class Job:
     background: bool = False  # it has a job's slot and lifetime, and its thread's commands can reach its servers
     thread: str = ""  # whose background jobs it can reach
     watch: Watch | None = None
+    inspector: Inspector | None = None  # has a say on each request to a package registry
 
     @property
     def is_masked(self) -> bool:

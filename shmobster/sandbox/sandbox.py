@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import AsyncIterator
 
-from shmobster.proxy.server import Resolver, resolve
+from shmobster.proxy.dialler import Resolver, resolve
 from shmobster.redaction import Redactor
 from shmobster.sandbox.backend import Backend
 from shmobster.sandbox.confined.backend import Confined

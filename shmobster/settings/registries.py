@@ -1,16 +1,21 @@
 """Which registries an install would really use: the config's, else those of this machine's pip and npm."""
 
 import ast
+import contextlib
+import netrc
+import os
 import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import anyio.to_thread
 
+from shmobster.http import basic, login_in
 from shmobster.settings.config import Registries
 
 _ADVISORIES = "https://api.osv.dev"
@@ -31,6 +36,7 @@ class Sources:
     osv: str = ""
     public: tuple[str, ...] = ()  # those of the registries that are the public ones
     osv_is_chosen: bool = False  # by the operator, who then accepts that it learns private names
+    logins: tuple[tuple[str, str], ...] = field(default=(), repr=False)  # (a registry, its Authorization header)
 
     def npm_for(self, name: str) -> str:
         return dict(self.npm_scopes).get(name.partition("/")[0], self.npm)
@@ -43,7 +49,7 @@ class Sources:
 
     @property
     def env(self) -> dict[str, str]:
-        """Points the package managers at these registries. A password in a URL is the operator's, and is left out."""
+        """Points the package managers at these registries. Logins are left out: the proxy adds them."""
         main, *extra = map(without_login, self.indexes or ("",))
         npm_names = ("npm_config_registry", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY")
         env = {
@@ -82,8 +88,10 @@ def _find(configured: Registries) -> Sources:
         if not pypi.startswith("http:"):
             python = _with_public_services(python)
         node = asked.result() if asked else Sources(npm=npm)
+    urls = (*python.indexes, node.npm, *(url for _, url in node.npm_scopes))
     return replace(
         python,
+        logins=tuple((without_login(url), login) for url in urls if url and (login := _login(url))),
         npm=node.npm,
         npm_scopes=node.npm_scopes,
         pypi_downloads=(configured.pypi_downloads or python.pypi_downloads).rstrip("/"),
@@ -92,6 +100,23 @@ def _find(configured: Registries) -> Sources:
         public=python.public + node.public,
         osv_is_chosen=bool(configured.osv),
     )
+
+
+def _login(url: str) -> str | None:
+    """The Authorization header for a registry: from its URL, else the account's .npmrc, else its .netrc."""
+    parts = urlsplit(url)
+    if login := login_in(parts):
+        return login
+    with contextlib.suppress(OSError, ValueError):
+        npmrc = Path(os.environ.get("NPM_CONFIG_USERCONFIG", "~/.npmrc")).expanduser().read_text()
+        entries = re.findall(r"""(?m)^\s*(//\S+?)/?:(_authToken|_auth)\s*=\s*["']?([^\s"']+)""", npmrc)
+        for prefix, key, value in sorted(entries, reverse=True):
+            if f"//{parts.netloc}{parts.path}/".startswith(f"{prefix}/"):
+                return f"{'Basic' if key == '_auth' else 'Bearer'} {os.path.expandvars(value)}"
+    with contextlib.suppress(OSError, netrc.NetrcParseError):
+        if entry := netrc.netrc(os.environ.get("NETRC")).hosts.get(parts.hostname or ""):
+            return basic(entry[0], entry[2] or "")
+    return None
 
 
 def _ask_pip() -> Sources:

@@ -93,7 +93,7 @@ async def test_a_command_can_reach_a_server_that_it_started(bench):
 async def test_the_proxy_survives_nonsense(bench, site):
     bench.settings["hosts"] = [site.place]
     nonsense = "exec 5<>/dev/tcp/127.255.0.1/800; printf 'hello\\r\\n\\r\\n' >&5; head -1 <&5"
-    assert (await bench.approved(f"{nonsense}; curl -s --noproxy '' {site.url}")).output.endswith("Request\r\npage")
+    assert (await bench.approved(f"{nonsense}; curl -s --noproxy '' {site.url}")).output.endswith("HTTP.\r\npage")
 
 
 def free_port():

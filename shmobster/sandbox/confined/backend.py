@@ -7,7 +7,7 @@ import anyio
 
 from shmobster.errors import SandboxError
 from shmobster.grant import Grant
-from shmobster.proxy.server import Resolver
+from shmobster.proxy.dialler import Resolver
 from shmobster.sandbox.backend import Backend
 from shmobster.sandbox.confined.checks import directory_problems
 from shmobster.sandbox.confined.cleanup import Cleanup

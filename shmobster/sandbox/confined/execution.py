@@ -3,15 +3,13 @@
 import contextlib
 from dataclasses import replace
 
-from shmobster.proxy.server import Resolver
+from shmobster.proxy.dialler import Resolver
 from shmobster.sandbox.environment import environment
 from shmobster.sandbox.hints import hints
 from shmobster.sandbox.job import Result
-from shmobster.sandbox.network.egress import Egress
 from shmobster.sandbox.plan import Plan
 from shmobster.sandbox.process.supervision import Supervision
 from shmobster.sandbox.runtime import Runtime
-from shmobster.settings.hosts import Hosts
 from shmobster.settings.registries import Sources, find_sources
 
 
@@ -22,9 +20,12 @@ async def execute(runtime: Runtime, resolver: Resolver, plan: Plan) -> Result:
     sources = await find_sources(job.config.registries) if grant.registries else Sources()
     egress = None
     if grant.network or grant.registries:
-        hosts = Hosts.of(job.config, job.policy, sources.hosts) if grant.network else Hosts.only(sources.hosts)
-        egress = Egress(hosts, resolver)
-        given.files["/etc/hosts"] = egress.hosts_file
+        from shmobster.sandbox.network.access import open_access  # not at start-up, since cryptography loads slowly
+
+        access = await open_access(job, sources, (), resolver, ":".join(plan.toolchains.path))
+        egress = access.egress
+        given.env |= access.env
+        given.files |= access.files
     env = environment(job, plan.toolchains, sources.env, given.env)
     launch_spec = plan.launch_spec(await runtime.machine.bubblewrap(), given.files)
     async with contextlib.AsyncExitStack() as stack:
@@ -38,5 +39,5 @@ async def execute(runtime: Runtime, resolver: Resolver, plan: Plan) -> Result:
             runtime.warm_pool.replace(job.policy.id, launch_spec)
         clean = runtime.cleaner(job.policy, job)
         result = await supervision.result(clean)
-    notes = [*given.notes, *(egress.notes if egress else ()), *hints(job, result)]
+    notes = [*given.notes, *(egress.notes(failed=bool(result.exit_code)) if egress else ()), *hints(job, result)]
     return replace(result, notes=(*result.notes, *map(clean, notes))) if notes else result

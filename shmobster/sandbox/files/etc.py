@@ -8,12 +8,10 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from shmobster.sandbox.files.paths import real
 from shmobster.sandbox.git.account import git_files
 from shmobster.sandbox.job import ACCOUNT, HOME
 from shmobster.sandbox.process.bubblewrap import GROUP_ID, USER_ID
 
-TRUSTED_CERTIFICATES = "/etc/trusted.pem"
 # Folders for the front of PATH, each with a script that stands before a program.
 CHECKOUT_WRAPPER, SQLITE_WRAPPER = "/etc/wrappers/checkout", "/etc/wrappers/sqlite"
 _SCRIPTS = {"git": CHECKOUT_WRAPPER, "sqlite3": SQLITE_WRAPPER, "clean-mask": "/etc/git", "clean-missing": "/etc/git"}
@@ -35,25 +33,18 @@ _WRITTEN = {
     "resolv.conf": "options attempts:1 timeout:1\n",
     "maven/settings.xml": "<settings/>\n",  # the machine's may hold passwords, and Maven insists on one
 }
-_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem")
-CERTIFICATE_VARIABLES = (
-    *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT"),
-    *("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO"),
-)
 
 
 def stage_etc(parent: Path) -> str:
-    """Named for its sources' state, so it is made once, and again when a package or a certificate is installed."""
+    """Named for its sources' state, so it is made once, and again when a package is installed."""
     sources = sorted(path for pattern in _COPIED.split() for path in glob.glob(f"/etc/{pattern}"))
-    named = (os.environ.get(name, "") for name in CERTIFICATE_VARIABLES)
-    bundles = sorted({real(path) for path in (*_BUNDLES, *named) if os.path.isfile(path)})
-    stamps = [(path, os.lstat(path).st_mtime_ns) for path in (*sources, *bundles)]
+    stamps = [(path, os.lstat(path).st_mtime_ns) for path in sources]
     written = {**{name: text.encode() for name, text in _WRITTEN.items()}, **git_files(), **_scripts()}
     staged = parent / f"etc-{hashlib.sha256(repr((stamps, written)).encode()).hexdigest()[:16]}"
     if not staged.is_dir():
         parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=parent) as scratch:
-            _build(Path(scratch, "etc"), sources, bundles, written)
+            _build(Path(scratch, "etc"), sources, written)
             with contextlib.suppress(OSError):  # another process was quicker
                 Path(scratch, "etc").rename(staged)
     return str(staged)
@@ -77,7 +68,7 @@ def _scripts() -> dict[str, bytes]:
     return {f"{_SCRIPTS[name]}/{name}": (shipped / name).read_bytes() for name in wanted}
 
 
-def _build(etc: Path, sources: list[str], bundles: list[str], written: dict[str, bytes]) -> None:
+def _build(etc: Path, sources: list[str], written: dict[str, bytes]) -> None:
     def place(path: str) -> Path:
         target = etc / path.removeprefix("/etc/")
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -94,10 +85,6 @@ def _build(etc: Path, sources: list[str], bundles: list[str], written: dict[str,
     for folder in filter(os.path.isdir, CERTIFICATES):
         place(folder).mkdir(exist_ok=True)
     place("mtab").symlink_to("/proc/self/mounts")
-    # A bundle may share its file with a private key.
-    blocks = (block for path in bundles for block in Path(path).read_bytes().split(b"-----BEGIN "))
-    certificates = dict.fromkeys(block for block in blocks if block.startswith(b"CERTIFICATE"))
-    place(TRUSTED_CERTIFICATES).write_bytes(b"".join(b"-----BEGIN " + block.rstrip() + b"\n" for block in certificates))
 
 
 def _is_public(path: str) -> bool:

@@ -7,68 +7,80 @@ import re
 import socket
 import struct
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable
-from functools import partial
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 import anyio
 
 from shmobster.errors import SandboxError
-from shmobster.proxy.server import Proxy, Resolver, blocked
-from shmobster.proxy.streams import Streams
+from shmobster.proxy.dialler import blocked
+from shmobster.proxy.server import Proxy
 from shmobster.sandbox.files.etc import HOSTS
 from shmobster.sandbox.job import python_env
-from shmobster.settings.hosts import WEB_PORTS, Hosts, dialled, is_address, policy_line
+from shmobster.settings.hosts import WEB_PORTS, dialled, is_address, policy_line
 
-_PROXY = "127.255.0.1:800"  # a port that no command could have wanted for itself
-PROXY_URL = f"http://{_PROXY}"
+PROXY_ADDRESS, PROXY_PORT = "127.255.0.1", 800  # a port that no command could have wanted for itself
+_PROXY = f"{PROXY_ADDRESS}:{PROXY_PORT}"
 _FIRST_NAME = ipaddress.ip_address("127.255.1.1")
+_MOST_NAMES = 4096
 _MOST_CONNECTIONS = 256
 _ANSWER_HEADERS = "!12x4s4xH2xI5xB"  # IPv4's source address; TCP's source port, sequence number and flags
 _RESET = 0x04
-_DNS_REFUSED = b"\x81\x85"  # the flags of an answer
+_DNS_REFUSED, _DNS_FOUND = b"\x81\x85", b"\x81\x80"  # the flags of an answer
+_DNS_ADDRESS = b"\0\1\0\1"  # the type and class of an IPv4 address
 
 
 class Egress:
-    def __init__(self, hosts: Hosts, resolver: Resolver) -> None:
-        self._proxy = Proxy(hosts, resolver)
-        self._addresses: dict[str, str] = {}  # each exact name has one of its own inside
-        self._handlers: dict[str, Callable[[Streams], Awaitable[None]]] = {_PROXY: self._proxy.serve}
+    """Each host that a command may reach has an address inside, so that a client needs to know of no proxy."""
+
+    def __init__(self, proxy: Proxy) -> None:
+        self._proxy, hosts = proxy, proxy.hosts
+        self._addresses: dict[str, str] = {}  # by name
         self._connections: set[asyncio.Task[None]] = set()
         self._refused: dict[int, bool] = {}
+        self._unknown: dict[str, None] = {}  # names that were asked for in vain
+        places = [_PROXY, *(f"0.0.0.0:{port}" for port in WEB_PORTS.values() if hosts.aws)]
         for rule in (*hosts.listed, *hosts.services):
-            if rule.is_pattern:  # reached only through the proxy
-                continue
-            for port in [rule.port] if rule.port else WEB_PORTS.values():
-                place = f"{self._address_of(rule.host)}:{port}"
-                self._handlers.setdefault(place, partial(self._proxy.forward, host=rule.host, port=port))
+            if rule.is_pattern:
+                address = "::" if ":" in rule.host else "0.0.0.0"
+                places += [rule.host] if rule.is_range else []
+            else:
+                address = self._address_of(rule.host)
+                network = ipaddress.ip_network(address)
+                places += [] if network.is_loopback else [str(network)]
+            places += [f"{address}:{port}" for port in rule.ports]
+        self._places = list(dict.fromkeys(places))
 
     @property
     def hosts_file(self) -> bytes:
+        """The sandbox's /etc/hosts."""
         return (HOSTS + "".join(f"{address} {name}\n" for name, address in self._addresses.items())).encode()
 
-    @property
-    def notes(self) -> list[str]:
+    def notes(self, *, failed: bool) -> list[str]:
+        """What the proxy refused; and if the command failed, what else it tried in vain, as programs do in passing."""
         unanswered = [
             f"Nothing listens on port {port} of the sandbox's own loopback. To reach the machine's, "
             f"the channel's policy needs {policy_line('127.0.0.1', port)}"
             for port, refused in self._refused.items()
             if refused
         ]
-        return [*self._proxy.notes, *unanswered[:3]]
+        unknown = [
+            f"{name} was not looked up, since the channel's policy does not list it. "
+            f'To allow it, the policy needs hosts: ["{name}:PORT"]'
+            for name in self._unknown
+        ]
+        return [*self._proxy.notes, *(unknown[:3] + unanswered[:3] if failed else ())]
 
     @contextlib.asynccontextmanager
     async def serving(self, init: int) -> AsyncIterator[None]:
+        """Answer the connections of the sandbox whose first process is `init`. None outlives this."""
         loop = asyncio.get_running_loop()
         with contextlib.ExitStack() as stack:
-            opened = await _open_inside(init, list(self._handlers), stack)
-            for name, hear in (("connections", self._hear_answers), ("lookups", self._hear_lookup)):
-                loop.add_reader(opened[name].fileno(), hear, opened[name])
-                stack.callback(loop.remove_reader, opened[name].fileno())
-            for place, handler in self._handlers.items():
-                if place in opened:
-                    server = await asyncio.start_server(partial(self._accept, handler), sock=opened[place])
-                    stack.callback(server.close)
+            opened = await _open_inside(init, self._places, stack)
+            for name, listener in opened.items():
+                hear = {"connections": self._hear_answers, "lookups": self._hear_lookup}.get(name, self._accept)
+                loop.add_reader(listener.fileno(), hear, listener)
+                stack.callback(loop.remove_reader, listener.fileno())
             try:
                 yield
                 self._hear_answers(opened["connections"])
@@ -81,28 +93,40 @@ class Egress:
             return address
         return self._addresses.setdefault(host, str(_FIRST_NAME + len(self._addresses)))
 
-    def _accept(
-        self, handler: Callable[[Streams], Awaitable[None]], reader: asyncio.StreamReader, writer: asyncio.StreamWriter
-    ) -> None:
-        async def handle() -> None:
-            with contextlib.suppress(OSError, EOFError):
-                await handler((reader, writer))
+    def _name_at(self, address: str) -> str | None:
+        return next((name for name, at in self._addresses.items() if at == address), None)
 
+    def _accept(self, listener: socket.socket) -> None:
+        try:
+            client, _ = listener.accept()
+        except OSError:
+            return
         if len(self._connections) >= _MOST_CONNECTIONS:
             self._proxy.note(f"Connections past {_MOST_CONNECTIONS} at once were refused.")
-            writer.close()
+            client.close()
             return
-        task = asyncio.create_task(handle())
+        task = asyncio.create_task(self._serve(client))
         self._connections.add(task)
         task.add_done_callback(self._connections.discard)
-        task.add_done_callback(lambda _: writer.close())
+        task.add_done_callback(lambda _: client.close())
+
+    async def _serve(self, client: socket.socket) -> None:
+        with contextlib.suppress(OSError):
+            client.setblocking(False)
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            address, port, *_ = client.getsockname()
+            if (address, port) == (PROXY_ADDRESS, PROXY_PORT):
+                await self._proxy.serve(client)
+            else:
+                await self._proxy.forward(client, self._name_at(address) or address, port)
 
     def _hear_answers(self, watcher: socket.socket) -> None:
-        """Notes the ports that refused a connection and never took one."""
+        """Note the ports that refused a connection and never took one."""
         with contextlib.suppress(BlockingIOError):
             for _ in range(256):
                 source, port, sequence, flags = struct.unpack_from(_ANSWER_HEADERS, watcher.recv(40))
-                name = next((n for n, at in self._addresses.items() if at == socket.inet_ntoa(source)), None)
+                address = socket.inet_ntoa(source)
+                name = self._name_at(address) or (None if address.startswith("127.") else address)
                 if not flags & _RESET:
                     self._refused[port] = False
                 elif sequence == 0 and name:
@@ -111,19 +135,26 @@ class Egress:
                     self._refused.setdefault(port, True)
 
     def _hear_lookup(self, server: socket.socket) -> None:
-        """No lookup leaves the sandbox, since a name can carry data. Each is refused, and tells what was wanted."""
+        """Answer for a name that the policy admits. No lookup leaves the sandbox, since a name can carry data."""
         with contextlib.suppress(OSError):
             query, asker = server.recvfrom(512)
-            server.sendto(query[:2] + _DNS_REFUSED + query[4:], asker)
             labels, rest = [], query[12:]
             while rest and rest[0]:
                 labels.append(rest[1 : 1 + rest[0]].decode("latin-1").lower())
                 rest = rest[1 + rest[0] :]
-            if re.fullmatch(r"[a-z0-9_.-]+(?<!\.arpa)", name := ".".join(labels)):
-                self._proxy.note(
-                    f"{name} was not looked up. A client that ignores the proxy needs the exact name and port in the "
-                    f'channel\'s policy: hosts: ["{name}:PORT"]'
-                )
+            name = ".".join(labels)
+            is_a_name = re.fullmatch(r"[a-z0-9_.-]+(?<!\.arpa)", name) and not is_address(name)
+            has_room = max(len(self._addresses), len(self._unknown)) < _MOST_NAMES
+            flags, record = _DNS_REFUSED, b""
+            if is_a_name and has_room and self._proxy.hosts.admits(name, None):
+                flags = _DNS_FOUND
+                if rest[1:5] == _DNS_ADDRESS:  # the record points back at the question's name
+                    record = b"\xc0\x0c" + _DNS_ADDRESS + struct.pack("!IH", 60, 4)
+                    record += socket.inet_aton(self._address_of(name))
+            elif is_a_name and has_room:
+                self._unknown[name] = None
+            question = query[12 : len(query) - len(rest) + 5]
+            server.sendto(query[:2] + flags + struct.pack("!HH4x", 1, bool(record)) + question + record, asker)
 
 
 async def _open_inside(init: int, places: list[str], stack: contextlib.ExitStack) -> dict[str, socket.socket]:

@@ -1,7 +1,8 @@
 """A program of its own: it opens sockets in a sandbox's network namespace and hands them out to the bot.
 
 Only a process with a single thread may join a namespace. This one runs before the command does, and then ends, so
-nothing of the bot's is left inside. Arguments: the sandbox's process, then ADDRESS:PORT for each listener.
+nothing of the bot's is left inside. Arguments: the sandbox's process, then ADDRESS:PORT for each listener, and
+ADDRESS/BITS for each address or range that must lead to them.
 Its standard output is a unix socket.
 """
 
@@ -13,10 +14,11 @@ import struct
 import sys
 
 _GET_OWNER = 0xB701  # NS_GET_USERNS
-_SET_ADDRESS = 0x8916  # SIOCSIFADDR
-_SET_NETMASK = 0x891C  # SIOCSIFNETMASK
 _ATTACH_FILTER = 26  # SO_ATTACH_FILTER
 _FREE_BIND = 15  # IP_FREEBIND
+_NEW_ROUTE, _CREATE = 24, 0x401  # RTM_NEWROUTE; NLM_F_REQUEST and NLM_F_CREATE
+_LOCAL_ROUTE = (255, 4, 254, 2)  # RT_TABLE_LOCAL, RTPROT_STATIC, RT_SCOPE_HOST, RTN_LOCAL
+_DESTINATION, _INTERFACE = 1, 4  # RTA_DST, RTA_OIF
 # Classic BPF: keep the headers of a packet whose TCP flags are SYN+ACK or RST+ACK, the two answers to a connect.
 _ANSWERS = ((0x30, 0, 0, 33), (0x15, 1, 0, 0x12), (0x15, 0, 1, 0x14), (0x06, 0, 0, 40), (0x06, 0, 0, 0))
 
@@ -29,19 +31,24 @@ def _join(pid: str) -> None:
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
-def _listen(address: str, port: int, number: int) -> socket.socket:
+def _make_local(address: str, bits: int) -> None:
+    """As `ip route add local ADDRESS/BITS dev lo` does."""
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    packed = socket.inet_pton(family, address)
+    route = struct.pack("BBxxBBBB4x", family, bits, *_LOCAL_ROUTE)
+    route += struct.pack("HH", 4 + len(packed), _DESTINATION) + packed
+    route += struct.pack("HHI", 8, _INTERFACE, socket.if_nametoindex("lo"))
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as kernel:
+        kernel.send(struct.pack("IHH8x", 16 + len(route), _NEW_ROUTE, _CREATE) + route)
+
+
+def _listen(address: str, port: int) -> socket.socket:
     listener = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
-    try:
-        listener.bind((address, port))
-    except OSError:  # the sandbox does not have that address yet
-        packed = socket.inet_pton(listener.family, address)
-        if listener.family == socket.AF_INET6:
-            fcntl.ioctl(listener, _SET_ADDRESS, struct.pack("16sIi", packed, 128, socket.if_nametoindex("lo")))
-        else:
-            for request, value in ((_SET_ADDRESS, packed), (_SET_NETMASK, b"\xff" * 4)):
-                fcntl.ioctl(listener, request, struct.pack("16sH2x4s16x", b"lo:%d" % number, socket.AF_INET, value))
-        listener.setsockopt(socket.IPPROTO_IP, _FREE_BIND, 1)  # an IPv6 address takes a moment to be usable
-        listener.bind((address, port))
+    if listener.family == socket.AF_INET6:
+        listener.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
+    listener.setsockopt(socket.IPPROTO_IP, _FREE_BIND, 1)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)  # one for every address may share its port
+    listener.bind((address, port))
     listener.listen(128)
     return listener
 
@@ -67,10 +74,14 @@ def main(pid: str, *places: str) -> None:
     _join(pid)
     hand_over("connections", _watch_connections())
     hand_over("lookups", _hear_lookups())
-    for number, place in enumerate(places):
-        address, _, port = place.rpartition(":")
+    for place in places:
         try:
-            hand_over(place, _listen(address, int(port), number))
+            if "/" in place:
+                address, _, bits = place.partition("/")
+                _make_local(address, int(bits))
+            else:
+                address, _, port = place.rpartition(":")
+                hand_over(place, _listen(address, int(port)))
         except OSError as error:  # such as IPv6 on a kernel without it
             print(place, error, file=sys.stderr)
 
