@@ -29,7 +29,7 @@ class Outbox:
     def __init__(self, door: Door, store: Store, settings: LiveSettings, conceal: Callable[[str, Policy], str]) -> None:
         """`conceal` hides the machine's paths and names."""
         self._door, self._store, self._settings, self._conceal = door, store, settings, conceal
-        self.door_name = door.name
+        self.door_name, self.directory, self.card_lines = door.name, door.directory, door.card_lines
         self._sending: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
 
     async def say(self, call: Call, message: Message, name: str = "reply") -> str:
@@ -52,6 +52,11 @@ class Outbox:
             reference = await self._door.post(place, self._clean(message), key, maybe_sent=earlier is not None)
             self._store.write("UPDATE sent SET reference = ? WHERE key = ?", reference, key)
             return reference
+
+    def reference(self, key: str) -> str:
+        """The reference of what was posted under this key. Empty if nothing was."""
+        sent = self._store.query("SELECT reference FROM sent WHERE key = ?", key).fetchone()
+        return str(sent["reference"] or "") if sent else ""
 
     def is_news(self, post: Post) -> bool:
         """Whether a post of the thread can tell the model anything that its transcript does not."""
@@ -92,6 +97,14 @@ class Outbox:
     async def working(self, event: Event) -> AsyncIterator[Progress]:
         async with self._door.working(event) as report:
             yield lambda text: report(self._text(text))
+
+    async def complete(self, event: Event) -> Event:
+        """The event, with any previews and files that were not ready when it arrived."""
+        if not event.is_partial:
+            return event
+        whole = await self._door.complete(event)
+        text = await off_loop(event.place.channel, self._store.redactor.redact, whole.text, size=len(whole.text))
+        return replace(whole, text=text)
 
     async def download(self, attachment: Attachment) -> bytes:
         return await self._door.download(attachment)

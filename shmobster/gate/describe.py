@@ -125,6 +125,8 @@ def _approvals(config: Config, policy: Policy) -> Iterator[str]:
     else:
         who = "Trusted users and this channel's own approvers" if policy.approvers else "Only trusted users"
         yield f"{who} approve{'' if policy.self_approval else ', and never their own request'}."
+        if policy.approvals > 1:
+            yield f"Each card takes {policy.approvals} different people."
     yield (
         f"A card stays open for {config.approval_hours:g} h, and is void if the policy, a script that it names or a "
         f"remote that it uses changes first. A command may take {policy.timeout:g} s."

@@ -85,11 +85,28 @@ Many = Annotated[tuple[T, ...], BeforeValidator(_one_or_many)]
 # `~` is expanded, and a relative path starts at the home.
 HomePath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(_anchor)]
 Url = Annotated[str, shaped(r"https?://\S+", "a URL that starts with https:// or http://")]
+MEMBERS, EVERYONE = "members", "everyone"  # in `askers`
+_AFTER_FIRST_LETTER = r"(?=.*\d|.{7})[A-Z0-9_]+"
 UserId = Annotated[
     str,
     shaped(
-        r"[UW](?=.*\d|.{7})[A-Z0-9_]+",
+        f"[UW]{_AFTER_FIRST_LETTER}",
         "one Slack member id, such as U012ABCDEF (profile, Copy member ID); several go in [a, b]",
+    ),
+]
+Approver = Annotated[
+    str,
+    shaped(
+        f"[UWS]{_AFTER_FIRST_LETTER}",
+        "one Slack member id or user group id, such as U012ABCDEF or S012ABCDEF; several go in [a, b]",
+    ),
+]
+Asker = Annotated[
+    str,
+    shaped(
+        f"{MEMBERS}|{EVERYONE}|[UWSBA]{_AFTER_FIRST_LETTER}",
+        f"`{MEMBERS}`, `{EVERYONE}`, or the id of one Slack member, user group or app, such as U012ABCDEF; "
+        "several go in [a, b]",
     ),
 ]
 ChannelId = Annotated[

@@ -12,7 +12,19 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from shmobster.settings.credential import Credential
-from shmobster.settings.fields import ChannelId, HomePath, Many, Model, UserId, Variable, WithoutDotGit, fault, shaped
+from shmobster.settings.fields import (
+    MEMBERS,
+    Approver,
+    Asker,
+    ChannelId,
+    HomePath,
+    Many,
+    Model,
+    Variable,
+    WithoutDotGit,
+    fault,
+    shaped,
+)
 from shmobster.settings.hosts import valid_host
 from shmobster.settings.verify import Verify
 
@@ -79,7 +91,9 @@ class ChannelSettings(Model):
     setup: str = Field(default="", description="The command that builds the project's environment for drafts.")
     allow: Many[str] = Field(default=(), description="Commands that need no card here.")
     allow_edits: Many[Inside] = Field(default=(), description="Files that the edit tools change with no card.")
-    approvers: Many[UserId] = Field(default=(), description="People who may also approve, in this channel only.")
+    askers: Many[Asker] = Field(default=(MEMBERS,), description="Who may ask: `members`, `everyone`, or ids.")
+    approvers: Many[Approver] = Field(default=(), description="People and groups who may also approve, here only.")
+    approvals: int = Field(default=1, ge=1, le=10, description="How many different people must approve each card.")
     self_approval: bool = Field(default=True, description="If false, someone other than the asker must approve.")
     tools: Many[str] = Field(default=(), description="Optional tools and outside agents.")
     read_channels: Many[ChannelId] = Field(default=(), description="Other channels that the history tool may read.")
