@@ -10,6 +10,8 @@ from pathlib import Path
 from shmobster.app import assemble_unconnected
 from shmobster.errors import ShmobsterError
 from shmobster.gate.commands import CommandGate
+from shmobster.sandbox.process import cgroups
+from shmobster.sandbox.process.disk import MEGABYTE, room
 from shmobster.settings.home import shipped
 from shmobster.settings.live import LiveSettings
 from shmobster.store.database import Store, find_damage, made_marker
@@ -21,6 +23,7 @@ async def checkup(settings: LiveSettings) -> AsyncIterator[tuple[str, list[str]]
     config = settings.config
     yield "File permissions", _permissions(settings)
     yield "Store", _store(settings)
+    yield "Disk", _disk(settings)
     yield "Gate", _gate(settings)
     # A store of its own, so that the checks can run beside a bot that is at work.
     with tempfile.TemporaryDirectory() as scratch, closing(Store(Path(scratch, "store"), settings.redactor)) as store:
@@ -29,6 +32,7 @@ async def checkup(settings: LiveSettings) -> AsyncIterator[tuple[str, list[str]]
             unusable = await workspace.probe(config)
             results = [(check.subject, await check.problems()) for check in features.checks]
             results.append(("Sandbox", [unusable] if unusable else []))
+            results.append((f"Limits on commands: {cgroups.in_force(settings.home.state)}", []))
             for channel, policy in settings.policies.items():
                 problems = [] if unusable else await workspace.check(config, policy)
                 problems += features.unknown_options(config, policy)
@@ -78,6 +82,14 @@ def _store(settings: LiveSettings) -> list[str]:
     except ShmobsterError as error:
         return [str(error)]
     return []
+
+
+def _disk(settings: LiveSettings) -> list[str]:
+    free, floor = room(str(settings.home.root))
+    problem = (
+        f"Only {free // MEGABYTE:,} MB is free, so commands can write little. Free more than {floor // MEGABYTE:,} MB."
+    )
+    return [problem] if free < floor else []
 
 
 def _gate(settings: LiveSettings) -> list[str]:

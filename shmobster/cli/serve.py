@@ -1,6 +1,7 @@
 """`shmobster serve`."""
 
 import signal
+import sys
 from typing import Any
 
 from shmobster.settings.options import HomeOption, load_settings
@@ -12,9 +13,12 @@ def serve(home: HomeOption = None) -> None:
 
     from shmobster.cli.logs import log_to_stderr
     from shmobster.doors.slack import serve as slack
+    from shmobster.sandbox.process import cgroups
 
     settings = load_settings(home)
     log_to_stderr(settings)
+    cgroups.adopt(settings.home.state)
+    sys.setswitchinterval(0.0005)  # beside a busy thread, the event loop waits this long after each system call
 
     async def follow_signals(stopping: anyio.Event, everything: anyio.CancelScope) -> None:
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:

@@ -26,6 +26,7 @@ from shmobster.settings.config import Config
 from shmobster.settings.home import PACKAGE, Home
 from shmobster.settings.live import LiveSettings
 from shmobster.settings.policy import Policy
+from shmobster.store.scratch import scratch_folder
 
 _FRESH_SECONDS = 60  # then a newly installed toolchain or certificate is noticed
 _LEFTOVER_SECONDS = 7 * 86400
@@ -65,7 +66,7 @@ class Machine:
 
     def _survey(self, config: Config, policies: tuple[Policy, ...]) -> Planner:
         os.utime(etc := stage_etc(self.scratch))
-        for leftover in self.scratch.iterdir():  # an older /etc, or a preview that a crash cut short
+        for leftover in self.scratch.iterdir():  # an older /etc
             with contextlib.suppress(OSError):
                 if time.time() - leftover.stat().st_mtime > _LEFTOVER_SECONDS:
                     shutil.rmtree(leftover, ignore_errors=True)
@@ -85,15 +86,11 @@ class Machine:
         writable = [bind for bind in layout.binds if bind.writable]
         # An upper layer cannot lie inside its lower one.
         nested = any(within(str(self.scratch), bind.source) for bind in writable)
-        scratch = tempfile.TemporaryDirectory(prefix="preview-", dir=None if nested else self.scratch)
-        try:
+        async with scratch_folder("preview", None if nested else self.scratch) as scratch:
             for bind in writable:
-                upper, work = (real(tempfile.mkdtemp(dir=scratch.name)) for _ in range(2))
+                upper, work = (real(tempfile.mkdtemp(dir=scratch)) for _ in range(2))
                 layout.overlays[bind] = Overlay(bind.folders, upper, work)
             yield layout.overlays
-        finally:
-            with anyio.CancelScope(shield=True):
-                await anyio.to_thread.run_sync(scratch.cleanup)
 
     def lasting_home(self, job: Job) -> str | None:
         if not self._home or job.fresh_home or job.distrusts_files:

@@ -9,13 +9,18 @@ from shmobster.errors import StoreError
 from shmobster.settings.home import Home
 from shmobster.settings.live import LiveSettings
 from shmobster.store.database import Clock, Store
+from shmobster.store.reserve import tend_reserve
+from shmobster.store.scratch import clear_leftovers
 
 
 @contextmanager
 def claim_store(settings: LiveSettings, door: str, clock: Clock = time.time) -> Iterator[Store]:
     """Open the store. A second process behind the same door would take the first one's work for a crash's."""
-    with claim(settings.home, door), closing(Store(settings.home.store_file, settings.redactor, clock)) as store:
-        yield store
+    with claim(settings.home, door):
+        clear_leftovers(settings.home.state)  # first, since they may be what has filled the disk
+        tend_reserve(settings.home.state)
+        with closing(Store(settings.home.store_file, settings.redactor, clock)) as store:
+            yield store
 
 
 @contextmanager

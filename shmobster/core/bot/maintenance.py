@@ -8,8 +8,10 @@ import anyio
 from shmobster.core.agent.transcript import prune_transcripts
 from shmobster.core.bot.bot import Bot
 from shmobster.core.feature import Chore, Services
+from shmobster.sandbox.process.disk import MEGABYTE, room
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
+from shmobster.store.reserve import tend_reserve
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,7 @@ class Maintenance:
         self._services: Services = bot.services
         self._checked: dict[str, Policy] = {}
         self._config: Config | None = None
+        self._disk_is_low = False
         self._tasks = anyio.create_task_group()
 
     async def run(self) -> None:
@@ -34,6 +37,7 @@ class Maintenance:
                 Chore(POLL_SECONDS, self._follow_edits, at_start=True),
                 Chore(1, self._services.approvals.decisions.expire_overdue, at_start=True),
                 Chore(1, self._check_policies),
+                Chore(POLL_SECONDS, self._watch_disk, at_start=True),
                 Chore(3600, self._prune),
                 *self._services.features.chores,
             ]:
@@ -58,6 +62,17 @@ class Maintenance:
                 problems = await self._services.workspace.check(settings.config, policy)
                 for problem in problems + self._services.features.unknown_options(settings.config, policy):
                     self._tell(f"{settings.policy_file(channel)}: {problem}")
+
+    async def _watch_disk(self) -> None:
+        state = self._services.settings.home.state
+        tend_reserve(state)
+        free, floor = room(str(state))
+        if free < floor and not self._disk_is_low:
+            self._tell(
+                f"The disk that holds my records has only {free // MEGABYTE:,} MB free, so I stop commands that write "
+                "much. In each channel, `$ du -sh * ~` shows what is large, and `$ rm` and `discard` still work."
+            )
+        self._disk_is_low = free < (2 * floor if self._disk_is_low else floor)
 
     async def _prune(self) -> None:
         days = self._services.settings.config.transcript_days

@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shmobster.errors import ActionError
-from shmobster.features.receipts.scratch import scratch_folder
 from shmobster.grant import Grant
 from shmobster.sandbox.job import Job, Mount
 from shmobster.sandbox.workspace import Workspace
+from shmobster.store.scratch import scratch_folder
 
 _SCRATCH = "/verify"
 _CLEAN_GIT = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": "/dev/null", "GIT_NO_REPLACE_OBJECTS": "1"}
@@ -101,7 +101,7 @@ class ScratchRepos:
     @classmethod
     @asynccontextmanager
     async def open(cls, workspace: Workspace, job: Job, commit: str) -> AsyncIterator["ScratchRepos"]:
-        async with scratch_folder() as folder:
+        async with scratch_folder("verify") as folder:
             repos = cls(workspace, job, folder)
             await repos._run("", _BORROW, commit)
             yield repos

@@ -18,6 +18,8 @@ from shmobster.settings.policy import Policy
 _WANTED = ("memory", "pids", "cpu")
 _COMMANDS_WEIGHT = 25  # all of them together, against the bot's 100
 _MEASURED = "the bot's own measuring"
+_NOT_DELEGATED = f"{_MEASURED}, with no cgroup (systemd's Delegate=yes gives one)"
+_WORD = "limits-in-force"
 
 
 def own_group() -> Path | None:
@@ -29,13 +31,26 @@ def own_group() -> Path | None:
     return None
 
 
-def adopt() -> str:
-    """Move the bot down a level, if its group is its own to manage. Returns what enforces the limits, in words."""
-    group = own_group()
+def adopt(state: Path) -> None:
+    """Move the bot down a level, if its group is its own to manage, and leave word of that for `in_force`."""
+    means = _take_over(own_group())
+    with contextlib.suppress(OSError):
+        state.mkdir(mode=0o700, exist_ok=True)
+        (state / _WORD).write_text(means)
+
+
+def in_force(state: Path) -> str:
+    """What enforces the limits. Another process cannot tell from its own group, which is not the service's."""
+    if means := " ".join(_words(state / _WORD)):
+        return f"{means}, when `serve` last started"
+    return f"{_MEASURED}, until `serve` finds that it has a delegated cgroup"
+
+
+def _take_over(group: Path | None) -> str:
     try:
         # The machine's top group has no type.
         if not group or not (group / "cgroup.type").exists() or _words(group / "cgroup.procs") != [str(os.getpid())]:
-            return _MEASURED
+            return _NOT_DELEGATED
         for name in ("bot", "commands"):
             (group / name).mkdir(exist_ok=True)
         (group / "bot/cgroup.procs").write_text("0")
@@ -45,7 +60,7 @@ def adopt() -> str:
         controllers = _hand_down(group / "commands")
         _set(group / "commands", {"cpu.weight": _COMMANDS_WEIGHT})
     except OSError:
-        return _MEASURED
+        return _NOT_DELEGATED
     return f"a delegated cgroup ({', '.join(controllers) or 'with no controller'}) and {_MEASURED}"
 
 

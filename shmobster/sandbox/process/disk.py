@@ -17,7 +17,7 @@ MEGABYTE = 1 << 20
 _HIGHEST_FLOOR, _FLOOR_SHARE = 1024 * MEGABYTE, 4  # a quarter of a small volume
 _ALLOWANCE_SHARE = 8  # of what is free, below the floor
 _FASTEST_WRITING = 8000 * MEGABYTE  # a second
-_SHORTEST_WAIT, _LONGEST_WAIT = 0.001, 0.25
+_SHORTEST_WAIT, _LONGEST_WAIT = 0.002, 0.25
 _BYTES_FOR_A_FILE = 16_384  # what a free inode counts as, so that running out of those is caught alike
 _STOPPED = (
     "Stopped: the disk is nearly full, and the rest is kept for the bot's records and other channels. "
@@ -44,6 +44,7 @@ class _Writer:
     init: int
     stop: Callable[[str], None]
     written: int = 0  # when it was last measured
+    line: int = 0  # the free space at which it is stopped, whoever else is writing
 
 
 class _Volume:
@@ -62,9 +63,13 @@ class _Volume:
         if not self.writers:
             self._draw_line(free, floor)
         self.writers.append(writer)
-        if not self._timer:
-            self._look()
-        return free < floor // 4 or (free < floor and writer.job.policy.id in self._culprits)
+        rationed = free < floor // 8 or (free < floor and writer.job.policy.id in self._culprits)
+        if rationed and not writer.job.approved:
+            writer.line = free - 2 * MEGABYTE
+        if self._timer:
+            self._timer.cancel()
+        self._look()
+        return rationed
 
     def remove(self, writer: _Writer) -> None:
         if writer in self.writers:
@@ -85,7 +90,9 @@ class _Volume:
         wait = _LONGEST_WAIT
         with contextlib.suppress(OSError):
             free, floor = room(self.folder)
-            if free < self._line:
+            if spent := [writer for writer in self.writers if free < writer.line]:
+                self._stop(spent[0])
+            elif free < self._line:
                 self._stop_the_writer(self._measured_at - free)
                 self._draw_line(free, floor)
             elif free > self._measured_at:
@@ -93,7 +100,8 @@ class _Volume:
             elif self._measured_at - free > free - self._line + floor // 4:
                 self._measure()  # halfway down, so that it is recent writing that counts at the line
                 self._measured_at = free
-            wait = min(max((free - self._line) / _FASTEST_WRITING, _SHORTEST_WAIT), wait)
+            nearest = max([self._line, *(writer.line for writer in self.writers)])
+            wait = min(max((free - nearest) / _FASTEST_WRITING, _SHORTEST_WAIT), wait)
         self._timer = asyncio.get_running_loop().call_later(wait, self._look) if self.writers else None
 
     def _measure(self) -> dict[_Writer, int]:
@@ -109,11 +117,11 @@ class _Volume:
         busiest = max(recent, key=recent.__getitem__)
         unapproved = [writer for writer in self.writers if not writer.job.approved]
         if recent[busiest] > min(lost // 4, 4 * MEGABYTE):
-            culprit = busiest
+            self._stop(busiest)
         elif unapproved:  # space can also be taken without writing. Approved work is never stopped on a guess
-            culprit = unapproved[-1]
-        else:
-            return
+            self._stop(unapproved[-1])
+
+    def _stop(self, culprit: _Writer) -> None:
         self.writers.remove(culprit)
         self._culprits.add(culprit.job.policy.id)
         culprit.stop(_STOPPED)
