@@ -78,6 +78,10 @@ class Action(ABC, Generic[S]):
     async def perform(self, call: Call, services: S, grant: Grant) -> Outcome:
         """Do it, with no more than the grant."""
 
+    async def bind(self, call: Call, services: S, assessed: Assessment, ahead: Sequence["Action[Any]"]) -> Assessment:
+        """Once it is sure to wait: add what only a card needs, and what `recheck` will compare with."""
+        return assessed
+
     async def recheck(self, call: Call, services: S) -> str | None:
         """Just before an approved run: what is no longer as the card showed it."""
         return None

@@ -21,7 +21,7 @@ from shmobster.core.approvals.decisions import Decisions
 from shmobster.core.approvals.request import Item, Request, State
 from shmobster.core.approvals.running import Runner
 from shmobster.core.outbox import Outbox
-from shmobster.errors import DoorError, ShmobsterError, StoreError
+from shmobster.errors import ActionError, DoorError, SandboxError, ShmobsterError, StoreError
 from shmobster.gate.verdict import Decision, Verdict
 from shmobster.redaction import holds_marker
 from shmobster.store.codec import dump
@@ -139,7 +139,13 @@ class Approvals:
             verdict = replace(verdict, decision=Decision.PARK, reason=hold)
         if verdict.decision is Decision.PARK and (reason := self._no_more_cards(assessed.action, call)):
             return refusal(reason)
-        return replace(assessed, verdict=verdict)
+        assessed = replace(assessed, verdict=verdict)
+        if verdict.decision is not Decision.PARK:
+            return assessed
+        try:
+            return await assessed.action.bind(call, self.requests.services(action), assessed, ahead)
+        except (ActionError, SandboxError) as error:
+            return refusal(self._runner.explain(call, error))
 
     def _holds_secret(self, action: Action[Any]) -> bool:
         # The store would redact such an action, and what runs is never a redacted copy.

@@ -6,6 +6,7 @@ import statistics
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from shmobster.shell.analysis import analyse
 from shmobster.store.database import Store
 from shmobster.store.ledger import Status
 from shmobster.text import counted, excerpt
@@ -13,17 +14,7 @@ from shmobster.text import counted, excerpt
 _ENOUGH, _NEARLY_ALL, _ROUTINE = 5, 0.9, 3
 _ENDINGS = ("approved", "denied", "expired")
 _PLAIN = re.compile(r"[\w ./=:@,+-]{1,200}", re.ASCII)
-# A rule for these would allow far more than what was approved, or something that should stay a decision.
-_NEVER_ROUTINE = re.compile(
-    r"(?:rm|dd|sudo|chmod|chown|kill|pkill|ssh|scp|curl|wget|aws|gh|kubectl|helm|terraform|docker|psql|mysql|eval|xargs)\b"
-    r"|.*\b(?:push|publish|deploy|release|destroy|delete|drop|reset|clean|prod|production|force)\b"
-)
-_OPEN_ENDED = re.compile(
-    r"(?:\w*sh|python[\d.]*|node|perl|ruby|env|timeout|find|sed|awk|npx|uvx|mv|cp)\b|.* (?:run|exec|x)$"
-)
-_HAS_SUBCOMMANDS = frozenset(
-    ["git", "npm", "pnpm", "yarn", "bun", "pip", "pip3", "uv", "poetry", "cargo", "go", "make", "just", "ruff"]
-)
+_WEIGHTY_WORD = re.compile(r"\b(?:push|publish|deploy|release|destroy|delete|drop|reset|clean|prod|production|force)\b")
 
 
 @dataclass
@@ -84,7 +75,7 @@ def _suggestions(asks: list[_Ask]) -> list[str]:
     approved: dict[tuple[str, str], list[str]] = defaultdict(list)
     denied = set()
     for ask in asks:
-        for command in (c for c in ask.commands if _PLAIN.fullmatch(c) and c.strip() and not _NEVER_ROUTINE.match(c)):
+        for command in filter(_may_be_routine, ask.commands):
             if ask.ending == "approved":
                 approved[ask.channel, _stem(command)].append(command)
             elif ask.ending == "denied":
@@ -97,13 +88,26 @@ def _suggestions(asks: list[_Ask]) -> list[str]:
     return lines[:5]
 
 
+def _may_be_routine(command: str) -> bool:
+    """False for what should stay a person's decision."""
+    if not _PLAIN.fullmatch(command) or _WEIGHTY_WORD.search(command):
+        return False
+    calls = analyse(command).all_calls
+    remote = (call for call in calls if call.network and not call.traits.ecosystem and call.name != "git")
+    return bool(calls) and not any(remote) and not any(call.is_("never-routine") for call in calls)
+
+
 def _stem(command: str) -> str:
     """The words that a rule would fix. For a program that runs anything, that is all of them."""
-    words = command.split()
-    stem = " ".join(words[: 2 if words[0] in _HAS_SUBCOMMANDS else 1])
-    if words[2:] and words[1] in ("run", "-m"):
-        return command if _OPEN_ENDED.match(words[2]) or words[2].startswith("-") else " ".join(words[:3])
-    return command if _OPEN_ENDED.match(stem) else stem
+    words, (call, *started) = command.split(), analyse(command).all_calls
+    if call.is_wrapper or call.is_("open-ended") or (call.is_("interpreter") and not started):
+        return command
+    if started:  # `uv run pytest`
+        inner = " ".join(words[len(words) - len(started[0].args) - 1 :])
+        is_direct = inner and not call.arguments.options[: -1 if call.is_("interpreter") else None]
+        return command.removesuffix(inner) + _stem(inner) if is_direct and command.endswith(inner) else command
+    runs_script = call.subcommand[-1:] == ("run",) or (call.traits.manifests and not call.subcommand)
+    return " ".join(words[: len(call.env) + 1 + len(call.subcommand) + bool(runs_script)])
 
 
 def _duration(seconds: float) -> str:
