@@ -38,7 +38,7 @@ async def assemble(settings: LiveSettings, store: Store, door: Door) -> AsyncIte
     """A whole bot that has started nothing yet."""
     sandbox, features, ledger = Sandbox(settings.home, settings.redactor, settings), Feature(), Ledger(store)
     workspace = Workspace(sandbox, features.job_filters, features.before_change)
-    outbox = Outbox(door, store, settings, sandbox.conceal)
+    outbox = Outbox(door, store, settings, sandbox.mask)
     requests = Requests(store, door.name, features.actions)
     approvals = Approvals(Runner(settings, store, ledger, requests, workspace.explain), outbox)
     async with (

@@ -26,9 +26,11 @@ REMEMBER_SECONDS = 90 * 86_400
 
 
 class Outbox:
-    def __init__(self, door: Door, store: Store, settings: LiveSettings, conceal: Callable[[str, Policy], str]) -> None:
-        """`conceal` hides the machine's paths and names."""
-        self._door, self._store, self._settings, self._conceal = door, store, settings, conceal
+    def __init__(
+        self, door: Door, store: Store, settings: LiveSettings, mask: Callable[[Policy], Callable[[str], str]]
+    ) -> None:
+        """`mask` gives what hides the machine's paths and names in a channel."""
+        self._door, self._store, self._settings, self._mask = door, store, settings, mask
         self.door_name, self.directory, self.card_lines = door.name, door.directory, door.card_lines
         self._sending: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
 
@@ -49,7 +51,7 @@ class Outbox:
                 return str(earlier["reference"])
             sql = "INSERT OR IGNORE INTO sent (key, at, news) VALUES (?, ?, ?)"
             self._store.write(sql, key, self._store.clock(), news)
-            reference = await self._door.post(place, self._clean(message), key, maybe_sent=earlier is not None)
+            reference = await self._door.post(place, self._clean(place, message), key, maybe_sent=earlier is not None)
             self._store.write("UPDATE sent SET reference = ? WHERE key = ?", reference, key)
             return reference
 
@@ -64,13 +66,13 @@ class Outbox:
 
     async def send_unrecorded(self, place: Place, message: Message) -> None:
         """For news that must go out even when the store cannot be written."""
-        await self._door.post(place, self._clean(message), uuid.uuid4().hex, maybe_sent=False)
+        await self._door.post(place, self._clean(place, message), uuid.uuid4().hex, maybe_sent=False)
 
     async def update(self, place: Place, reference: str, message: Message) -> None:
-        await self._door.update(place, reference, self._clean(message))
+        await self._door.update(place, reference, self._clean(place, message))
 
     async def whisper(self, place: Place, user: str, message: Message) -> None:
-        await self._door.whisper(place, user, self._clean(message))
+        await self._door.whisper(place, user, self._clean(place, message))
 
     async def tell_operator(self, text: str, key: str = "") -> None:
         """Log some news, and post it to the operator's channel or to the first trusted user. With a key, only once."""
@@ -79,7 +81,7 @@ class Outbox:
         log.warning(text)
         config = self._settings.config
         if channel := config.operator_channel or next(iter(config.trusted_users), None):
-            shown = self._conceal(text.replace(f"{self._settings.home.root}/", ""), self._settings.policy(channel))
+            shown = text.replace(f"{self._settings.home.root}/", "")
             try:
                 place, message = Place(channel), [Text(shown)]
                 await (self.send(place, message, key) if key else self.send_unrecorded(place, message))
@@ -125,8 +127,11 @@ class Outbox:
     def prune(self) -> None:
         self._store.write("DELETE FROM sent WHERE at < ?", self._store.clock() - REMEMBER_SECONDS)
 
-    def _clean(self, message: Message) -> list[Part]:
-        return [part if isinstance(part, Buttons) else replace(part, text=self._text(part.text)) for part in message]
+    def _clean(self, place: Place, message: Message) -> list[Part]:
+        # A card that can be approved shows its command as it will run.
+        is_open_card = any(isinstance(part, Buttons) for part in message)
+        mask = str if is_open_card else self._mask(self._settings.policy(place.channel))
+        return [p if isinstance(p, Buttons) else replace(p, text=mask(self._text(p.text))) for p in message]
 
     def _text(self, text: str) -> str:
         clean = self._store.redactor.redact(text)

@@ -55,6 +55,11 @@ def hidden_runs(text: str) -> Iterator[re.Match[str]]:
     return (run for run in _runs(text) if not _is_honest(run) and not _is_hyphenation(run))
 
 
+def stripped_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where the colour codes and characters are that `strip_hidden` takes out. They may overlap."""
+    return (found.span() for found in (*_COLOUR.finditer(text), *hidden_runs(text)))
+
+
 def quote_hidden(decoded: str) -> str:
     """Marks text that was hidden, so that people see it and `strip_hidden` keeps it from a model."""
     return f"⟦hidden text: {re.sub('[⟦⟧]', ' ', decoded)}⟧"
@@ -79,7 +84,7 @@ def decode_hidden(run: str) -> str:
 
 
 def _replace(text: str, change: Callable[[str], str], spare: Callable[[re.Match[str]], bool]) -> str:
-    pieces, done = [], 0
+    pieces, done = list[str](), 0
     for run in _runs(text):
         if not _is_honest(run) and not spare(run):
             pieces += text[done : run.start()], change(run[0])

@@ -4,6 +4,8 @@ import re
 from enum import Enum, auto
 from fnmatch import translate
 
+MASK = re.compile(r"REDACTED_[0-9a-f]{8}")  # what stands for a value in a masked file
+
 
 class Kind(Enum):
     """How much of a file is secret."""

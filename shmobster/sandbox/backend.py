@@ -4,7 +4,8 @@ import os
 from contextlib import suppress
 from typing import Protocol
 
-from shmobster.sandbox.job import Job, Preview, Result
+from shmobster.sandbox.job import Job, Preview, Result, Secrecy
+from shmobster.sandbox.masking import Mask
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
 
@@ -44,5 +45,11 @@ class Backend(Protocol):
     def warm(self, config: Config, policy: Policy) -> None:
         """Get ready for a read in this channel, which is likely soon. Never waits."""
 
+    async def masked(self, job: Job) -> dict[str, Secrecy]:
+        """The secret files that the job would see stand-ins for, by their paths from the top of /workspace."""
+
+    def mask(self, policy: Policy) -> Mask:
+        """What hides this machine's names and paths in a channel."""
+
     def conceal(self, text: str, policy: Policy) -> str:
-        """Text as a command's output is shown: without secrets, or this machine's names and paths."""
+        """Text that is fit for people: without secrets, or this machine's names and paths."""

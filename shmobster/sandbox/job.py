@@ -8,6 +8,7 @@ from typing import Literal
 
 from shmobster.grant import Grant
 from shmobster.proxy.rules.registries import Inspector
+from shmobster.redaction.secret_files import Kind
 from shmobster.sandbox.watch import Watch
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
@@ -88,6 +89,14 @@ class Result:
     output: str  # redacted before it was cut, with the machine's names and paths hidden
     notes: tuple[str, ...] = ()  # facts from the sandbox: a limit that was hit, a host that was blocked
     stdout: bytes = b""  # only for a raw job, which fails rather than be cut
+
+
+@dataclass(frozen=True)
+class Secrecy:
+    """Which values of a secret file are masked."""
+
+    kind: Kind
+    only_certain: bool  # git has this content, so only what is plainly a secret
 
 
 @dataclass(frozen=True)

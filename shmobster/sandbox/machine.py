@@ -19,7 +19,7 @@ from shmobster.sandbox.files.overlays import Overlay
 from shmobster.sandbox.files.paths import account_homes, real, within
 from shmobster.sandbox.files.protected_paths import ProtectedPaths
 from shmobster.sandbox.job import HOME, WORKSPACE, Job
-from shmobster.sandbox.masking import HIDDEN_PATH, HOST_HOME, Mask, disguises, own_names
+from shmobster.sandbox.masking import HIDDEN_PATH, HOST_HOME, Mask, disguises, own_names, without_project_words
 from shmobster.sandbox.planner import Planner, skill_places
 from shmobster.sandbox.process.bubblewrap import Bubblewrap
 from shmobster.settings.config import Config
@@ -42,7 +42,7 @@ class Machine:
         self._planned_at = 0.0
         self._finding = anyio.Lock(fast_acquire=True)
         self._names = own_names()
-        self._masks: dict[tuple[str, Path, tuple[Path, ...]], dict[str, str]] = {}
+        self._masks: dict[tuple[str, Path, tuple[Path, ...]], tuple[dict[str, str], dict[str, str]]] = {}
 
     def close(self) -> None:
         if self._temporary:
@@ -107,8 +107,8 @@ class Machine:
     def mask(self, policy: Policy, job: Job | None = None) -> Mask:
         key = policy.id, policy.cwd, policy.mounts
         if key not in self._masks:
-            self._masks[key] = self._disguises(policy)
-        paths = self._masks[key]
+            self._masks[key] = self._disguises(policy), without_project_words(self._names, policy)
+        paths, names = self._masks[key]
         if job:
             paths = paths | {real(mount.source): mount.target for mount in job.mounts}
             paths |= {real(job.workspace_override): WORKSPACE} if job.workspace_override else {}
@@ -116,7 +116,7 @@ class Machine:
                 paths.update(skill_places(job.config))
             else:  # there is no /workspace to pass back in
                 paths |= {path: "$WORKSPACE" for path, shown in paths.items() if shown == WORKSPACE}
-        return Mask(paths, self._names)
+        return Mask(paths, names)
 
     def _disguises(self, policy: Policy) -> dict[str, str]:
         protected_paths = self._planner.protected_paths if self._planner else None

@@ -1,4 +1,7 @@
-"""Keeps the account's name, the host's name and real paths out of what a command prints."""
+"""Keeps real paths out of what a command prints, and the account's and the host's names out of what people are told.
+
+The model is not spared the names: inside they occur only in files, as words that it must be able to write back.
+"""
 
 import contextlib
 import os
@@ -8,6 +11,7 @@ import socket
 from collections.abc import Iterable, Mapping
 
 from shmobster.sandbox.files.paths import account_homes, outermost, parents, within, within_any
+from shmobster.settings.policy import Policy
 
 HOST_HOME = "/opt/host"  # a link to the account's home, where only its toolchains can be seen
 HIDDEN_PATH = "[hidden]"
@@ -17,10 +21,12 @@ _COMMON_NAMES = """
     python git www-data nobody daemon service worker agent docker vagrant vscode localhost host server web vm main
     sandbox shmobster
 """
+_END_OF_A_PATH = r"(?![\w-]|\.\w)"
 _COMMON_FOLDERS = re.compile(r"/[^/]+|/(var|usr|usr/local)/[^/]+|/var/www/html|/workspace/.*")
 
 
 def own_names() -> dict[str, str]:
+    """The host's and the account's names, each with what is shown for it."""
     host = socket.gethostname()
     names = {host: "[host]", host.partition(".")[0]: "[host]"}
     with contextlib.suppress(KeyError):
@@ -49,7 +55,17 @@ def _telling(paths: Iterable[str]) -> list[str]:
     return [place for path in paths for place in (path, *parents(path)) if not _COMMON_FOLDERS.fullmatch(place)]
 
 
+def without_project_words(names: Mapping[str, str], policy: Policy) -> dict[str, str]:
+    """A machine is often named after the project that it runs. There, the word means the project."""
+    words = {policy.cwd.name, *(word for repo in policy.github_repos for word in repo.split("/"))}
+    with contextlib.suppress(OSError):
+        words.update(name for name in names if any((policy.cwd / up / name).exists() for up in (".", "src")))
+    return {name: shown for name, shown in names.items() if name not in words}
+
+
 class Mask:
+    """Replaces one channel's real paths, and the machine's names, in text."""
+
     def __init__(self, paths: Mapping[str, str], names: Mapping[str, str]) -> None:
         # The mount table escapes spaces, and a URL encodes them.
         self._paths = {
@@ -58,12 +74,33 @@ class Mask:
         self._names = names
 
     def __call__(self, text: str) -> str:
+        """The text with neither paths nor names."""
+        text = self.without_paths(text)
+        if names := [name for name in self._names if name in text]:
+            text = _pattern(names, r"(?!\w)", r"(?<![\w.])").sub(self._name, text)
+        return text
+
+    def without_paths(self, text: str) -> str:
+        """The text with each real path as a command knows it, or hidden."""
         # Looking for each is far quicker than one large pattern, and most output holds none.
         if paths := [path for path in self._paths if path in text]:
-            text = _pattern(paths, r"(?![\w-]|\.\w)").sub(lambda found: self._path(found, text), text)
-        if names := [name for name in self._names if name in text]:
-            text = _pattern(names, r"(?!\w)", r"(?<![\w.])").sub(lambda found: self._names[found[0]], text)
+            text = _pattern(paths, _END_OF_A_PATH).sub(lambda found: self._path(found, text), text)
         return text
+
+    def disguises_in(self, text: str) -> dict[str, str]:
+        """Each real path that `without_paths` would replace in the text, with what it would show."""
+        paths = [path for path in self._paths if path in text]
+        found = _pattern(paths, _END_OF_A_PATH).finditer(text) if paths else ()
+        return {one[0]: shown for one in found if (shown := self._path(one, text)) != one[0]}
+
+    def _name(self, found: re.Match[str]) -> str:
+        """A plain word that is part of a path or of a longer name is not the machine's."""
+        before, after = (
+            found.string[max(0, found.start() - 2) : found.start()],
+            found.string[found.end() : found.end() + 2],
+        )
+        is_part = re.search(r"\w[/-]$", before) or (before != "//" and re.match(r"[/.-]\w", after))
+        return found[0] if found[0].isalpha() and is_part else self._names[found[0]]
 
     def _path(self, found: re.Match[str], text: str) -> str:
         """`/app` is also the end of `src/app`, which is left alone. A longer path is no such accident."""

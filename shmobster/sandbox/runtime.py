@@ -78,9 +78,13 @@ class Runtime:
         return (await self.credentials(Job("", config, policy, everything))).notes
 
     def cleaner(self, policy: Policy, job: Job | None = None) -> Callable[[str], str]:
-        """A function that takes secrets, and this machine's names and paths, out of text."""
+        """A function that takes secrets and this machine's paths out of a command's output."""
         mask = self.machine.mask(policy, job)
-        return lambda text: mask(self.redactor.redact(strip_hidden(text)))
+        return lambda text: mask.without_paths(self.redactor.redact(strip_hidden(text)))
+
+    def conceal(self, text: str, policy: Policy) -> str:
+        """Text that is fit for people: cleaned as output is, and without this machine's names."""
+        return self.machine.mask(policy)(self.redactor.redact(strip_hidden(text)))
 
     @contextlib.contextmanager
     def plain_errors(self, job: Job) -> Iterator[None]:

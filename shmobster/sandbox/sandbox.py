@@ -7,8 +7,9 @@ from shmobster.proxy.dialler import Resolver, resolve
 from shmobster.redaction import Redactor
 from shmobster.sandbox.backend import Backend
 from shmobster.sandbox.confined.backend import Confined
-from shmobster.sandbox.job import Job, Preview, Result
+from shmobster.sandbox.job import Job, Preview, Result, Secrecy
 from shmobster.sandbox.machine import Machine
+from shmobster.sandbox.masking import Mask
 from shmobster.sandbox.runtime import Runtime
 from shmobster.sandbox.unconfined import Unconfined
 from shmobster.settings.config import Config
@@ -64,5 +65,12 @@ class Sandbox(Backend):
     def warm(self, config: Config, policy: Policy) -> None:
         self._backends[config.sandbox].warm(config, policy)
 
+    async def masked(self, job: Job) -> dict[str, Secrecy]:
+        with self.runtime.plain_errors(job):
+            return await self._backends[job.config.sandbox].masked(job)
+
+    def mask(self, policy: Policy) -> Mask:
+        return self.runtime.machine.mask(policy)
+
     def conceal(self, text: str, policy: Policy) -> str:
-        return self.runtime.cleaner(policy)(text)
+        return self.runtime.conceal(text, policy)

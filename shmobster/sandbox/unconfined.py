@@ -9,7 +9,8 @@ from shmobster.grant import Grant
 from shmobster.sandbox.backend import Backend
 from shmobster.sandbox.environment import environment
 from shmobster.sandbox.files.paths import real
-from shmobster.sandbox.job import WORKSPACE, Job, Preview, Result
+from shmobster.sandbox.job import WORKSPACE, Job, Preview, Result, Secrecy
+from shmobster.sandbox.masking import Mask
 from shmobster.sandbox.process.sandbox_process import LaunchSpec
 from shmobster.sandbox.process.supervision import Supervision
 from shmobster.sandbox.runtime import Runtime
@@ -63,5 +64,11 @@ class Unconfined(Backend):
     def warm(self, config: Config, policy: Policy) -> None:
         """There is nothing to prepare."""
 
+    async def masked(self, job: Job) -> dict[str, Secrecy]:
+        return {}
+
+    def mask(self, policy: Policy) -> Mask:
+        return self._runtime.machine.mask(policy)
+
     def conceal(self, text: str, policy: Policy) -> str:
-        return self._runtime.cleaner(policy)(text)
+        return self._runtime.conceal(text, policy)

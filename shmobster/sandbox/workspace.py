@@ -8,16 +8,23 @@ import os
 import posixpath
 import re
 import shlex
+import unicodedata
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
+
+import anyio
 
 from shmobster.call import Call
-from shmobster.errors import ActionError
+from shmobster.errors import ActionError, SandboxError
 from shmobster.grant import Grant
+from shmobster.redaction.hidden import reveal_hidden
 from shmobster.sandbox.backend import Backend
-from shmobster.sandbox.job import WORKSPACE, Job, Preview, Result
+from shmobster.sandbox.job import EDIT_IN_PROGRESS, WORKSPACE, Job, Preview, Result, Secrecy
+from shmobster.sandbox.masking import Mask
 from shmobster.settings.config import Config
-from shmobster.settings.patterns import matcher
+from shmobster.settings.patterns import covers
 from shmobster.settings.policy import Policy
 
 JobFilter = Callable[[Call, Job], Job]
@@ -29,6 +36,7 @@ _REF = re.compile(r"\w[\w./+@-]{0,199}")
 _PRELUDE = 'set -euo pipefail\nfail() { echo "$*" >&2; exit 1; }\n'
 _LOAD = r"""
 path=$1 limit=$2
+for spelling in "$1" "$3" "$4"; do [[ ! -e $spelling ]] || { path=$spelling; break; }; done
 real=$(realpath -m --relative-base=. -- "$path"; echo .); real=${real%?.}
 printf '%s\0' "$real"
 [[ -e $real ]] || exit 0
@@ -43,15 +51,13 @@ mkdir -p -- "$folder"
 exec 9< "$folder"; flock 9
 found=absent; [[ ! -e $path ]] || found=$(sha256sum < "$path")
 [[ ${found%% *} == "$expected" ]] || fail "Nothing was written: $path has changed since it was read."
-new=$(mktemp -p "$folder" .edit.XXXXXX); trap 'rm -f -- "$new"' EXIT
-cat > "$new"
+if [[ $4 ]]; then  # a rename would take a secret file's mask off it, for the commands that are running
+    dd of="$path" bs=4M iflag=fullblock conv=notrunc,fsync status=none; truncate -s "$4" -- "$path"; exit
+fi
+new=$folder/$3; trap 'rm -f -- "$new"' EXIT
+rm -f -- "$new"; (umask 077; set -C; cat > "$new")
 if [[ -e $path ]]; then chmod --reference="$path" -- "$new"; else chmod -- =rw "$new"; fi
 sync -- "$new"; mv -fT -- "$new" "$path"
-"""
-_DIFF = r"""
-old=$(mktemp); trap 'rm -f "$old"' EXIT
-dd of="$old" bs=64K count="$1" iflag=count_bytes,fullblock status=none
-diff -au --label "$2" --label "$3" "$old" - || [[ $? == 1 ]]
 """
 
 
@@ -63,12 +69,13 @@ class NotAFileError(ActionError):
 class File:
     path: str  # with every link resolved: relative to the channel's directory, or absolute if outside it
     content: bytes | None  # None: there is no such file
+    secrecy: Secrecy | None = None  # set if `content` is the real one of a masked file
 
     @property
     def inside(self) -> bool:
         return not posixpath.isabs(self.path)
 
-    @property
+    @cached_property
     def digest(self) -> str:
         return ABSENT if self.content is None else hashlib.sha256(self.content).hexdigest()
 
@@ -143,8 +150,16 @@ class Workspace:
         """Get ready for a read, which is likely soon. Never waits."""
         self._backend.warm(call.config, call.policy)
 
+    async def masked(self, job: Job) -> dict[str, Secrecy]:
+        """The secret files that an own script would see stand-ins for, by their paths from the top of /workspace."""
+        return await self._backend.masked(replace(job, own_script=True, unmasked=False))
+
+    def mask(self, policy: Policy) -> Mask:
+        """What hides this machine's names and paths in a channel."""
+        return self._backend.mask(policy)
+
     def conceal(self, policy: Policy, text: str) -> str:
-        """Text as a command's output is shown: without secrets, or this machine's names and paths."""
+        """Text that is fit for people: without secrets, or this machine's names and paths."""
         return self._backend.conceal(text, policy)
 
     def explain(self, call: Call, error: Exception) -> str:
@@ -153,23 +168,26 @@ class Workspace:
 
     def locate(self, call: Call, path: str) -> str:
         """A path as the thread gave it, from the top of /workspace."""
-        if not path.strip() or len(path) > 1024 or not path.isprintable():
+        if not path.strip() or len(path) > 1024 or not _is_visible(path):
             raise ActionError("a path must be 1 to 1,024 visible characters")
         path = posixpath.join(self.directory(call), path)
         if path == WORKSPACE or path.startswith(WORKSPACE + "/"):
             return path.removeprefix(WORKSPACE).lstrip("/") or "."
         return path
 
-    async def read(self, call: Call, path: str, limit: int) -> File:
-        """The file at a path that the thread gave, if it has at most `limit` bytes."""
+    async def read(self, call: Call, path: str, limit: int, *, unmasked: bool = False) -> File:
+        """The file at a path that the thread gave, if it has at most `limit` bytes.
+
+        With `unmasked`, a secret file comes with its real bytes, and the caller must hide what its `secrecy` says.
+        """
         path = self.locate(call, path)
         _check_not_excluded(posixpath.normpath(path), call.policy)
         job = replace(self.job(call, _LOAD), directory=WORKSPACE)
-        real, _, rest = (await self.script(job, path, str(limit))).partition(b"\0")
-        if rest == b"/":
-            raise NotAFileError(f"{path} is a directory")
-        file = File(os.fsdecode(real), rest[1:] if rest else None)
-        if not file.path.isprintable():
+        file = await self._load(job, path, limit)
+        if unmasked and file.content and (secrecy := (await self.masked(job)).get(file.path)):
+            real = await self._load(replace(job, unmasked=True), file.path, limit)
+            file = replace(real, secrecy=secrecy) if real.path == file.path else file
+        if not _is_visible(file.path):
             raise ActionError(f"{path} leads to a name with hidden characters")
         if not (call.config.confined or file.inside or job.approved):
             raise ActionError(f"{path} is outside this channel's directory")
@@ -181,14 +199,21 @@ class Workspace:
     async def write(self, call: Call, file: File, replaces: str, grant: Grant) -> None:
         """Write the file in one step, if what is there still has the digest `replaces`."""
         job = replace(self.job(call, _SAVE, grant), directory=WORKSPACE, stdin=file.content or b"")
-        await self.script(job, file.path, replaces)
+        size_in_place = str(len(job.stdin)) if file.secrecy else ""
+        try:
+            await self.script(replace(job, unmasked=True), file.path, replaces, EDIT_IN_PROGRESS, size_in_place)
+        except BaseException:
+            with anyio.CancelScope(shield=True), suppress(SandboxError):
+                await self.admit(job)  # which clears away what a killed edit has left
+            raise
 
-    async def diff(self, call: Call, old: str | None, new: str, name: str) -> str:
-        """A unified diff, by diff(1), whose time stays bounded on large and repetitive files."""
-        before = (old or "").encode()
-        job = replace(self.channel_job(call, _DIFF), stdin=before + new.encode())
-        labels = ("/dev/null" if old is None else f"a/{name}", f"b/{name}")
-        return (await self.script(job, str(len(before)), *labels)).decode()
+    async def _load(self, job: Job, path: str, limit: int) -> File:
+        # A Mac stores `é` and `が` as two characters each, and a keyboard types them as one.
+        spellings = unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)
+        real, _, rest = (await self.script(job, path, str(limit), *spellings)).partition(b"\0")
+        if rest == b"/":
+            raise NotAFileError(f"{path} is a directory")
+        return File(os.fsdecode(real), rest[1:] if rest else None)
 
 
 def check_ref(name: str) -> None:
@@ -197,8 +222,12 @@ def check_ref(name: str) -> None:
         raise ActionError(f"{name[:80]!r} is not a branch name. Use letters, digits and `. _ - /`.")
 
 
+def _is_visible(path: str) -> bool:
+    """Any space counts, such as a Japanese keyboard's or the narrow one in the name of a Mac's screenshot."""
+    return reveal_hidden(path) == path and not any(unicodedata.category(one) in ("Cc", "Cs") for one in path)
+
+
 def _check_not_excluded(path: str, policy: Policy) -> None:
     """The sandbox hides these anyway. This says so, where it would show an empty file or folder."""
-    patterns = [entry if set("*?[") & set(entry) else f"/{entry}" for entry in policy.exclude]
-    if patterns and matcher(re.sub(r"^/?\./", "/", pattern) for pattern in patterns)(path):
+    if covers(policy.exclude)(path):
         raise ActionError(f"{path} is excluded by this channel's policy")

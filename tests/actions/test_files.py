@@ -95,13 +95,13 @@ async def test_edits_follow_the_mode_and_the_sandbox(team, mode, sandbox, cards,
     assert (team.red / "-new file").exists() == written
 
 
-async def test_a_long_file_is_read_in_pages_with_no_real_path(team):
+async def test_a_long_file_is_read_in_pages(team):
     (team.red / "log").write_text(f"in {team.red}/src\n" + "".join(f"row {n} {'x' * 90}\n" for n in range(2, 1001)))
     await team.start()
     job, _ = await team.ask([call("read_file", path="log"), call("read_file", path="log", first_line=999)])
     assert "For more, set first_line to" in job.seen and "row 500 " not in job.seen
     assert "Lines 999-1000 of 1000." in job.seen
-    assert "in /workspace/src" in job.seen
+    assert f"in {team.red}/src" in job.seen
 
 
 async def test_a_secret_in_a_utf_16_file_is_not_uploaded(team):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shmobster.core.file_text import edited, readable, rewritten
+from shmobster.core.file_text import edited, quoting, readable, rewritten
 from shmobster.errors import ActionError
 from shmobster.redaction import Redactor
 
@@ -12,7 +12,7 @@ SECRET = "plum-4471-kiwi-9902"
 def edit(content, old, new, everywhere=False):
     redactor = Redactor()
     redactor.learn([SECRET])
-    return edited(content, old, new, redactor, everywhere=everywhere)
+    return edited(content, quoting(old), quoting(new), redactor.spans, everywhere=everywhere).content
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,16 @@ def edit(content, old, new, everywhere=False):
         (b"\xef\xbb\xbfa = 1\n", "a = 1", "b = 1", b"\xef\xbb\xbfb = 1\n"),
         (b"caf\xe9 = 1\n", "caf\ufffd = 1", "caf\ufffd = 2", b"caf\xe9 = 2\n"),
         (f"key={SECRET}\nport=1\n".encode(), "port=1", "port=2", f"key={SECRET}\nport=2\n".encode()),
+        (
+            f"a\nkey={SECRET}\nb".encode(),
+            "a\nkey=[REDACTED]\nb",
+            "x\nkey=[REDACTED]\ny",
+            f"x\nkey={SECRET}\ny".encode(),
+        ),
+        (f"key={SECRET}\nport=1\n".encode(), "key=[REDACTED]\n", "", b"port=1\n"),
+        (b'hide("[REDACTED]", 1)', 'hide("[REDACTED]", 1)', 'hide("[REDACTED]", 2)', b'hide("[REDACTED]", 2)'),
+        ("a\u200bb = \x1b[1m1".encode(), "ab = 1", "ab = 2", "a\u200bb = \x1b[1m2".encode()),
+        (b"\xef\xbb\xbfa\r\nb\r\n", "a\nb", "z\na\nb", b"\xef\xbb\xbfz\r\na\r\nb\r\n"),
     ],
 )
 def test_an_edit_keeps_every_byte_that_it_does_not_name(content, old, new, result):
@@ -49,6 +59,15 @@ def test_a_crlf_file_is_edited_like_its_lf_twin(text, old, new):
         (b"a", "a", "b\u202e", "cannot see"),
         (b"a", "a", "safe\rother", "cannot see"),
         (b"1 \xe9 2", "1 \ufffd 2", "3 \ufffd 4", "not UTF-8"),
+        (b"r\xe9sum\xe9\nOK", "OK", "Cr\xe9er", "not UTF-8"),
+        (b"a = 1", "1", "[REDACTED]", "marker"),
+        (b"a = 1", "1", "REDACTED_0123abcd", "marker"),
+        (
+            f"a={SECRET}\nb={SECRET}".encode(),
+            "a=[REDACTED]\nb=[REDACTED]",
+            "b=[REDACTED]\na=[REDACTED]",
+            "which secret",
+        ),
         (f"key={SECRET}".encode(), "key=plum", "x", "not in the file"),
         (b'password = "h7Kq2mZp9xLw4Rt8"\n', "password", "colour", "uncover a secret"),
     ],

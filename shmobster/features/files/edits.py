@@ -8,13 +8,16 @@ from typing import Any
 from shmobster.call import Call
 from shmobster.conversation.message import Code, Text
 from shmobster.core.action import Action, Assessment, Outcome
-from shmobster.core.file_text import edited, readable, rewritten
+from shmobster.core.file_text import Edited, edited, readable, rewritten, unmasked
+from shmobster.diff import unified
 from shmobster.errors import ActionError
 from shmobster.features.files.reads import FileServices
 from shmobster.gate import intents
 from shmobster.grant import Grant
-from shmobster.redaction.hidden import reveal_hidden
+from shmobster.offload import off_loop
+from shmobster.redaction.hidden import reveal_hidden, strip_hidden
 from shmobster.sandbox.job import WORKSPACE
+from shmobster.sandbox.masking import Mask
 from shmobster.sandbox.workspace import MEGABYTE, File
 from shmobster.store.ledger import Status
 
@@ -29,11 +32,13 @@ class _FileChange(Action[FileServices]):
     target: str = ""  # the file that `path` leads to, from the top of the checkout
     on_disk: str = ""  # its digest when the card was made
     replaces: str = ""  # its digest once the changes before this one on the card are done
+    produces: str = ""  # and once this one is
 
     shares_card = True
 
     @abstractmethod
-    def applied(self, content: bytes | None, call: Call, services: FileServices) -> bytes: ...
+    def applied(self, file: File, call: Call, services: FileServices) -> Edited:
+        """The file after this change. It is slow on a large file, so it belongs in a thread."""
 
     async def assess(self, call: Call, services: FileServices, ahead: Sequence[Action[Any]]) -> Assessment:
         if self.path.endswith("/"):
@@ -44,17 +49,22 @@ class _FileChange(Action[FileServices]):
             await services.workspace.prepare_change(call)
         name, found = await self._find(call, services)
         before = found
-        for earlier in ahead:
-            if isinstance(earlier, _FileChange) and earlier.target == name:
-                before = replace(before, content=earlier.applied(before.content, call, services))
-        after = self.applied(before.content, call, services)
-        if after == before.content:
+        earlier = [action for action in ahead if isinstance(action, _FileChange) and action.target == name]
+        if earlier and (kept := earlier[-1]._recall(found.digest, services)) is not None:
+            before = replace(found, content=kept)
+        else:
+            for action in earlier:
+                before = replace(before, content=(await action._apply(before, call, services)).content)
+        change = await self._apply(before, call, services)
+        if change.content == before.content:
             raise ActionError(f"this would leave {self.path} as it is")
-        old = None if before.content is None else _for_reviewers(before.content, call, services)
-        diff = await services.workspace.diff(call, old, _for_reviewers(after, call, services), name)
+        produces = File(found.path, change.content).digest
+        services.texts.remember(produces, change.content)
+        old_name = "/dev/null" if before.content is None else f"a/{name}"
+        diff = await off_loop(call.place.channel, _diff, change, old_name, name, services.workspace.mask(call.policy))
         if len(diff) > MAX_DIFF_CHARACTERS:
             raise ActionError(f"its diff is over {MAX_DIFF_CHARACTERS:,} characters. Make it in smaller changes")
-        pinned = replace(self, target=name, on_disk=found.digest, replaces=before.digest)
+        pinned = replace(self, target=name, on_disk=found.digest, replaces=before.digest, produces=produces)
         shown = Code(diff, "diff") if diff else Text(f"{name}: an empty file, or a change of line endings only.")
         return Assessment(pinned, services.gate.decide(call, intents.FileEdit(name)), (shown,))
 
@@ -68,9 +78,9 @@ class _FileChange(Action[FileServices]):
         name, now = await self._find(call, services)
         if (name, now.digest) != (self.target, self.replaces):
             raise ActionError(f"Nothing was written: {self.path} has changed since its diff was made.")
-        await services.workspace.write(
-            call, File(now.path, self.applied(now.content, call, services)), self.replaces, grant
-        )
+        if (content := services.texts.recall(self.produces)) is None:
+            content = (await self._apply(now, call, services)).content
+        await services.workspace.write(call, replace(now, content=content), self.replaces, grant)
         return Outcome(Status.DONE, f"{'Created' if now.content is None else 'Changed'} {self.path}.")
 
     async def recover(self, call: Call, services: FileServices, grant: Grant) -> Outcome:
@@ -80,13 +90,21 @@ class _FileChange(Action[FileServices]):
             return await self.perform(call, services, grant)
         return await super().recover(call, services, grant)
 
+    def _recall(self, on_disk: str, services: FileServices) -> bytes | None:
+        return services.texts.recall(self.produces) if on_disk == self.on_disk else None
+
+    async def _apply(self, file: File, call: Call, services: FileServices) -> Edited:
+        return await off_loop(call.place.channel, self.applied, file, call, services, size=len(file.content or b""))
+
     async def _find(self, call: Call, services: FileServices) -> tuple[str, File]:
-        file = await services.workspace.read(call, self.path, MAX_BYTES)
+        file = await services.workspace.read(call, self.path, MAX_BYTES, unmasked=True)
         return _name_in_checkout(file, self.path, call, services), file
 
 
 @dataclass(frozen=True, kw_only=True)
 class WriteFile(_FileChange):
+    """Creates a text file, or replaces all of one."""
+
     content: str
 
     kind = "write"
@@ -95,17 +113,21 @@ class WriteFile(_FileChange):
     def summary(self) -> str:
         return f"write {self.path}"
 
-    def applied(self, content: bytes | None, call: Call, services: FileServices) -> bytes:
+    def applied(self, file: File, call: Call, services: FileServices) -> Edited:
         if len(self.content) > MAX_DIFF_CHARACTERS:
             raise ActionError(f"the content is over {MAX_DIFF_CHARACTERS:,} characters")
-        text = readable(content or b"")
-        if services.workspace.conceal(call.policy, text) != text:
+        text = readable(file.content or b"")
+        if services.texts.finder(file.secrecy)(text) or strip_hidden(text) != text:
             raise ActionError(f"{self.path} holds text that is hidden from you, and would lose it. Use edit_file")
-        return rewritten(content, self.content)
+        restore = unmasked(text, self.content, services.workspace.mask(call.policy).disguises_in(text))
+        content = rewritten(file.content, restore(self.content))
+        return Edited(content, text, readable(content))
 
 
 @dataclass(frozen=True, kw_only=True)
 class EditFile(_FileChange):
+    """Replaces exact text in a file."""
+
     old: str
     new: str
     everywhere: bool = False
@@ -116,10 +138,12 @@ class EditFile(_FileChange):
     def summary(self) -> str:
         return f"edit {self.path}"
 
-    def applied(self, content: bytes | None, call: Call, services: FileServices) -> bytes:
-        if content is None:
+    def applied(self, file: File, call: Call, services: FileServices) -> Edited:
+        if file.content is None:
             raise ActionError(f"there is no file {self.path}")
-        return edited(content, self.old, self.new, services.store.redactor, everywhere=self.everywhere)
+        text, secrets = readable(file.content), services.texts.finder(file.secrecy)
+        restore = unmasked(text, self.old, services.workspace.mask(call.policy).disguises_in(text))
+        return edited(file.content, restore(self.old), restore(self.new), secrets, everywhere=self.everywhere)
 
 
 def _name_in_checkout(file: File, given: str, call: Call, services: FileServices) -> str:
@@ -134,6 +158,6 @@ def _name_in_checkout(file: File, given: str, call: Call, services: FileServices
     return file.path.removeprefix(f"{own}/")
 
 
-def _for_reviewers(content: bytes, call: Call, services: FileServices) -> str:
-    """Redacted whole, before the diff cuts lines out of it."""
-    return services.workspace.conceal(call.policy, reveal_hidden(services.store.redactor.redact(readable(content))))
+def _diff(change: Edited, old_name: str, name: str, mask: Mask) -> str:
+    before, after = (mask(reveal_hidden(text)) for text in (change.before, change.after))
+    return unified(before, after, old_name, f"b/{name}")

@@ -7,9 +7,11 @@ from pydantic import Field
 from shmobster.call import Call
 from shmobster.core.action import kinds
 from shmobster.core.feature import Feature, Services
+from shmobster.core.file_text import quoting
 from shmobster.core.tool import Arguments, ChangeArguments, Tool
 from shmobster.features.files.edits import EditFile, WriteFile
 from shmobster.features.files.reads import FileServices, ReadFile, UploadFile
+from shmobster.features.files.texts import Texts
 
 FilePath = Annotated[str, Field(description="Relative to the directory that commands start in.")]
 
@@ -33,7 +35,7 @@ class EditFileArguments(ChangeArguments):
     """Replace exact text in a file. Its diff may wait for approval; the edits of one step share a card."""
 
     path: FilePath
-    old_text: str = Field(description="Must occur once, unless replace_all. Never include a redacted part.")
+    old_text: str = Field(description="Must occur once, unless replace_all. A redacted part can only stay or go.")
     new_text: str
     replace_all: bool = False
 
@@ -45,7 +47,9 @@ class UploadFileArguments(Arguments):
 
 
 def _edit(given: EditFileArguments, _call: Call) -> EditFile:
-    return EditFile(path=given.path, old=given.old_text, new=given.new_text, everywhere=given.replace_all)
+    return EditFile(
+        path=given.path, old=quoting(given.old_text), new=quoting(given.new_text), everywhere=given.replace_all
+    )
 
 
 def build(services: Services) -> Feature:
@@ -61,7 +65,7 @@ def build(services: Services) -> Feature:
             Tool.of("upload_file", UploadFileArguments, lambda given, _: UploadFile(given.path)),
         ],
         actions=kinds(
-            FileServices(services.gate, services.workspace, services.store, services.outbox),
+            FileServices(services.gate, services.workspace, Texts(services.store.redactor), services.outbox),
             ReadFile,
             UploadFile,
             WriteFile,

@@ -6,19 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import anyio
-
 from shmobster.call import Call
 from shmobster.conversation.message import Text
 from shmobster.core.action import Action, Assessment, Outcome
-from shmobster.core.file_text import readable
+from shmobster.core.file_text import UNDECODED, is_utf8
 from shmobster.core.outbox import Outbox
 from shmobster.errors import ActionError
+from shmobster.features.files.texts import Texts
 from shmobster.gate import intents
 from shmobster.gate.gate import Gate
 from shmobster.grant import Grant
+from shmobster.offload import off_loop
 from shmobster.sandbox.workspace import MEGABYTE, File, Workspace
-from shmobster.store.database import Store
 from shmobster.store.ledger import Status
 
 MAX_BYTES = 20 * MEGABYTE
@@ -37,7 +36,7 @@ class FileServices:
 
     gate: Gate
     workspace: Workspace
-    store: Store
+    texts: Texts
     outbox: Outbox
 
 
@@ -49,8 +48,8 @@ class _FileRead(Action[FileServices]):
         services.workspace.locate(call, self.path)
         return Assessment(self, services.gate.decide(call, intents.FileRead(self.path)), (Text(self.summary),))
 
-    async def _load(self, call: Call, services: FileServices) -> tuple[File, bytes]:
-        file = await services.workspace.read(call, self.path, MAX_BYTES)
+    async def _load(self, call: Call, services: FileServices, *, unmasked: bool) -> tuple[File, bytes]:
+        file = await services.workspace.read(call, self.path, MAX_BYTES, unmasked=unmasked)
         if file.content is None:
             raise ActionError(f"There is no file {self.path}.")
         if not file.inside and not posixpath.isabs(self.path):
@@ -60,6 +59,8 @@ class _FileRead(Action[FileServices]):
 
 @dataclass(frozen=True)
 class ReadFile(_FileRead):
+    """Gives the model a page of a text file, with its names and paths as they are, so that an edit can quote it."""
+
     first_line: int = 1
     lines: int = 2000
 
@@ -70,19 +71,19 @@ class ReadFile(_FileRead):
         return f"read {self.path}"
 
     async def perform(self, call: Call, services: FileServices, grant: Grant) -> Outcome:
-        _, content = await self._load(call, services)
-        # The whole file is redacted before a page is cut from it, so no page holds half a secret.
-        text = await anyio.to_thread.run_sync(services.workspace.conceal, call.policy, readable(content))
-        lines = text.removesuffix("\n").split("\n") if text else []
+        file, content = await self._load(call, services, unmasked=True)
+        lines = await off_loop(call.place.channel, services.texts.lines, content, file.secrecy, size=len(content))
         if self.first_line > len(lines):
             return Outcome(Status.DONE, f"{self.path} has {len(lines)} lines.")
-        page = "\n".join(lines[self.first_line - 1 :][: self.lines])
+        page = "\n".join(lines[self.first_line - 1 : self.first_line - 1 + min(self.lines, PAGE_CHARACTERS)])
         notes = []
         if len(page) > PAGE_CHARACTERS:
             whole, newline, part = page[:PAGE_CHARACTERS].rpartition("\n")
             page = whole if newline else part
             if not newline:
                 notes.append(f"The line is cut at {PAGE_CHARACTERS:,} characters.")
+        if UNDECODED in page and not await off_loop(call.place.channel, is_utf8, content, size=len(content)):
+            notes.append(f"The file is not UTF-8: each {UNDECODED} is a byte that could not be decoded.")
         last = self.first_line + page.count("\n")
         if last < len(lines):
             notes.append(f"For more, set first_line to {last + 1}.")
@@ -91,6 +92,8 @@ class ReadFile(_FileRead):
 
 @dataclass(frozen=True)
 class UploadFile(_FileRead):
+    """Posts a file in the thread."""
+
     kind = "upload"
 
     @property
@@ -102,7 +105,7 @@ class UploadFile(_FileRead):
         return replace(assessed, verdict=replace(assessed.verdict, changes=True))  # so a crash does not post it twice
 
     async def perform(self, call: Call, services: FileServices, grant: Grant) -> Outcome:
-        file, content = await self._load(call, services)
+        file, content = await self._load(call, services, unmasked=False)
         if not file.inside:
             raise ActionError("Only a file in this channel's directory can be uploaded.")
         if not content:
@@ -115,7 +118,7 @@ class UploadFile(_FileRead):
         except UnicodeDecodeError as error:
             raise ActionError(f"{self.path} begins as UTF-16, but is not valid UTF-16.") from error
         if "\0" not in text:
-            clean = await anyio.to_thread.run_sync(services.workspace.conceal, call.policy, text)
+            clean = await off_loop(call.place.channel, services.workspace.conceal, call.policy, text, size=len(text))
             content = bom + clean.encode(encoding, errors)
             notes = ("Secrets, hidden characters or the machine's names were taken out.",) if clean != text else ()
         await services.outbox.upload(call.place, posixpath.basename(self.path), content)

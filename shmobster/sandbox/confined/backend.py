@@ -15,9 +15,10 @@ from shmobster.sandbox.confined.execution import execute
 from shmobster.sandbox.confined.masking import Masking
 from shmobster.sandbox.confined.rehearsal import rehearse
 from shmobster.sandbox.files.draft_binds import lasting_overlays
-from shmobster.sandbox.files.paths import file_clock
+from shmobster.sandbox.files.paths import file_clock, within
 from shmobster.sandbox.git.preparation import tell_git
-from shmobster.sandbox.job import WORKSPACE, Job, Preview, Result
+from shmobster.sandbox.job import WORKSPACE, Job, Preview, Result, Secrecy
+from shmobster.sandbox.masking import Mask
 from shmobster.sandbox.plan import Plan
 from shmobster.sandbox.process.sandbox_process import LaunchSpec
 from shmobster.sandbox.runtime import Runtime
@@ -44,7 +45,7 @@ class Confined(Backend):
             finally:
                 with anyio.CancelScope(shield=True):
                     notes += await self._masking.mend(plan, started)
-        notes = [self.conceal(note, job.policy) for note in notes]
+        notes = list(map(self._runtime.cleaner(job.policy, job), notes)) if notes else notes
         return replace(result, notes=(*result.notes, *notes)) if notes else result
 
     async def rehearse(self, job: Job) -> Preview:
@@ -74,8 +75,16 @@ class Confined(Backend):
     def warm(self, config: Config, policy: Policy) -> None:
         self._runtime.warm_pool.expect(policy.id, partial(self._launch_spec_for_a_read, Job("", config, policy)))
 
+    async def masked(self, job: Job) -> dict[str, Secrecy]:
+        plan = await self._plan(job)
+        inside = (one for one in plan.masks if within(one.path, plan.directory.path))
+        return {one.path[len(plan.directory.path) + 1 :]: Secrecy(one.kind, bool(one.blob)) for one in inside}
+
+    def mask(self, policy: Policy) -> Mask:
+        return self._machine.mask(policy)
+
     def conceal(self, text: str, policy: Policy) -> str:
-        return self._runtime.cleaner(policy)(text)
+        return self._runtime.conceal(text, policy)
 
     async def _plan(self, job: Job) -> Plan:
         async def ask(command: str, stdin: bytes) -> Result:

@@ -36,6 +36,7 @@ class Masked:
     """A secret file, and what git knows of it."""
 
     path: str
+    kind: Kind
     is_tracked: bool = False
     blob: str = ""  # its id, if git's index has this very content
     stand_in: str = ""  # the file to show in its place; none if it is shown as it is
@@ -82,7 +83,7 @@ class Masks:
     def _judge(self, files: list[SecretFile], index: dict[str, str], top: str, stamp: tuple[int, ...]) -> None:
         for file in files:
             blob = index.get(file.path, "")
-            answer = Masked(file.path, file.path in index, blob if blob in file.blobs() else "")
+            answer = Masked(file.path, file.kind, file.path in index, blob if blob in file.blobs() else "")
             if not (answer.blob and is_for_tests(file.path.removeprefix(top))):
                 self._redactor.learn(worth_learning(file.kind, file.content or b""))
                 answer = replace(answer, stand_in=self._stand_in(file, answer))

@@ -9,7 +9,6 @@ from shmobster.redaction.heuristics import compiled, is_password, is_random, is_
 from shmobster.redaction.names import held_by
 from shmobster.redaction.secret_files import Kind
 
-MASK = re.compile(r"REDACTED_[0-9a-f]{8}")  # what stands for a value
 _MOST_LEARNT = 200  # from one file
 
 _QUOTED = rb""""((?:[^"\\]|\\.)*+)"|'([^']*+)'"""
@@ -52,9 +51,12 @@ class Secret(NamedTuple):
     is_certain: bool  # its name or its shape says that it is a secret
 
 
-def find_secrets(kind: Kind, content: bytes, *, only_certain: bool = False) -> list[Secret]:
-    """The values to hide, in order and apart."""
-    found = sorted(_secrets(kind, content), key=lambda secret: (secret.start, -secret.end))
+def find_secrets(
+    kind: Kind, content: bytes, *, only_certain: bool = False, known: Redactor | None = None
+) -> list[Secret]:
+    """The values to hide, in order and apart, with any that the redactor `known` has learnt."""
+    learnt = (Secret(start, end, True) for start, end in (known.byte_spans(content) if known else ()))
+    found = sorted((*_secrets(kind, content), *learnt), key=lambda secret: (secret.start, -secret.end))
     merged: list[Secret] = []
     for secret in found:
         if secret.start == secret.end or (only_certain and not secret.is_certain):
