@@ -35,6 +35,10 @@ class VerbCall:
     async def whisper(self, text: str) -> None:
         await self.outbox.whisper(self.event.place, self.event.person.id, [Text(text)])
 
+    async def is_approver(self) -> bool:
+        """Whether whoever said it is trusted, or one of this channel's approvers."""
+        return await self.approvals.authority.is_approver(self.call)
+
     async def submit(self, action: Action[Any]) -> None:
         """Hand an action in, and show its outcome unless a card says it all."""
         async with self.outbox.working(self.event) as progress:
@@ -59,6 +63,7 @@ class Verb:
     handle: Callable[[VerbCall], Awaitable[None]]
     verbatim: bool = False  # its argument is someone's own text, so backticks and a full stop stay in it
     urgent: bool = False  # answered even when the channel is past its limits
+    for_approvers: bool = False  # also for an approver who is not among the channel's `askers`
 
     def match(self, text: str) -> tuple[str, ...] | None:
         text = unquoted(text) if self.verbatim else text.replace("`", "").strip().removesuffix(".").strip()

@@ -4,31 +4,35 @@ from collections.abc import Callable
 from functools import partial
 
 from shmobster.conversation.message import Code, Heading, Part, People, Text
-from shmobster.core.approvals.authority import is_approver
 from shmobster.core.approvals.statistics import review_health
 from shmobster.core.feature import Feature, Services
 from shmobster.core.verb import ID, Verb, VerbCall
 from shmobster.gate.describe import describe_policy
 from shmobster.store.database import Store
 from shmobster.store.ledger import Ledger, LedgerEvent
+from shmobster.text import clipped
 from shmobster.waterfall.waterfall import Waterfall
 
 MAX_LISTED = 15
 
 
 async def approve(said: VerbCall) -> None:
+    """Approve a request, with any options that follow its id."""
     await said.approvals.decisions.approve(said.arguments[0], said.call, said.work, said.arguments[1])
 
 
 async def deny(said: VerbCall) -> None:
-    await said.approvals.decisions.deny(said.arguments[0], said.call, said.work, said.arguments[1])
+    """Deny a request, with any reason that follows its id."""
+    await said.approvals.decisions.deny(said.arguments[0], said.call, said.work, "".join(said.arguments[1:]))
 
 
 async def preview(said: VerbCall) -> None:
+    """Rehearse a request."""
     await said.approvals.decisions.preview(said.arguments[0], said.call, said.work)
 
 
 async def pending(said: VerbCall) -> None:
+    """List the channel's open requests."""
     waiting = said.approvals.requests.waiting(said.event.place.channel)
     if not waiting:
         await said.reply("Nothing is waiting in this channel.")
@@ -38,15 +42,17 @@ async def pending(said: VerbCall) -> None:
     for request in waiting[-MAX_LISTED:]:
         parts += [
             People(f"{request.id}, asked by", (request.asker.id,)),
-            Code("\n".join(item.summary for item in request.items)),
+            Code("\n".join(clipped(item.summary, 300) for item in request.items)),
         ]
     await said.reply(parts)
 
 
 async def stop(ledger: Ledger, said: VerbCall) -> None:
+    """End one's own work in the thread, or as an approver anyone's."""
     call = said.call
-    may_stop_any = is_approver(call.asker, call.config, call.policy)
-    ended, left = said.work.stop(call.place, lambda asker: may_stop_any or asker.id == call.asker.id)
+    ended, left = said.work.stop(call.place, lambda asker: asker.id == call.asker.id)
+    if left and await said.is_approver():  # one's own work never waits for a look-up
+        ended += said.work.stop(call.place, lambda asker: asker.id != call.asker.id)[0]
     if ended:
         ledger.record(call, LedgerEvent.STOPPED, "turn", "stop")
         await said.reply("Stopped.")
@@ -81,20 +87,22 @@ async def show_help(verbs: list[Verb], said: VerbCall) -> None:
 def build(services: Services) -> Feature:
     """The core's own verbs, in the shape of a feature."""
     report = partial(status, services.store, services.waterfall, services.features.status)
+    deciding = partial(Verb, urgent=True, for_approvers=True)
     return Feature(
         verbs=[
-            Verb("stop", "end the work in this thread", r"\*?stop!*\*?", partial(stop, services.ledger), urgent=True),
-            Verb("status", "show the vendors, spending and queues", "status", report, urgent=True),
+            deciding("stop", "end the work in this thread", r"\*?stop!*\*?", partial(stop, services.ledger)),
+            deciding("status", "show the vendors, spending and queues", "status", report),
+            deciding("approve ID", "run a waiting request", rf"approve\s+{ID}(?:\s+((?:for|with)\s+\S.*))?", approve),
+            deciding("deny ID", "turn one down", rf"deny\s+{ID}:?", deny),
+            deciding("deny ID: REASON", "and tell the model why", rf"`?deny\s+`?{ID}`?\s*:(.+)", deny, verbatim=True),
             Verb(
-                "approve ID",
-                "run a waiting request",
-                rf"approve\s+{ID}(?:\s+((?:for|with)\s+\S.*))?",
-                approve,
-                urgent=True,
+                "preview ID",
+                "rehearse one, and see what it would change",
+                rf"preview\s+{ID}",
+                preview,
+                for_approvers=True,
             ),
-            Verb("deny ID", "turn one down", rf"deny\s+{ID}(?:\s*:(.*))?", deny, urgent=True),
-            Verb("preview ID", "rehearse one, and see what it would change", rf"preview\s+{ID}", preview),
-            Verb("pending", "list what is waiting here", "pending", pending, urgent=True),
+            deciding("pending", "list what is waiting here", "pending", pending),
             Verb("help", "show this", "help|", partial(show_help, services.features.verbs)),
         ]
     )

@@ -58,9 +58,9 @@ async def test_a_card_shows_the_command_its_reason_the_asker_and_only_those_who_
 async def test_an_empty_list_trusts_nobody(team):
     team.config["trusted_users"] = []
     await team.start()
-    _, card = await team.park("touch made")
-    await team.click(card)
-    assert "Nobody may approve" in card.text
+    job, thread = await team.ask("touch made")
+    assert not team.cards(thread)
+    assert "nobody may give it" in team.slack.shown(thread) and "nobody may give it" in job.seen
     assert not (team.red / "made").exists()
 
 
@@ -211,8 +211,9 @@ async def test_a_read_is_in_the_ledger_even_if_it_never_ends(team):
     assert not team.cards(message["ts"])
 
 
-async def test_a_card_in_a_dm_says_when_no_approver_can_see_it(team):
+async def test_a_dm_gets_no_card_when_no_approver_can_see_it(team):
     await team.start()
     for user, channel in ((MEMBER, "D0000001"), (OWNER, "D0000002")):
         thread = await team.say("$ touch made", user=user, channel=channel)
-        assert ("No approver can see" in team.slack.shown(thread)) == (user == MEMBER)
+        assert ("no approver can see" in team.slack.shown(thread)) == (user == MEMBER)
+        assert bool(team.cards(thread)) == (user == OWNER)

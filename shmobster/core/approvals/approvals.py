@@ -14,9 +14,11 @@ from typing import Any
 import anyio
 
 from shmobster.call import Call
-from shmobster.conversation.message import Text
+from shmobster.conversation.incoming import Person
+from shmobster.conversation.message import Code, Text
 from shmobster.core.action import Action, Assessment, Outcome
-from shmobster.core.approvals.card import outcome_parts, post_card
+from shmobster.core.approvals.authority import Authority
+from shmobster.core.approvals.card import Cards, outcome_parts
 from shmobster.core.approvals.decisions import Decisions
 from shmobster.core.approvals.request import Item, Request, State
 from shmobster.core.approvals.running import Runner
@@ -26,8 +28,10 @@ from shmobster.gate.verdict import Decision, Verdict
 from shmobster.redaction import holds_marker
 from shmobster.store.codec import dump
 from shmobster.store.ledger import LedgerEvent, Status
+from shmobster.text import excerpt
 
 MAX_WAITING = 1000  # open cards in one channel
+MAX_SHOWN = 2_000_000  # characters that one action may put before an approver
 MAX_DENIALS = 2  # before the model must hear from a person again
 HOLDS_SECRET = (
     "it holds a secret, or the marker that stands for one. Secrets reach commands only through a policy's `credentials`"
@@ -44,7 +48,9 @@ class Approvals:
     """Where every action is handed in."""
 
     def __init__(self, runner: Runner, outbox: Outbox) -> None:
-        self.requests, self.decisions = runner.requests, Decisions(runner, outbox)
+        self.requests, self.authority = runner.requests, Authority(outbox.directory)
+        self.cards = Cards(self.requests, outbox, self.authority)
+        self.decisions = Decisions(runner, outbox, self.authority, self.cards)
         self._runner, self._outbox, self._store, self._ledger = runner, outbox, runner.store, runner.ledger
 
     async def submit(self, action: Action[Any], call: Call) -> Outcome:
@@ -143,9 +149,34 @@ class Approvals:
         if verdict.decision is not Decision.PARK:
             return assessed
         try:
-            return await assessed.action.bind(call, self.requests.services(action), assessed, ahead)
+            assessed = await assessed.action.bind(call, self.requests.services(action), assessed, ahead)
         except (ActionError, SandboxError) as error:
             return refusal(self._runner.explain(call, error))
+        if assessed.verdict.decision is Decision.PARK and (reason := await self._why_no_card(assessed, call)):
+            what = Code(excerpt(self._store.redactor.redact(assessed.action.summary), 300))
+            return replace(refusal(reason), shown=(what,), announce=call.by_model)
+        return assessed
+
+    async def _why_no_card(self, assessed: Assessment, call: Call) -> str | None:
+        """Why a card for this action could not be read or approved."""
+        if sum(len(part.text) for part in assessed.shown if isinstance(part, Code | Text)) > MAX_SHOWN:
+            return f"it would take over {MAX_SHOWN:,} characters to show, which nobody can review. Do it in parts"
+        trusted_only = assessed.action.trusted_only
+        author = self._reviewed_author(call, trusted_only=trusted_only) or call.asker
+        return await self.authority.why_nobody_could_approve(call, author, trusted_only=trusted_only)
+
+    def _reviewed_author(self, call: Call, *, trusted_only: bool) -> Person | None:
+        """Whose request the model is reworking, if the asker has only answered that person's open card.
+
+        This gives no more than `deny ID: REASON` does, where the next card is the first asker's too.
+        """
+        if call.policy.self_approval or trusted_only or not call.by_model:
+            return None
+        card = self.requests.last_card(call.place, except_origin=call.origin)
+        if card is None or not card.by_model or card.author.id == call.asker.id or card.expires <= self._store.clock():
+            return None
+        just_denied = card.state is State.DENIED and card.decider is not None and card.decider.id == call.asker.id
+        return card.author if just_denied or card.state is State.WAITING else None
 
     def _holds_secret(self, action: Action[Any]) -> bool:
         # The store would redact such an action, and what runs is never a redacted copy.
@@ -172,6 +203,7 @@ class Approvals:
         self, assessed: dict[int, Assessment], call: Call, shown_under: str, state: State = State.WAITING
     ) -> Request:
         store, actions = self._store, [one.action for one in assessed.values()]
+        trusted_only = any(action.trusted_only for action in actions)
         request = Request(
             id=self.requests.unused_id(),
             key=call.key,
@@ -183,11 +215,12 @@ class Approvals:
             policy_digest=shown_under,
             expires=store.clock() + call.config.approval_hours * 3600,
             items=[Item.of(one) for one in assessed.values()],
-            trusted_only=any(action.trusted_only for action in actions),
+            trusted_only=trusted_only,
             buttons=actions[0].buttons,
             reports_back=actions[0].reports_back,
             carded=state is State.WAITING,
             state=state,
+            revises=self._reviewed_author(call, trusted_only=trusted_only),
         )
         with store.transaction(durable=request.carded):
             self.requests.save(request)
@@ -201,9 +234,9 @@ class Approvals:
     async def _resume(self, request: Request, call: Call) -> Outcome:
         if request.carded:
             try:
-                await post_card(request, call, self._outbox)
+                await self.cards.post(request, call)
             except DoorError:
-                if request.state is State.WAITING:
+                if (request := self.requests.current(request)).state is State.WAITING:
                     self.decisions.void(request, "its card could not be shown", request.call(call))
                 raise
             reasons = "; ".join(dict.fromkeys(item.reason for item in request.items))

@@ -7,15 +7,15 @@ import anyio
 from shmobster.call import Call
 from shmobster.conversation.incoming import Event, Kind
 from shmobster.conversation.message import Footnote, Heading, Part, Text
-from shmobster.core.approvals.authority import objection
-from shmobster.core.approvals.card import outcome_parts, refresh_card
-from shmobster.core.approvals.request import Request, State
+from shmobster.core.approvals.authority import Authority, Listed, NotYoursError, is_among, objection
+from shmobster.core.approvals.card import Cards, outcome_parts
+from shmobster.core.approvals.request import Request, State, Vote
 from shmobster.core.approvals.running import Runner
 from shmobster.core.options import read_choice
 from shmobster.core.outbox import Outbox
 from shmobster.core.work import Work
 from shmobster.errors import ActionError, ShmobsterError, StoreError
-from shmobster.store.ledger import LedgerEvent
+from shmobster.store.ledger import LedgerEvent, Status
 
 _CLOSED = {
     State.APPROVED: "is already approved, and is running now.",
@@ -23,30 +23,36 @@ _CLOSED = {
     State.STOPPED: "was already approved, and then stopped. Ask again for a new card.",
     State.DENIED: "was already denied. Ask again for a new card.",
     State.EXPIRED: "has expired. Ask again for a new card.",
-    State.VOID: "is void, and nothing ran. Ask again for a new card.",
-    State.WITHDRAWN: "was withdrawn, and nothing ran.",
+    State.VOID: "is void.",
+    State.WITHDRAWN: "was withdrawn.",
 }
-
-
-class NotYoursError(ShmobsterError):
-    """This person cannot decide this request now. They are told in private, and the card stays as it is."""
 
 
 class Decisions:
     """Takes a request from waiting to approved, denied, expired, void or withdrawn."""
 
-    def __init__(self, runner: Runner, outbox: Outbox) -> None:
-        self._runner, self._outbox = runner, outbox
+    def __init__(self, runner: Runner, outbox: Outbox, authority: Authority, cards: Cards) -> None:
+        self._runner, self._outbox, self._authority, self._cards = runner, outbox, authority, cards
         self._requests, self._store = runner.requests, runner.store
 
     async def approve(self, request_id: str, call: Call, work: Work, choice: str = "") -> None:
+        """Count the caller's approval, with the options that `choice` names. The last one needed runs the request."""
+        request, approvers = await self._find_open(request_id, call, approving=True)
+        if request.state is State.WAITING and all(vote.key != call.key for vote in request.votes):
+            self._count_vote(request, approvers, call, choice)
+        if request.decided_in == call.key:
+            shown_at = Event(call.key, request.place, call.asker, "", Kind.CLICK)
+            async with self._outbox.working(shown_at) as progress:
+                await self._carry_out(request, replace(call, progress=progress), work)
+        await self._cards.refresh(request, call)
+
+    async def _carry_out(self, request: Request, call: Call, work: Work) -> None:
         """Check the request again, run it, show the result, and hand that to the model."""
-        request = self._decide(request_id, call, approve=True, words=choice)
         async with anyio.create_task_group() as group:
             with work.stoppable(request.place, request.asker) as scope:
                 await self._void_if_changed(request, call)
                 if request.state is State.APPROVED:
-                    group.start_soon(refresh_card, replace(request), call, self._outbox)
+                    group.start_soon(self._cards.refresh, request, call)
                     await self._runner.run(request, call)
                 await self._report(request, call)
             if request.state is State.APPROVED:  # `stop` came while it was being checked
@@ -55,14 +61,17 @@ class Decisions:
                 await self._report(request, call)
             elif event := follow_up_event(request):
                 work.start(event)
-        await refresh_card(request, call, self._outbox)
 
     async def deny(self, request_id: str, call: Call, work: Work, reason: str = "") -> None:
         """Close the request, and tell the model."""
-        request = self._decide(request_id, call, approve=False, words=reason)
+        request, _ = await self._find_open(request_id, call, approving=False)
+        if request.state is State.WAITING:
+            request.state, request.denial_reason = State.DENIED, reason.strip()
+            request.decider, request.decided_in = call.asker, call.key
+            self._save(request, call)
         if event := follow_up_event(request):
             work.start(event)
-        await refresh_card(request, call, self._outbox)
+        await self._cards.refresh(request, call)
 
     async def withdraw(self, request_id: str, call: Call, reason: str = "") -> None:
         """Take back a waiting request that the caller made in this thread. No turn follows."""
@@ -77,11 +86,11 @@ class Decisions:
             self._save(request, call)
         elif request.state is not State.WITHDRAWN:
             raise ActionError(f"Request {request.id} {_CLOSED[request.state]}")
-        await refresh_card(request, call, self._outbox)
+        await self._cards.refresh(request, call)
 
     async def preview(self, request_id: str, call: Call, work: Work) -> None:
         """Show what the request would change."""
-        request = self._find_open(request_id, call, approving=False)
+        request, _ = await self._find_open(request_id, call, approving=False)
         as_asked = replace(request.call(call), key=call.key)
         parts: list[Part] = [Heading(f"Preview of {request.id}")]
         with work.stoppable(request.place, call.asker):
@@ -101,7 +110,7 @@ class Decisions:
             )
             request.state = State.EXPIRED
             self._save(request, call)
-            await refresh_card(request, call, self._outbox)
+            await self._cards.refresh(request, call)
 
     def void(self, request: Request, reason: str, call: Call) -> None:
         """Close a request that must not run."""
@@ -109,34 +118,47 @@ class Decisions:
         request.void_reason = f"Nothing ran: {reason.removesuffix('.')}. Ask again for a new card."
         self._save(request, call)
 
-    def _find_open(self, request_id: str, call: Call, *, approving: bool) -> Request:
-        """The request, if the caller may decide it here and now."""
+    async def _find_open(self, request_id: str, call: Call, *, approving: bool) -> tuple[Request, Listed]:
+        """The request and the channel's approvers, if the caller may decide it here and now.
+
+        Nothing awaits after the request is read, so two decisions cannot both find it open.
+        """
         request = self._requests.get(request_id.lower(), call.place.channel)
         if request is None or not request.carded:
             raise NotYoursError(f"This channel has no request {request_id}. `pending` lists the open ones.")
-        if request.decided_in == call.key:
-            return request
-        if why := objection(call.asker, request, call.config, call.policy, approving=approving):
+        if request.decided_in == call.key or any(vote.key == call.key for vote in request.votes):
+            return request, Listed(frozenset())  # this same event, taken up again after a crash
+        approvers = await self._authority.approvers(call, [call.asker, *(vote.person for vote in request.votes)])
+        request = self._requests.current(request)
+        if why := objection(call.asker, request, approvers, call, approving=approving):
             self._record(request, call, LedgerEvent.REJECTED, why)
             raise NotYoursError(f"{why} Request {request.id} is unchanged.")
         overdue = request.state is State.WAITING and request.expires <= self._store.clock()
         if closed := _CLOSED.get(State.EXPIRED if overdue else request.state):
-            raise NotYoursError(f"Request {request.id} {closed}")
-        return request
+            raise NotYoursError(f"Request {request.id} {closed} {request.void_reason}".strip())
+        return request, approvers
 
-    def _decide(self, request_id: str, call: Call, *, approve: bool, words: str) -> Request:
-        """Settle the request. Nothing here awaits, so two decisions cannot both find it open."""
-        request = self._find_open(request_id, call, approving=approve)
-        if request.state is State.WAITING:
-            try:
-                request.chosen = read_choice(words, request.options) if approve else ()
-            except ActionError as error:
-                raise NotYoursError(f"{error} Request {request.id} is unchanged.") from error
-            request.denial_reason = "" if approve else words.strip()
-            request.state = State.APPROVED if approve else State.DENIED
+    def _count_vote(self, request: Request, approvers: Listed, call: Call, choice: str) -> None:
+        """Add the caller's approval. An earlier one counts only while whoever gave it is still an approver."""
+        try:
+            vote = Vote(call.asker, call.key, read_choice(choice, request.options))
+        except ActionError as error:
+            raise NotYoursError(f"{error} Request {request.id} is unchanged.") from error
+        others = [one for one in request.votes if one.person.id != call.asker.id]
+        valid = [*(one for one in others if is_among(one.person, approvers, call)), vote]
+        if len(valid) >= call.policy.approvals:
+            request.state, request.votes = State.APPROVED, tuple(valid)
             request.decider, request.decided_in = call.asker, call.key
+            request.chosen = tuple(phrase for phrase in vote.chosen if all(phrase in one.chosen for one in valid))
             self._save(request, call)
-        return request
+        elif any((one.person.id, one.chosen) == (call.asker.id, vote.chosen) for one in request.votes):
+            raise NotYoursError(f"You have already approved {request.id}. It now needs someone else.")
+        else:
+            request.votes = (*others, vote) if approvers.failure else tuple(valid)
+            outcome = ", ".join([f"{len(valid)} of {call.policy.approvals}", *vote.chosen])
+            with self._store.transaction(durable=True):
+                self._requests.save(request)
+                self._record(request, call, LedgerEvent.APPROVED, outcome, Status.WAITING)
 
     async def _void_if_changed(self, request: Request, call: Call) -> None:
         """An approval covers what was shown, under the policy that it was shown under."""
@@ -178,10 +200,12 @@ class Decisions:
             outcome = request.void_reason or request.denial_reason or ", ".join(request.chosen)
             self._record(request, call, LedgerEvent(request.state.value), outcome)
 
-    def _record(self, request: Request, call: Call, event: LedgerEvent, outcome: str) -> None:
+    def _record(
+        self, request: Request, call: Call, event: LedgerEvent, outcome: str, status: Status | None = None
+    ) -> None:
         by = replace(request.call(call), asker=call.asker)
         for item in request.items:
-            self._runner.ledger.record(by, event, item.kind, item.summary, outcome)
+            self._runner.ledger.record(by, event, item.kind, item.summary, outcome, status)
 
 
 def follow_up_event(request: Request) -> Event | None:
@@ -196,7 +220,8 @@ def follow_up_event(request: Request) -> Event | None:
     elif request.state is State.DENIED:
         lines = [f"{decider} denied request {request.id}. Nothing ran. Do not try it another way; say what is left."]
     else:
-        lines = [f"{decider} approved request {' '.join([request.id, *request.chosen])}. {request.void_reason}".strip()]
+        approved = " ".join([request.id, *request.chosen])
+        lines = [f"{' and '.join(request.approved_by)} approved request {approved}. {request.void_reason}".strip()]
     lines += [f"\n{item.summary}\n{item.outcome.text}" for item in request.items if item.outcome]
     key = f"decision:{request.id}"
     return Event(key, request.place, request.asker, "\n".join(lines), Kind.DECISION, origin=request.origin)

@@ -19,6 +19,8 @@ from shmobster.store.database import Store
 
 
 class State(StrEnum):
+    """Where a request is in its life."""
+
     WAITING = "waiting"
     APPROVED = "approved"  # by a person, or by the policy; its items run in order
     FINISHED = "finished"
@@ -31,6 +33,8 @@ class State(StrEnum):
 
 @dataclass
 class Item:
+    """One action of a request, as it was assessed."""
+
     kind: str
     action: dict[str, Any]
     summary: str
@@ -58,8 +62,19 @@ class Item:
         )
 
 
+@dataclass(frozen=True)
+class Vote:
+    """One person's approval. A request runs once it has as many as its policy asks for."""
+
+    person: Person
+    key: str  # of the event that gave it
+    chosen: tuple[str, ...] = ()
+
+
 @dataclass
 class Request:
+    """Actions that are decided together, on one card."""
+
     id: str
     key: str
     calls: tuple[int, ...]  # which calls of the step its items are
@@ -80,6 +95,25 @@ class Request:
     void_reason: str = ""  # why nothing ran, if it is void or withdrawn
     chosen: tuple[str, ...] = ()  # the phrases of the options that it was approved with
     denial_reason: str = ""  # in the decider's words
+    votes: tuple[Vote, ...] = ()
+    revises: Person | None = None  # whose request this reworks, if the asker only gave feedback on it
+    file: str = ""  # the name of the file that shows it whole, if its card is shortened
+
+    @property
+    def author(self) -> Person:
+        """Whose change this is, and so who may not approve it under `self_approval: false`."""
+        return self.revises or self.asker
+
+    @property
+    def approved_by(self) -> tuple[str, ...]:
+        """The id of everyone who approved it."""
+        people = [vote.person for vote in self.votes] or filter(None, [self.decider])
+        return tuple(person.id for person in people)
+
+    @property
+    def call_key(self) -> str:
+        """The key of all work that is done for it."""
+        return f"request:{self.id}"
 
     @property
     def options(self) -> list[Option]:
@@ -94,7 +128,7 @@ class Request:
         """Whoever decides, the work goes on with the asker's authority."""
         return replace(
             current,
-            key=f"request:{self.id}",
+            key=self.call_key,
             place=self.place,
             asker=self.asker,
             origin=self.origin,
@@ -138,6 +172,16 @@ class Requests:
     def get(self, request_id: str, channel: str) -> Request | None:
         return next(iter(self._where("id = ? AND channel = ?", request_id, channel)), None)
 
+    def current(self, request: Request) -> Request:
+        """The request as it is stored now."""
+        return self._where("id = ?", request.id)[0]
+
+    def last_card(self, place: Place, except_origin: str) -> Request | None:
+        """The thread's newest card that another message led to."""
+        carded = "channel = ? AND thread = ? AND json_extract(request, '$.carded') AND origin != ?"
+        newest = f"rowid = (SELECT max(rowid) FROM requests WHERE {carded})"
+        return next(iter(self._where(newest, place.channel, place.thread, except_origin)), None)
+
     def by_key(self, key: str) -> Request | None:
         return next(iter(self._where("key = ?", key)), None)
 
@@ -146,6 +190,11 @@ class Requests:
 
     def waiting(self, channel: str) -> list[Request]:
         return self._where("state = 'waiting' AND channel = ? AND expires > ?", channel, self._store.clock())
+
+    def channels_with_cards(self) -> list[str]:
+        """Each channel in which something waits."""
+        sql = "SELECT DISTINCT channel FROM requests WHERE state = 'waiting' AND door = ?"
+        return [row["channel"] for row in self._store.query(sql, self._door)]
 
     def waiting_in(self, place: Place) -> list[str]:
         """The ids that are open in one thread."""

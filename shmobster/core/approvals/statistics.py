@@ -65,7 +65,7 @@ def _asks(store: Store, where: str, values: tuple[object, ...]) -> dict[str, _As
             ask = asks.setdefault(row["request"], _Ask(row["channel"], row["at"]))
             if row["kind"] == "shell" and row["status"] != Status.HELD:
                 ask.commands.append(row["what"])
-        elif row["request"] in asks:
+        elif row["request"] in asks and row["status"] != Status.WAITING:  # else more approvals are needed
             ask = asks[row["request"]]
             ask.ending, ask.seconds = row["event"], row["at"] - ask.at
     return asks

@@ -3,13 +3,15 @@
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import anyio
 
 from shmobster.call import Call
 from shmobster.conversation.incoming import Event, Kind
 from shmobster.conversation.message import Text
-from shmobster.core.approvals.decisions import NotYoursError
+from shmobster.core.approvals.authority import NotYoursError
+from shmobster.core.bot.askers import checked_asker
 from shmobster.core.feature import Services
 from shmobster.errors import (
     DoorError,
@@ -65,9 +67,15 @@ async def _explaining_failures(event: Event, handler: Handler, call: Call, servi
     try:
         if services.settings.is_closed(event.place.channel):
             raise SettingsError(_CLOSED)
+        event = replace(event, person=await checked_asker(event, call, services))
         if event.place.channel not in services.settings.policies and not event.person.at_keyboard:
             services.tasks.start_soon(_report_first_use, event, services)
-        await handler(event, call)
+        if event.is_partial and event.kind is Kind.MENTION and not event.refusal:
+            with services.work.stoppable(event.place, event.person) as waiting:
+                event = await services.outbox.complete(event)
+            if waiting.cancel_called:
+                return
+        await handler(event, replace(call, asker=event.person))
     except Exception as raised:
         error = first_cause(raised)
         if isinstance(error, StoreUnavailableError):

@@ -38,7 +38,7 @@ class Block:
 
     def simplified(self) -> list[Json]:
         """The same content in the block types that every Slack server has."""
-        if self.json["type"] not in ("rich_text", "table"):
+        if self.json["type"] not in ("rich_text", "table", "container"):
             return [self.json]
         texts = [piece for piece in pieces(self.text, _MAX_SECTION) if piece.strip()]
         return [
@@ -136,6 +136,12 @@ def paragraph(spans: Iterable[Span], container: Container = "rich_text_section")
 def code(text: str) -> list[Block]:
     """Preformatted rich text has no fence to break out of."""
     return paragraph([Span(text.removesuffix("\n"))], "rich_text_preformatted")
+
+
+def collapsed(block: Block, title: str) -> Block:
+    """The block, behind a title that opens it."""
+    container = {"type": "container", "title": plain_text(title), "child_blocks": [block.json]}
+    return replace(block, json=container | {"is_collapsible": True, "default_collapsed": True, "width": "full"})
 
 
 def context(text: str) -> list[Block]:

@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 MAX_OUTPUT = 12_000  # characters of one part, past which it goes as a file
 MAX_PROSE = 80_000  # likewise
 READ_SECONDS = 15
-_UNSEEN_CARD = "No approver can see this DM. Ask again in a channel that has one."
 _NO_PREVIEW = "[Slack showed no preview of a linked message, so what it says is not known.]"
 _COMPLETION_PAUSES = (0, 0.5, 1, 1.5)  # before each look at a message that Slack is still adding to
 _EXCERPT = 1_500
@@ -43,7 +42,7 @@ class SlackDoor:
     """A reference is the ts of each of a message's pages, joined by commas."""
 
     name = "slack"
-    card_lines = 50
+    card_lines = 60
 
     def __init__(self, api: Api, signals: Signals) -> None:
         self._api, self._signals, self.directory = api, signals, SlackDirectory(api)
@@ -66,12 +65,11 @@ class SlackDoor:
         return replace(event, text=text, attachments=attached.attachments(message), is_partial=False)
 
     async def post(self, place: Place, message: Message, key: str, *, maybe_sent: bool) -> str:
-        if not any(isinstance(part, Buttons) for part in message):  # a card shows all that it approves
+        is_card = any(isinstance(part, Buttons) for part in message)
+        if not is_card:  # nothing that is being approved is folded or filed here
             message = [shown for part in message for shown in await self._filed(place, part, key, maybe_sent)]
-        elif place.channel.startswith("D") and not _asker_may_approve(message):
-            message = [*message, Footnote(_UNSEEN_CARD)]
         sent = await messages.already_sent(self._api, place, key) if maybe_sent else {}
-        pages = enumerate(await self._pages(message))
+        pages = enumerate(await self._pages(message, fold=not is_card))
         return ",".join([sent.get(n) or await messages.post(self._api, place, page, key, n) for n, page in pages])
 
     async def update(self, place: Place, reference: str, message: Message) -> None:
@@ -117,12 +115,12 @@ class SlackDoor:
     def working(self, event: Event) -> AbstractAsyncContextManager[Progress]:
         return self._signals.working(event)
 
-    async def _pages(self, message: Message) -> list[Page]:
+    async def _pages(self, message: Message, *, fold: bool = False) -> list[Page]:
         named = [user for part in message if isinstance(part, People) and not part.ping for user in part.ids]
         names = {user: profile.label for user, profile in (await self.directory.profiles(named)).items()}
         if sum(len(part.text) for part in message if not isinstance(part, Buttons)) <= _RENDER_INLINE:
-            return paginate(message, names)
-        return await anyio.to_thread.run_sync(paginate, message, names)
+            return paginate(message, names, fold)
+        return await anyio.to_thread.run_sync(paginate, message, names, fold)
 
     async def _filed(self, place: Place, part: Part, key: str, maybe_sent: bool) -> list[Part]:
         """A very long part goes as a file, and its two ends stand in for it."""
@@ -152,9 +150,3 @@ class SlackDoor:
         profiles = await self.directory.profiles(people)
         await attached.look_up_files(self._api, found)
         return [events.post(message, me, profiles.get(message.get("user", ""))) for message in found]
-
-
-def _asker_may_approve(card: Message) -> bool:
-    people = [part for part in card if isinstance(part, People)]
-    called = {user for part in people if part.ping for user in part.ids}
-    return any(user in called for part in people if not part.ping for user in part.ids)

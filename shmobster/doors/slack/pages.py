@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from shmobster.conversation.message import Buttons, Code, Footnote, Heading, Message, Part, People, Prose, Text
 from shmobster.doors.slack import blocks
 from shmobster.doors.slack.blocks import Block, Span
-from shmobster.doors.slack.wire import Json, escape, nodes
+from shmobster.doors.slack.wire import Json, escape, is_group, nodes
 
 _MAX_WEIGHT = 11_000
 _MAX_BLOCKS = 40
 _MAX_HEADER = 140
 _MAX_NOTIFICATION = 1_000
+_FOLD_LINES, _LINES_IN_VIEW = 45, 10
 _PEOPLE_IN_BLOCK = 100
 _BUTTON_STYLES = {"approve": {"style": "primary"}, "deny": {"style": "danger"}}
 
@@ -32,10 +33,10 @@ class Page:
         yield {"text": escape(said)}
 
 
-def paginate(message: Message, names: Mapping[str, str]) -> list[Page]:
-    """`names` says how to show people who are not pinged."""
+def paginate(message: Message, names: Mapping[str, str], fold: bool = False) -> list[Page]:
+    """`names` says how to show people who are not pinged. With `fold`, long output starts collapsed."""
     pages: list[list[Block]] = [[]]
-    for block in (block for part in message for block in _render(part, names)):
+    for block in (block for part in message for block in _render(part, names, fold)):
         page = pages[-1]
         if page and not _fits([*page, block]):
             # Buttons move on with what follows them, so that they end up under all that they approve.
@@ -50,7 +51,7 @@ def _fits(page: list[Block]) -> bool:
     return len(page) <= _MAX_BLOCKS and tables <= 1 and sum(block.weight for block in page) <= _MAX_WEIGHT
 
 
-def _render(part: Part, names: Mapping[str, str]) -> Iterable[Block]:
+def _render(part: Part, names: Mapping[str, str], fold: bool) -> Iterable[Block]:
     match part:
         case Buttons():
             return [Block({"type": "actions", "elements": _buttons(part)}, "")]
@@ -65,6 +66,8 @@ def _render(part: Part, names: Mapping[str, str]) -> Iterable[Block]:
             return blocks.paragraph([Span(text, ("bold",))])
         case Text(text):
             return blocks.paragraph(blocks.sentence(text))
+        case Code(text, language="") if fold and text.count("\n") > _FOLD_LINES:
+            return _folded_output(text)
         case Code(text):
             return blocks.code(text)
         case Footnote(text):
@@ -73,6 +76,15 @@ def _render(part: Part, names: Mapping[str, str]) -> Iterable[Block]:
             from shmobster.doors.slack import markdown  # its parser would slow the start
 
             return markdown.render(text)
+
+
+def _folded_output(text: str) -> list[Block]:
+    """The last lines stay in view, since that is where a command says how it went."""
+    lines = text.removesuffix("\n").split("\n")
+    earlier, last = lines[:-_LINES_IN_VIEW], lines[-_LINES_IN_VIEW:]
+    hidden = blocks.code("\n".join(earlier))
+    titles = [f"{len(earlier):,} earlier lines", *["Earlier lines, continued"] * len(hidden)]
+    return [*map(blocks.collapsed, hidden, titles), *blocks.code("\n".join(last))]
 
 
 def _buttons(part: Buttons) -> list[Json]:
@@ -92,7 +104,7 @@ def _button(label: str, action: str, value: str) -> Json:
 
 
 def _call(label: str, people: tuple[str, ...]) -> Block:
-    mentions = " ".join(f"<@{escape(user)}>" for user in people)
+    mentions = " ".join(f"<!subteam^{escape(one)}>" if is_group(one) else f"<@{escape(one)}>" for one in people)
     return Block(blocks.mrkdwn_section(f"{escape(label)} {mentions}"), f"{label} {', '.join(people)}")
 
 

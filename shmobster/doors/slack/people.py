@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 KEEP_SECONDS = 1_800  # for which what Slack said of someone is believed
 _RELIST_SECONDS = 1_500
 _MAX_LIST_PAGES, _LIST_PAGE = 15, 200
-_CHECK_SECONDS = 20  # for a look-up that decides what someone may do
+_PROFILE_SECONDS = 120  # long enough to wait out a rate limit
+_GROUP_SECONDS = 10
 _NAME_SECONDS = 1
 _NAMES_AT_ONCE = 20
 _MAX_NAME = 60
@@ -51,7 +52,7 @@ class SlackDirectory:
         """The people that an id in a policy stands for now."""
         if not is_group(listed):
             return frozenset([listed])
-        answer = await self._api.call("usergroups.users.list", {"usergroup": listed}, timeout=_CHECK_SECONDS)
+        answer = await self._api.call("usergroups.users.list", {"usergroup": listed}, timeout=_GROUP_SECONDS)
         return frozenset(answer.get("users") or ())
 
     def is_private(self, place: Place) -> bool:
@@ -108,7 +109,7 @@ class SlackDirectory:
             if known := self._fresh(user):
                 return known
             try:
-                found = (await self._api.call("users.info", {"user": user}, timeout=_CHECK_SECONDS))["user"]
+                found = (await self._api.call("users.info", {"user": user}, timeout=_PROFILE_SECONDS))["user"]
             except RefusedError as error:
                 if error.code not in ("user_not_found", "user_not_visible"):
                     raise

@@ -8,7 +8,6 @@ from pydantic import Field
 from shmobster.call import Call
 from shmobster.conversation.incoming import Event
 from shmobster.conversation.message import Code, Heading, Part, People, Text
-from shmobster.core.approvals.authority import is_approver
 from shmobster.core.feature import Chore, Feature, Services
 from shmobster.core.ids import LENGTH, is_id
 from shmobster.core.labels import labelled
@@ -81,7 +80,7 @@ class Jobs:
         commands = [one for one in self.host.in_channel(call.place.channel) if wanted in (one.id, one.call.request_id)]
         if not commands:
             await said.reply(f"Nothing with the id {wanted} is running in this channel. `jobs` lists what is.")
-        elif commands[0].call.asker.id != call.asker.id and not is_approver(call.asker, call.config, call.policy):
+        elif commands[0].call.asker.id != call.asker.id and not await said.is_approver():
             await said.whisper("Only the person who asked, or an approver, can stop this.")
         else:
             for command in commands:

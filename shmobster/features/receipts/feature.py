@@ -8,7 +8,7 @@ from pydantic import Field
 
 from shmobster.call import Call
 from shmobster.core.action import kinds
-from shmobster.core.approvals.decisions import NotYoursError
+from shmobster.core.approvals.authority import NotYoursError
 from shmobster.core.approvals.request import Request, State
 from shmobster.core.feature import Feature, Services
 from shmobster.core.tool import Arguments, Tool
@@ -47,7 +47,7 @@ async def countersign(services: ReceiptServices, said: VerbCall) -> None:
         request = requests.by_key(book.card_key(receipt))
         if request is None or (_ended_without_landing(request) and request.decided_in != call.key):
             # Still the first asker's request, or asking again would be a way round `self_approval`.
-            outcome = await offer(receipt, replace(call, asker=request.asker) if request else call, services)
+            outcome = await offer(receipt, replace(call, asker=request.author) if request else call, services)
             if outcome.status is not Status.WAITING:
                 await said.reply(outcome.headline)
             return
