@@ -9,6 +9,7 @@ FEATURES = (
     "history",
     "attachments",
     "instructions",
+    "web",
     "vetting",
     "receipts",
     "skills",

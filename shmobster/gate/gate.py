@@ -70,6 +70,8 @@ class Gate:
             case intents.FileRead(path):
                 judged = self.decide(call, intents.Command(self.analyse(call, f"cat -- {shlex.quote(path)}")))
                 return Verdict(judged.decision, judged.reason, changes=False)
+            case intents.PageRead(host):
+                return Verdict(Decision.PARK, f"it reads a page on {host}, once", changes=False)
             case intents.Administration(reason):
                 return Verdict(Decision.PARK, reason)
             case _ if call.policy.mode == "read-only":

@@ -52,10 +52,17 @@ class RealChange:
 
 
 @dataclass(frozen=True)
+class PageRead:
+    """Fetch one web page from outside the channel's scope. It always waits, and a read-only channel may ask for it."""
+
+    host: str
+
+
+@dataclass(frozen=True)
 class Administration:
     """Change the bot's own settings or skills. It always waits, and a read-only channel may ask for it."""
 
     reason: str
 
 
-Intent = Command | FileRead | FileEdit | DraftWork | TestRun | RealChange | Administration
+Intent = Command | FileRead | FileEdit | DraftWork | TestRun | RealChange | PageRead | Administration

@@ -22,7 +22,6 @@ _WORTH_KEEPING, _WORTH_POSTING = 80, 200
 _LAST_STEP = Prompt(labelled("limit", "This turn has no steps left. Say now what you found and what is still to do."))
 _NO_ANSWER = "I had no answer yet when this turn ended."
 _AT_LIMIT = 'I paused at the step limit of {}. Mention me with "go on", and I will carry on from here.'
-_STUCK = "I paused because the same calls kept failing. Mention me with a hint, and I will carry on from here."
 _STILL_WORKS = "`$ COMMAND`, `approve ID`, `deny ID` and the other verbs in `help` still work."
 
 
@@ -55,7 +54,7 @@ class _Turn:
         self._event, self._services, self._toolbox, self._steering = event, services, toolbox, steering
         self._transcript = Transcript(services.store, event)
         self._model = Model(self._transcript, toolbox, services)
-        self._pause = ""  # why the model had to answer before it was done
+        self._at_limit = False
         self._aside = ""  # its last words beside a call, if the thread has not seen them
 
     async def begin(self, call: Call) -> None:
@@ -87,10 +86,9 @@ class _Turn:
                     await self._ask(call)
 
     async def conclude(self, call: Call, answer: Part) -> None:
+        offer = [Footnote(_AT_LIMIT.format(call.config.max_steps))] if self._at_limit else []
         facts = footer(call, self._services.store, self._services.approvals.requests)
-        await self._services.outbox.say(
-            call, [answer, *([Footnote(self._pause)] if self._pause else []), facts], "answer"
-        )
+        await self._services.outbox.say(call, [answer, *offer, facts], "answer")
 
     async def _use_tools(self, reply: Reply, call: Call) -> None:
         step = call.within(self._transcript.steps)
@@ -108,14 +106,11 @@ class _Turn:
         opening = Opening(self._event, call, transcript, self._services)
         if self._steering.edited():
             await opening.read_edits()
-        if self._toolbox.is_stuck:
-            self._pause = _STUCK
-        elif transcript.steps >= call.config.max_steps:
-            self._pause = _AT_LIMIT.format(call.config.max_steps)
-        limit = [Row(_LAST_STEP, Role.DATA)] if self._pause and transcript.history[-1] != _LAST_STEP else []
+        self._at_limit = transcript.steps >= call.config.max_steps
+        limit = [Row(_LAST_STEP, Role.DATA)] if self._at_limit and transcript.history[-1] != _LAST_STEP else []
         self._model.tell(call, [*opening.rows, *limit], opening.told)
         self._services.workspace.warm(call)
-        reply = await self._model.ask(call, must_answer=bool(self._pause))
-        if self._pause and reply.calls:
+        reply = await self._model.ask(call, must_answer=self._at_limit)
+        if self._at_limit and reply.calls:
             reply = Reply(reply.text or _NO_ANSWER, vendor=reply.vendor)
         transcript.add([Row(reply, Role.MODEL)])

@@ -18,7 +18,6 @@ from shmobster.waterfall.history import ToolCall, ToolSpec
 
 MAX_CALLS = 20  # in one step
 REPEATS_TOLD = 3  # of one call that fails in the same way, from which the model is told so
-MAX_STUCK_STEPS = 5  # in a row, made of nothing but such calls
 _REPEATED = (
     "You have now made this same call {} times, and it has failed in the same way each time. Do not repeat it: "
     "try something else, or tell the asker what is in the way."
@@ -54,7 +53,6 @@ class Toolbox:
         self._tools = {tool.spec.name: tool for tool in tools}
         self._approvals, self._workspace, self._holds = services.approvals, services.workspace, services.features.holds
         self._failures: Counter[tuple[str, str, str]] = Counter()
-        self._stuck_steps = 0
 
     @classmethod
     async def gather(cls, call: Call, services: Services) -> "Toolbox":
@@ -73,11 +71,6 @@ class Toolbox:
         """The tools that are on offer under the call's policy."""
         return [*(tool.spec for tool in self._tools.values() if tool.is_offered(call)), _ADDED_TOOL]
 
-    @property
-    def is_stuck(self) -> bool:
-        """Whether the model has gone on repeating failed calls after it was told."""
-        return self._stuck_steps >= MAX_STUCK_STEPS
-
     async def use(self, uses: Sequence[ToolCall], call: Call, interrupted: Callable[[], bool]) -> list[Outcome]:
         """The outcome of each of one step's tool calls. Once `interrupted`, no more changes are begun."""
         prepared = [await self._prepare(use, call.within(f"tool{n}")) for n, use in enumerate(uses[:MAX_CALLS])]
@@ -87,20 +80,15 @@ class Toolbox:
         # After the calls, one of which may load a skill.
         hold = next(filter(None, (why(call) for why in self._holds)), "")
         outcomes = iter(await self._approvals.submit_step(actions, call, hold, purposes, interrupted))
-        return self._noting_repeats(uses, [next(outcomes) if isinstance(one, Action) else one for one, _ in prepared])
+        ended = [next(outcomes) if isinstance(one, Action) else one for one, _ in prepared]
+        return [self._noting_repeats(use, outcome) for use, outcome in zip(uses, ended, strict=True)]
 
-    def _noting_repeats(self, uses: Sequence[ToolCall], outcomes: list[Outcome]) -> list[Outcome]:
-        noted, repeats = [], 0
-        for use, outcome in zip(uses, outcomes, strict=True):
-            count = 0
-            if outcome.status in (Status.FAILED, Status.REFUSED):
-                self._failures[failure := (use.name, use.arguments, outcome.text)] += 1
-                count = self._failures[failure]
-            repeats += count >= REPEATS_TOLD
-            notes = (*outcome.notes, _REPEATED.format(count)) if count >= REPEATS_TOLD else outcome.notes
-            noted.append(replace(outcome, notes=notes))
-        self._stuck_steps = self._stuck_steps + 1 if repeats == len(uses) else 0
-        return noted
+    def _noting_repeats(self, use: ToolCall, outcome: Outcome) -> Outcome:
+        if outcome.status not in (Status.FAILED, Status.REFUSED):
+            return outcome
+        self._failures[failure := (use.name, use.arguments, outcome.text)] += 1
+        count = self._failures[failure]
+        return replace(outcome, notes=(*outcome.notes, _REPEATED.format(count))) if count >= REPEATS_TOLD else outcome
 
     async def _prepare(self, use: ToolCall, call: Call) -> tuple[Action[Any] | Outcome, str]:
         """The action to hand in, or the call's outcome; and the purpose that the model gave."""
