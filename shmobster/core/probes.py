@@ -45,16 +45,18 @@ done
 
 @dataclass(frozen=True)
 class Pin:
+    """A file that a card is bound to."""
+
     path: str
     digest: str  # empty if there is no such file
 
 
 async def find_facts(questions: Questions, workspace: Workspace, place: Job) -> Facts:
-    """`place` is any read's job in the channel; its command is not run."""
+    """Answers the gate's questions. `place` is any read's job in the channel; its command is not run."""
     if not questions:
         return NO_FACTS
     lines = [f"checkout {shlex.join([spot.directory, *spot.options])} </dev/null" for spot in questions.spots]
-    *answers, paths = await _ask("\n".join([_CHECKOUT, *lines, _REAL_PATHS]), questions.paths, workspace, place)
+    *answers, paths = await ask("\n".join([_CHECKOUT, *lines, _REAL_PATHS]), questions.paths, workspace, place)
     if len(answers) != 4 * len(questions.spots):
         raise ActionError("the repository's remotes could not be read")
     checkouts: dict[GitLocation, Checkout] = {}
@@ -71,14 +73,15 @@ async def pin(paths: Sequence[str], workspace: Workspace, place: Job) -> tuple[P
     """The state of each file now."""
     if len(paths) > MAX_SCRIPTS:
         raise ActionError(f"the command names more than {MAX_SCRIPTS:,} possible scripts. Split it up")
-    answers = (await _ask(_FINGERPRINTS, paths, workspace, place))[:-1] if paths else []
+    answers = (await ask(_FINGERPRINTS, paths, workspace, place))[:-1] if paths else []
     digests = [hashlib.sha256(answer.encode()).hexdigest()[:40] if answer else "" for answer in answers]
     return tuple(Pin(path, digest) for path, digest in zip(paths, digests, strict=True))
 
 
-async def _ask(script: str, names: Sequence[str], workspace: Workspace, place: Job) -> list[str]:
+async def ask(script: str, names: Sequence[str], workspace: Workspace, place: Job, *arguments: str) -> list[str]:
+    """Runs a probe with these names on its input, and returns its answers."""
     stdin = "".join(f"{name}\0" for name in names).encode(errors="replace")
     with anyio.move_on_after(_SECONDS):
-        printed = await workspace.script(replace(place, command=script, stdin=stdin))
+        printed = await workspace.script(replace(place, command=script, stdin=stdin), *arguments)
         return printed.decode(errors="backslashreplace").split(_END)
     raise ActionError(f"the files and remotes that the command names could not be read in {_SECONDS} s")

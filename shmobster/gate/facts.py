@@ -27,10 +27,16 @@ class Checkout:
         kept = (entry for entry in self.own if re.match(r"(remote|branch|submodule)\..+\.", entry[0]))
         return replace(self, config=tuple(kept))
 
+    def on(self, branch: str) -> "Checkout":
+        """The same, with another branch checked out."""
+        return replace(self, branch=branch)
+
     def values(self, key: str) -> list[str]:
+        """Every value of a setting."""
         return [value for name, value in self.config if name == key]
 
     def last(self, key: str) -> str:
+        """The value of a setting that counts. Empty if there is none."""
         return next(reversed(self.values(key)), "")
 
     def section(self, section: str, key: str) -> list[tuple[str, str]]:
@@ -45,6 +51,8 @@ class Checkout:
 
 @dataclass(frozen=True)
 class Questions:
+    """What the gate wants found out."""
+
     spots: tuple[GitLocation, ...] = ()
     paths: tuple[str, ...] = ()  # where does each lead, once links are followed?
 
@@ -54,6 +62,8 @@ class Questions:
 
 @dataclass(frozen=True)
 class Facts:
+    """The answers."""
+
     checkouts: Mapping[GitLocation, Checkout] = field(default_factory=dict)
     real_paths: Mapping[str, str] = field(default_factory=dict)
     has_jobs: bool = False  # a background job is running in the thread, and may be serving on the loopback

@@ -49,7 +49,7 @@ class Gate:
 
     def scripts(self, call: Call, analysis: Analysis) -> tuple[str, ...]:
         """The files that an approval of the command is bound to."""
-        return named_scripts(analysis.command, analysis.steps, analysis.classification)
+        return named_scripts(analysis)
 
     def drafting(self, call: Call) -> Drafting:
         """Where the thread's changes go."""

@@ -35,7 +35,11 @@ def about_the_sandbox(steps: Sequence[Step], reading: Classification) -> list[st
 def _absolute_paths(steps: Sequence[Step], reading: Classification) -> Iterator[str]:
     paths = [word.text for word in reading.redirects]
     for step in steps:
-        if step.call.effect is Effect.READ and step.name not in _OPEN_NO_FILE and not step.call.is_wrapper:
+        if (
+            step.call.effect is Effect.READ
+            and step.name not in _OPEN_NO_FILE
+            and not (step.call.is_wrapper or step.call.network)
+        ):
             starts = [directory for directory in step.directories if directory.startswith("/")] or [""]
             words = [word for word in step.words if not word.startswith("-")] or ["."]
             paths += [posixpath.join(start, word) for start in starts for word in words]

@@ -4,7 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
+from shmobster.redaction.secret_files import kind_of
 from shmobster.shell.classification import Effect, Invocation, Word, with_launched
 from shmobster.shell.steps import enter
 
@@ -16,6 +18,12 @@ _SECRET_PATH = re.compile(
 )
 # Searching or globbing is as good as naming each file, which is harmless only among logs and the kernel's figures.
 _PUBLIC_TREE = re.compile(r"/(var/log|sys|proc/(net|sys|pressure)|etc/(nginx|apache2|httpd))(/.*)?")
+_SHOWS_SETTINGS = re.compile(
+    r"(docker|podman|nerdctl|crictl)\S* (\w+ )?(inspect\w?|config|convert)|systemctl (show|cat|show-environment)"
+    r"|pm2 (jlist|describe|show|info)"
+)
+_PS_ENVIRONMENT = re.compile(r"[acfhjlrsuvwxSHT]*e[acfhjlrsuvwxSHT]*|.*environ.*")
+_NAMES_ENVIRONMENT = re.compile(r"\benv\b|ENV|getline")
 _RECURSIVE = re.compile(r"-[a-zA-Z]*[rR]|--(dereference-)?rec|--dir|-d$")
 
 
@@ -36,12 +44,22 @@ def secret_reads(call: Invocation) -> Iterator[str]:
 
 def _may_hold_secrets(word: Word, path: str) -> bool:
     is_open = not word.literal or "*" in path
-    return bool(_SECRET_PATH.search(path)) or (is_open and not fnmatchcase(path, "*.log*"))
+    return _is_secret(path) or (is_open and not fnmatchcase(path, "*.log*"))
+
+
+def _is_secret(path: str) -> bool:
+    return bool(_SECRET_PATH.search(path) or kind_of(path.lstrip("/")))
 
 
 def _unmasked(call: Invocation) -> Iterator[str]:
-    if call.name == "ps" and any(re.fullmatch(r"[a-zA-Z]*e[a-zA-Z]*", word.text) for word in call.args[:1]):
+    if _SHOWS_SETTINGS.fullmatch(call.label) and not _picks_state(call):
+        yield f"`{call.label}` shows environment variables"
+    if call.name == "ps" and any(_PS_ENVIRONMENT.fullmatch(word.text) for word in call.args):
         yield "`ps e` shows each process's environment"
+    if re.fullmatch(r"(go)?jq|jaq|yq|[gmn]?awk|perl", call.name) and any(
+        _NAMES_ENVIRONMENT.search(w.text) for w in call.args
+    ):
+        yield f"`{call.name}` may show the environment"
     yield from secret_reads(call) if call.is_("fetches-files") else ()
     if call.is_wrapper or call.is_("names-only", "inventory", "sandbox", "network"):
         return
@@ -56,5 +74,12 @@ def _unmasked(call: Invocation) -> Iterator[str]:
     for word in words:
         path = posixpath.normpath(enter(call.directory, word.text.rpartition("=")[2]))
         is_public = _PUBLIC_TREE.fullmatch(path) and not word.is_substituted
-        if _SECRET_PATH.search(path) or ((searches or not word.literal) and not is_public):
+        if _is_secret(path) or ((searches or not word.literal) and not is_public):
             yield f"`{call.name}` reads `{word.text}`"
+
+
+def _picks_state(call: Invocation) -> bool:
+    """Whether `docker inspect -f` or `systemctl show -p` asks only for fields that hold no settings."""
+    picked = [value.text for flag, value in pairwise(call.args) if flag.text in ("-f", "--format", "-p", "--property")]
+    picked += [word.text for word in call.args if word.text.startswith(("--format=", "--property="))]
+    return bool(picked) and not any(re.search(r"Env|Config|Spec|\.\s*[}|]|\$", text) for text in picked)

@@ -104,7 +104,7 @@ def _stem(command: str) -> str:
         return command
     if started:  # `uv run pytest`
         inner = " ".join(words[len(words) - len(started[0].args) - 1 :])
-        is_direct = inner and not call.arguments.options[: -1 if call.is_("interpreter") else None]
+        is_direct = words[1] == "-m" if call.is_("interpreter") else not call.arguments.options
         return command.removesuffix(inner) + _stem(inner) if is_direct and command.endswith(inner) else command
     runs_script = call.subcommand[-1:] == ("run",) or (call.traits.manifests and not call.subcommand)
     return " ".join(words[: len(call.env) + 1 + len(call.subcommand) + bool(runs_script)])

@@ -14,6 +14,9 @@ from shmobster.core.command_host import CommandHost
 from shmobster.core.options import Option
 from shmobster.core.probes import Pin, find_facts, pin
 from shmobster.errors import SandboxError
+from shmobster.features.commands.binding import Binding, bind
+from shmobster.features.commands.code_state import CodeState
+from shmobster.features.commands.effect import edits_files, effect_parts
 from shmobster.features.commands.identity import git_identity
 from shmobster.gate import intents
 from shmobster.gate.commands import Needs
@@ -47,6 +50,8 @@ class CommandServices:
     workspace: Workspace
     checks: Sequence[CommandCheck]
     hosts: Sequence[CommandHost]  # one, once every feature is built
+    # What cards were bound to, where Python's caches have been written since, and so are not to be used.
+    newer_bytecode: set[CodeState] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,7 @@ class Shell(Action[CommandServices]):
     start: str = ""
     pins: tuple[Pin, ...] = ()
     places: tuple[str, ...] = ()
+    binding: Binding | None = None  # set once it is on a card
     runs: str = ""  # if a check rewrote the command
     kept: dict[str, Any] = field(default_factory=dict)  # for each check, by its name
 
@@ -100,6 +106,23 @@ class Shell(Action[CommandServices]):
         shown = (Code(action.summary, "bash"), Text(" ".join(filter(None, facts))), *evidence)
         return Assessment(action, verdict, shown, options=tuple(options))
 
+    async def bind(
+        self, call: Call, services: CommandServices, assessed: Assessment, ahead: Sequence[Action[Any]]
+    ) -> Assessment:
+        gate, workspace, place = services.gate, services.workspace, services.workspace.job(call)
+        analysis = gate.analyse(call, self.command)
+        earlier = [gate.analyse(call, action.command) for action in ahead if isinstance(action, Shell)]
+        binding, work = await bind(analysis, earlier, workspace, place)
+        edits_first = len(earlier) < len(ahead) or any(map(edits_files, (*earlier, analysis)))
+        effect = await effect_parts(analysis, work, workspace, place, edits_first=edits_first)
+        verdict, (command, *rest) = assessed.verdict, assessed.shown
+        if work.pushes is not None:
+            updates = tuple(dict.fromkeys(push.update for _, push in work.pushes))
+            verdict = replace(verdict, grant=replace(verdict.grant, pushes=updates))
+        return replace(
+            assessed, action=replace(self, binding=binding), verdict=verdict, shown=(command, *effect, *rest)
+        )
+
     async def recheck(self, call: Call, services: CommandServices) -> str | None:
         workspace = services.workspace
         if self.start != workspace.directory(call):
@@ -115,7 +138,15 @@ class Shell(Action[CommandServices]):
         for check in services.checks:
             if changed := await check.recheck(call, self.kept.get(check.name)):
                 return changed
-        return None
+        return await self._moved(self.binding, call, services) if self.binding else None
+
+    async def _moved(self, then: Binding, call: Call, services: CommandServices) -> str | None:
+        analysis, *earlier = (services.gate.analyse(call, command) for command in (self.command, *then.ahead))
+        now, _ = await bind(analysis, earlier, services.workspace, services.workspace.job(call))
+        changed = now.difference_from(then)
+        if not changed and now.code and then.code and now.code.bytecode != then.code.bytecode:
+            services.newer_bytecode.add(then.code)
+        return changed
 
     async def take_options(self, call: Call, services: CommandServices, grant: Grant) -> Grant:
         for check in services.checks:
@@ -124,6 +155,8 @@ class Shell(Action[CommandServices]):
 
     async def perform(self, call: Call, services: CommandServices, grant: Grant) -> Outcome:
         job = replace(self._job(call, services, grant), background=self.background)
+        if self.binding and self.binding.code and self.binding.code in services.newer_bytecode:
+            job = replace(job, env={**job.env, "PYTHONPYCACHEPREFIX": "/tmp/pycache"})
         return await services.hosts[0].run(call, job, partial(self._run, call, services))
 
     async def _run(self, call: Call, services: CommandServices, job: Job) -> Outcome:

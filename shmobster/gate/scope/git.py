@@ -38,7 +38,15 @@ _FETCH = (
 _OPTIONS = {
     "fetch": f"{_FETCH} --multiple -j= --jobs=",
     "pull": f"{_FETCH} -[sX]= --strategy= --strategy-option= --cleanup=",
-    "push": "--set-upstream -o= --push-option= --repo= --receive-pack= --exec= --recurse-submodules=",
+    "commit": "-[mFCct]= -[Su][=] --message= --file= --author= --date= --fixup= --squash= --trailer= --cleanup= "
+    "--reuse-message= --reedit-message= --template= --all --amend --include",
+    "checkout": "-[bB]= --orphan= --detach",
+    "switch": "-[cC]= --create= --force-create= --orphan= --detach",
+    "tag": "-[mFu]= --message= --file= --annotate --delete",
+    "merge": "-[mFsX]= --message= --strategy= --strategy-option=",
+    "stash": "-m= --message=",
+    "push": "--all --tags --delete --force --force-with-lease --follow-tags --mirror --prune --branches "
+    "--set-upstream -o= --push-option= --repo= --receive-pack= --exec= --recurse-submodules=",
     "ls-remote": "-o= --upload-pack= --exec= --sort= --server-option=",
     "clone": "-[obucj]= --origin= --branch= --upload-pack= --config= --jobs= --depth= --template= --reference= "
     "--reference-if-able= --separate-git-dir= --shallow-since= --shallow-exclude= --filter= --server-option= "
@@ -54,6 +62,8 @@ _OPTIONS = {
 
 @dataclass(frozen=True)
 class GitCall:
+    """A call of git, split at its subcommand."""
+
     step: Step
     options: tuple[tuple[str, Word], ...]  # git's own
     subcommand: Word

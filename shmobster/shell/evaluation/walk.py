@@ -273,18 +273,24 @@ def _all_plain(words: Iterable[Word]) -> bool:
 
 
 def worst_of(walk: Walk) -> tuple[Effect, str]:
-    """The command's effect, with the reason of the first part that has it."""
-    # What a wrapper such as `nohup` changes by itself matters less than anything else that the command does.
-    parts = [(call.effect, call.reason) for call in walk.calls if not call.is_("incidental")]
-    findings = [*parts, (walk.state.effect, walk.state.reason)]
-    effect, reason = max(findings, key=lambda finding: finding[0])
-    for call in walk.calls:
-        if call.effect > effect:
-            effect, reason = call.effect, call.reason if effect is Effect.READ else reason
-    if effect is not Effect.READ:
-        return effect, reason
+    """The command's effect, with the reason of the part that matters most."""
+    findings = [(_weight(call), call.effect, call.reason) for call in walk.calls if call.effect is not Effect.READ]
+    if walk.state.effect is not Effect.READ:
+        findings.append((1, walk.state.effect, walk.state.reason))
+    effect = max((effect for _, effect, _ in findings), default=Effect.READ)
+    if findings:
+        return effect, max(findings, key=lambda finding: finding[:2])[2]
     readers = list(dict.fromkeys(" ".join((c.program, *c.subcommand)) for c in walk.calls if not c.is_wrapper))
     if len(readers) > 1:
         others = " and others" if len(readers) > _READERS_NAMED else ""
         return effect, f"{', '.join(map(shown, readers[:_READERS_NAMED]))}{others} only read"
     return effect, next((call.reason for call in walk.calls if not call.is_wrapper), "nothing is changed")
+
+
+def _weight(call: Invocation) -> int:
+    """A remote change comes first, then a deletion, then unread code, and last a file that a wrapper leaves."""
+    if call.is_("incidental"):
+        return 0
+    if call.network and not call.traits.ecosystem:
+        return 5 if call.effect is Effect.MUTATE else 4
+    return 4 if call.is_("never-routine") else 3 if call.runs_code else 2

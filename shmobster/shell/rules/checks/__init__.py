@@ -27,6 +27,7 @@ CHECKS: Mapping[str, Callable[[RuleState], None]] = MappingProxyType(
         "eval": wrappers.evaluate,
         "fd": find.fd,
         "find": find.check,
+        "gcloud-describe": clients.gcloud_describe,
         "gh-api": clients.gh_api,
         "headers": clients.headers,
         "httpie": clients.httpie,
@@ -51,6 +52,7 @@ CHECKS: Mapping[str, Callable[[RuleState], None]] = MappingProxyType(
         "tar": wrappers.tar,
         "test": builtins.test,
         "watch": wrappers.watch,
+        "whole-record": clients.whole_record,
         "xargs": wrappers.xargs,
     }
 )

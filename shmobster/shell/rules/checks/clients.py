@@ -10,10 +10,17 @@ _CURL_DATA = ("-d", "--data", "--data-ascii", "--data-binary", "--data-raw", "--
 _HEADERS = ("-H", "--header", "-A", "-U", "--user-agent", "-e", "--referer", "-b", "--cookie", "-r", "--range")
 _SCHEME = re.compile(r"([^/:]*):/")
 _OVERRIDE = re.compile(r"x-(http-)?method|\b_method=|[\r\n]", re.IGNORECASE)  # a line end could start a new request
+_HARMLESS_FIELD = re.compile(
+    r"(?i)\w*(name|arn|id|ip|status|state|size|time|timeout|modified|version|type)|image|revision|cpu|memory|url|zone"
+)
+_RUNS_WITH_SETTINGS = re.compile(
+    r"compute (instances|instance-templates|project-info|machine-images)|\b(run|functions|composer|app versions) "
+)
 _GRAPHQL_NOISE = re.compile(r'"(?:[^"\\\n\r]|\\.)*+"?|#[^\n\r]*')
 
 
 def curl(use: RuleState) -> None:
+    """curl only reads while it sends no data, over HTTP, with a method that nothing overrides."""
     arguments = use.arguments
     # Elasticsearch takes a query as the body of a GET. The rule's flags see to it that the method is a safe one.
     searches = arguments.has("-X", "--request") and {"/_search" in url.start for url in use.targets} == {True}
@@ -30,6 +37,7 @@ def curl(use: RuleState) -> None:
 
 
 def headers(use: RuleState) -> None:
+    """No header may change the request's method."""
     for header in use.arguments.values(*_HEADERS, "--oauth2-bearer"):
         _check_header(header)
 
@@ -52,6 +60,7 @@ def _check_header(header: Word) -> None:
 
 
 def httpie(use: RuleState) -> None:
+    """HTTPie only reads with a safe method, and no item that becomes a body."""
     words = use.arguments.operands
     if words and words[0].literal and words[0].text.isalpha() and len(words) > 1:
         if words[0].text.upper() not in _SAFE_METHODS:
@@ -70,6 +79,7 @@ def httpie(use: RuleState) -> None:
 
 
 def gh_api(use: RuleState) -> None:
+    """`gh api` only reads with a safe method, or with a GraphQL query."""
     arguments = use.arguments
     fields = arguments.values("-f", "--raw-field", "-F", "--field")
     for header in arguments.values("-H", "--header"):
@@ -117,12 +127,28 @@ def kubectl_get(use: RuleState) -> None:
         use.tags |= {"secret"}
 
 
+def whole_record(use: RuleState) -> None:
+    """A record that usually holds secrets reveals them, unless the call picks only harmless fields from it."""
+    picked = use.arguments.values("--query", "--format")[-1:]
+    # Each name that no `.` follows is a field that is printed.
+    fields = re.findall(r"(\w++)(?![\[\]*\d]*+[.:(])", picked[0].text) if picked and picked[0].literal else []
+    if not (fields and all(map(_HARMLESS_FIELD.fullmatch, fields))) or re.search(r"[@`]|(?<!\[)\*", picked[0].text):
+        use.tags |= {"secret"}
+
+
+def gcloud_describe(use: RuleState) -> None:
+    """A machine's record holds its start-up script, and a service's its environment variables."""
+    if _RUNS_WITH_SETTINGS.search(" ".join(use.subcommand)):
+        whole_record(use)
+
+
 def dns(use: RuleState) -> None:
     """A look-up reaches the server that it names, and not the name that it asks about."""
     use.targets += [word.after(1) for word in use.arguments.operands if word.start.startswith("@")]
 
 
 def netcat(use: RuleState) -> None:
+    """Notes the host and port that it tries."""
     if len(use.arguments.operands) == 2:
         use.targets.append(host_and_port(*use.arguments.operands))
 

@@ -1,6 +1,7 @@
 # Cloud CLIs. Their flags are the parameters of an API call, so most rules take any flag and name the exceptions.
 aws:
   is: network
+  aims: {account: '', profile: --profile, region: --region AWS_REGION AWS_DEFAULT_REGION}
   # Before the operation, any other flag takes no value: in `ssm --names delete-parameters get-a`, it is a deletion.
   leading: --profile= --region= --output= --query= --color= --cli-read-timeout= --cli-connect-timeout= --no-cli-pager
     --no-paginate --no-sign-request --no-verify-ssl --no-cli-auto-prompt --ca-bundle= --cli-binary-format=
@@ -26,11 +27,24 @@ aws:
     : effect: change
       does: writes a file
     s3 cp:
+      is: fetches-files
       check: s3-copy
       forms: &dry-run
         - needs: --dryrun
           flags: --recursive --delete --exclude= --include= --acl= --size-only --exact-timestamps --storage-class=
             --no-progress --only-show-errors --quiet --cache-control= --content-type= --sse= --no-follow-symlinks
+    ec2 describe-instance-attribute:
+      values: {--attribute=: '(?i)(?!userdata)\w+'}
+      forms: [{is: secret, flags: --attribute=}]
+    # Their answers hold user data, environment variables or keys.
+    ? ec2 describe-launch-template-versions|get-launch-template-data|describe-spot-fleet-requests|describe-vpn-connections,
+      autoscaling describe-launch-configurations, elasticbeanstalk describe-configuration-settings,
+      lambda get-function|get-function-configuration|list-functions|list-versions-by-function,
+      ecs describe-task-definition, batch describe-job-definitions|describe-jobs, apprunner describe-service,
+      codebuild batch-get-projects|batch-get-builds, amplify get-app|list-apps|get-branch|list-branches,
+      glue get-connection|get-connections, sagemaker describe-*-lifecycle-config, opsworks describe-apps,
+      cognito-idp describe-identity-provider, mq describe-configuration-revision, emr describe-cluster
+    : check: whole-record
     s3 sync|mv|rm: {effect: change, forms: *dry-run}
     ec2 start-*|stop-*|reboot-*|terminate-*|run-instances|create-*|delete-*:
       needs: --dry-run
@@ -46,7 +60,8 @@ aws:
   secrets: >-
     secretsmanager get-secret-value|batch-get-secret-value, configure get|export-credentials, s3 presign,
     * get-*token|get-*credentials|get-*credentials-*|get-*password*|get-login|get-*secret*|get-*-access-details,
-    lambda get-function|get-function-configuration, cognito-idp describe-user-pool-client, lightsail get-*key*,
+    cognito-idp describe-user-pool-client, lightsail get-*key*,
+    ec2 get-vpn-connection-device-sample-configuration, appsync list-api-keys,
     * get-*-embed-url|get-*-upload-url, emr-serverless get-dashboard-for-job-run
   reads: >-
     * describe-*|list-*|get-*|batch-get-*|batch-describe-*|lookup-*|search-*|head-*,
@@ -70,6 +85,7 @@ aws:
     aws ec2 stop-instances --instance-ids a --dry-run --no-dry
 gcloud:
   is: network helps
+  aims: {project: --project CLOUDSDK_CORE_PROJECT, region: --region, zone: --zone}
   flags: any --project= --account= --configuration= --format= --filter= --region= --zone= --location= --verbosity= -q
     --quiet
   runs: --flags-file=
@@ -78,7 +94,7 @@ gcloud:
   groups: alpha beta
   reads: version, info, help, topic *
   secrets: auth print-access-token|print-identity-token, auth application-default print-access-token,
-    secrets versions access
+    secrets versions access, config config-helper
   commands:
     ? access-context-manager|ai|api-gateway|app|artifacts|asset|auth|batch|bigtable|billing|builds|certificate-manager,
       components|composer|compute|config|container|dataflow|dataproc|datastore|deploy|deployment-manager|dns|domains,
@@ -100,10 +116,13 @@ gcloud:
       changes: create, delete, update, deploy, start, stop, reset, resize, set, unset, enable, disable, get-credentials,
         cp, rm
       secrets: print-access-token, print-identity-token, access, get-key-string, get-auth-string
+      commands:
+        cat: {is: fetches-files}
+        describe: {check: gcloud-describe}
       reads: >-
-        list, list-*, describe, get, get-value, get-iam-policy, get-ancestors, get-ancestors-iam-policy, get-health,
+        list, list-*, get, get-value, get-iam-policy, get-ancestors, get-ancestors-iam-policy, get-health,
         get-status, get-serial-port-output, get-server-config, get-named-ports, get-effective-firewalls, read, tail,
-        log, show, ls, cat, du, hash, describe-*, tail-serial-port-output, search-all-resources, search-all-iam-policies
+        log, show, ls, du, hash, describe-*, tail-serial-port-output, search-all-resources, search-all-iam-policies
   examples: gcloud --project a beta compute instances list; gcloud logging read 'severity>=ERROR' --limit 5
   counterexamples: |
     gcloud compute instances delete list
@@ -114,7 +133,8 @@ gsutil:
   is: network
   leading: -[mq] -u=
   commands:
-    ls|cat|du|stat|hash|version, acl|iam|cors|lifecycle|versioning|label|logging|defacl|web|retention get: {flags: any}
+    cat: {flags: any, is: fetches-files}
+    ls|du|stat|hash|version, acl|iam|cors|lifecycle|versioning|label|logging|defacl|web|retention get: {flags: any}
     rsync: {needs: -n, flags: '-[rRdc] -x=', is: ordered}
   changes: cp, mv, rm, mb, rb
   examples: gsutil -m du -sh gs://a
@@ -129,12 +149,13 @@ bq:
   counterexamples: bq query --destination_table a.b 'select 1'
 az:
   is: network helps
+  aims: {subscription: --subscription, resource group: -g --resource-group}
   flags: any -[og]= -n= --output= --query= --subscription= --resource-group= --name= --ids= --only-show-errors
-  reveals: --debug --show-secrets --show-values
+  reveals: --debug --show-secrets --show-values --include-user-data --resolve-keyvault
   writes: --file= -f= --destination= --log-file= --result-file= --output-file=
   groups: '*'
   commands:
-    credential|credentials|keys|appsettings|secret|connection-string: {is: secret, reads: 'list, show'}
+    credential|credentials|keys|appsettings|secret|connection-string|kv|variable|variable-group: {is: secret, reads: 'list, show'}
     build|run|helm: {effect: change}
     # Before another word, each of these could be a group.
     get|exists|version|tail|query|wait|get-boot-log|check-health: {matches: '(-.*)?'}
@@ -168,9 +189,11 @@ doctl hcloud scw linode-cli civo vultr-cli exo openstack oci:
     os port primary-ip project projects quota rdb record records region regions registry repository router security
     server server-type size snapshot ssh-key stack subnet user vcn volume volumes vpc vpcs zone
   reads: list, ls, list-*, get, describe, show, view, version, logs
+  secrets: kubeconfig show, kubeconfig-view, connection, creds-view, docker-config, user-data get, spec get
   examples: doctl compute droplet list; hcloud server describe a
   counterexamples: doctl compute droplet delete list
 heroku:
+  aims: {app: -a --app}
   is: network
   flags: -[tx] -[anrdsp]= --app= --remote= --num= --tail --dyno= --source= --json --all --team= --shell
   commands:
@@ -185,6 +208,7 @@ heroku:
     heroku config:set A=1
     heroku ps restart
 fly flyctl:
+  aims: {app: -a --app}
   is: network helps
   flags: any -a= --app=
   reads: >-
@@ -214,7 +238,9 @@ netlify railway firebase wrangler supabase render eb copilot sam:
 s3cmd s5cmd mcli:
   is: network
   flags: -[rHl] --recursive --human-readable-sizes --json
-  reads: ls, la, du, info, stat, cat
+  reads: ls, la, du, info, stat
+  commands:
+    cat: {is: fetches-files}
   examples: s3cmd ls s3://a
   counterexamples: s3cmd del s3://a/b
 vault bao:
@@ -233,9 +259,12 @@ consul nomad:
   flags: -detailed -verbose -json -short -recurse -keys -tags -stderr -f -tail -n= -namespace= -datacenter= -service=
     -job -self
   reads: >-
-    members, info, version, status, catalog services|nodes|datacenters, kv get, operator raft list-peers,
-    server members, job status|history|inspect|allocs|deployments, node|alloc|deployment|eval status, alloc logs,
+    members, info, version, status, catalog services|nodes|datacenters, operator raft list-peers,
+    server members, job status|history|allocs|deployments, node|alloc|deployment|eval status, alloc logs,
     namespace|deployment list
+  secrets: job inspect, var get, kv export
+  commands:
+    kv get: {is: fetches-files, reveals: -recurse}
   examples: nomad job status api
   counterexamples: consul kv put a b
 op doppler pass:

@@ -1,5 +1,6 @@
 # Databases, caches and queues.
 psql:
+  aims: {database: -d --dbname first PGDATABASE, host: -h --host PGHOST}
   is: network database runs-input
   version: -V
   flags: -[AtxXqlwWHebEnz01a] -[cdUFPR]= --command= --dbname= --username= --list --no-align --tuples-only --expanded
@@ -45,6 +46,7 @@ pg_config pg_lsclusters pg_controldata mysql_config:
   flags: any
   examples: pg_config --bindir
 mysql mariadb:
+  aims: {database: -D --database first, host: -h --host MYSQL_HOST}
   is: network database runs-input
   version: -V
   flags: -[BNstEvrHXA] -[euDS]= -p[=] --socket= --execute= --user= --database= --password --batch --skip-column-names --silent
@@ -78,6 +80,7 @@ mysqldump mysqlshow:
   examples: mysqldump --no-data shop
   counterexamples: mysqldump -r a.sql shop
 sqlite3 duckdb:
+  aims: {database: first}
   is: whole-words database runs-input
   version: -version
   flags: -readonly -header -noheader -column -csv -json -line -list -box -table -markdown -html -tabs -quote -batch
@@ -92,6 +95,7 @@ sqlite3 duckdb:
     sqlite3 a.db "vacuum into 'b.db'"
     duckdb -c "copy a to 'a.csv'"
 clickhouse-client:
+  aims: {database: -d --database, host: -h --host}
   is: network
   flags: -[qudf]= --query= --user= --password= --database= --format= --secure --time
   targets: -h= --host=
@@ -107,6 +111,7 @@ trino presto cqlsh:
   examples: cqlsh -e 'describe keyspaces'
   counterexamples: cqlsh -e 'truncate a'
 redis-cli valkey-cli keydb-cli:
+  aims: {database: -n -u, host: -h}
   is: network ordered ignores-case runs-input
   version: -v
   flags: -[c23] -[anri]= --user= --pass= --tls --insecure --cacert= --cert= --key= --sni= --raw --no-raw --csv --json
@@ -142,6 +147,7 @@ redis-cli valkey-cli keydb-cli:
     redis-cli --eval a.lua get
     echo flushall | redis-cli
 mongosh mongo:
+  aims: {database: first, host: --host}
   is: network runs-input
   flags: -[up]= --quiet --eval= --username= --password= --authenticationDatabase= --tls --json --norc
   targets: --host= urls
@@ -159,7 +165,9 @@ etcdctl:
   is: network
   flags: -w= --write-out= --prefix --keys-only --print-value-only --limit= --cluster --cacert= --cert= --key=
   targets: --endpoints=
-  reads: get, version, member|alarm|lease|user|role list, endpoint health|status|hashkv
+  reads: version, member|alarm|lease|user|role list, endpoint health|status|hashkv
+  commands:
+    get: {is: fetches-files}
   examples: etcdctl endpoint health --cluster
   counterexamples: etcdctl del a
 ? kafka-topics kafka-topics.sh kafka-consumer-groups kafka-consumer-groups.sh kafka-configs kafka-configs.sh kafka-acls
@@ -205,7 +213,14 @@ nodetool:
   reads: status, info, ring, describecluster, tpstats, tablestats, compactionstats, netstats, gossipinfo, version
   examples: nodetool status
   counterexamples: nodetool repair
-createdb dropdb createuser dropuser vacuumdb reindexdb pgbench mongorestore mongoimport mongodump mongoexport flyway liquibase:
+dropdb createdb:
   effect: change
   is: network
+  does: creates or drops a whole database
+  takes: -[hpU]= --host= --port= --username=
+  aims: {database: first, host: -h --host PGHOST}
   counterexamples: dropdb shop
+createuser dropuser vacuumdb reindexdb pgbench mongorestore mongoimport mongodump mongoexport flyway liquibase:
+  effect: change
+  is: network
+  counterexamples: dropuser app

@@ -64,7 +64,7 @@ tree:
     tree -o tree.txt
     tree -Lo 2 tree.txt
 find gfind bfs:
-  is: names-only
+  is: names-only open-ended
   flags: any
   check: find
   examples: find . -name '-delete' -mtime -7 -exec grep -l a {} +
@@ -205,12 +205,17 @@ chmod chown chgrp:
   is: moves-files never-routine
   does: changes who may use files
   counterexamples: chmod +x a
-? rmdir mv cp mkdir touch ln link chattr setfacl setfattr setcap install truncate
-  mkfifo mknod mktemp split csplit fallocate sponge rename sync updatedb dos2unix unix2dos
-: effect: change
+mv cp:
+  effect: change
   is: moves-files open-ended
   does: changes files
   counterexamples: mv a b
+? rmdir mkdir touch ln link chattr setfacl setfattr setcap install truncate
+  mkfifo mknod mktemp split csplit fallocate sponge rename sync updatedb dos2unix unix2dos
+: effect: change
+  is: moves-files
+  does: changes files
+  counterexamples: mkdir a
 vi vim nvim nano emacs ed ex code:
   effect: change
   does: edits files

@@ -9,8 +9,9 @@ git:
   online: fetch pull push clone ls-remote
   changes: >-
     am, checkout, cherry-pick, commit-tree, filter-branch, filter-repo, gc, init, maintenance, merge, mergetool,
-    pack-refs, read-tree, rebase, repack, reset, restore, revert, switch, update-index, update-ref, write-tree
+    pack-refs, read-tree, rebase, repack, restore, revert, switch, update-index, update-ref, write-tree
   commands:
+    reset: {effect: change, does: moves the branch or discards changes}
     clone|pull: {effect: change, targets: urls}
     log|show|diff|whatchanged|diff-tree|diff-index|diff-files|cherry:
       flags: &history >-
@@ -173,7 +174,7 @@ git:
     hash-object: {flags: -t= --stdin --no-filters, writes: -w}
     clean: {needs: -n --dry-run, flags: '-[dxXfq] -e= --exclude= --force', does: deletes files}
     add|rm|mv|prune: {needs: -n --dry-run, flags: '-[Aurvf] --all --cached --update --verbose'}
-    commit: {needs: --dry-run, flags: -a -m= --all --short --porcelain --amend}
+    commit: {does: makes a commit, needs: --dry-run, flags: -a -m= --all --short --porcelain --amend}
     push|fetch:
       effect: change
       targets: urls

@@ -1,6 +1,7 @@
 # Infrastructure as code, and monitoring.
 terraform tofu:
   is: whole-words helps runs-code
+  aims: {workspace: TF_WORKSPACE}
   manifests: '*.tf *.tfvars'
   chdir: -chdir
   version: -v -version -help -h
@@ -36,13 +37,14 @@ terragrunt cdk cdktf serverless sls vagrant molecule ansible ansible-playbook sa
   is: network
   counterexamples: ansible-playbook site.yml
 pulumi:
+  aims: {stack: -s --stack}
   is: network helps cobra
   flags: -[jaiu] -[sC]= --json --stack= --cwd= --all --show-urns --show-ids --show-name --non-interactive
   reveals: --show-secrets
   reads: version, whoami, about, logs, plugin ls
   changes: up, destroy, refresh, import, new, login
   commands:
-    stack: {effect: read, reads: 'ls, output, history, export, tag ls|get'}
+    stack: {effect: read, reads: 'ls, output, history, tag ls|get', secrets: export}
     config: {effect: read, secrets: get}
   examples: pulumi stack output --json
   counterexamples: |
@@ -58,7 +60,8 @@ packer:
   counterexamples: packer build .
 ansible-inventory:
   needs: --list --graph --host=
-  flags: -y --yaml --vars
+  flags: -y --yaml
+  reveals: --vars --list --host=
   values: {-i= --inventory=: '.*\.(ini|ya?ml)'}
   examples: ansible-inventory -i hosts.ini --graph
   counterexamples: ansible-inventory -i ./dynamic.py --list

@@ -1,5 +1,6 @@
 # Kubernetes and its tools.
 kubectl oc k:
+  aims: {namespace: -n --namespace, cluster: --context --cluster}
   is: network helps cobra
   flags: -[nlocLv]= -[Aw] --namespace= --context= --cluster= --user= --as= --as-group= --request-timeout= --selector=
     --insecure-skip-tls-verify --output= --all-namespaces --field-selector= --no-headers --sort-by= --template=
@@ -43,7 +44,7 @@ kubectl oc k:
         --restart= --schedule= --ignore-daemonsets --delete-emptydir-data --force --prune --min= --max=
         --grace-period= --to-revision= --cascade --wait --labels= --env= --force-conflicts --field-manager=
       operand: (?!edit-last-applied|token)[^\0]*
-    apply view-last-applied: {flags: -f= --filename=}
+    apply view-last-applied: {flags: -f= --filename=, check: kubectl-get}
     exec:
       is: ordered remote
       flags: -[itq] --stdin --tty --quiet --pod-running-timeout=
@@ -67,17 +68,19 @@ kubectl oc k:
     kubectl exec -it api -- sh
     kubectl run a --image=b -- --dry-run=client
 helm:
+  aims: {namespace: -n --namespace HELM_NAMESPACE, cluster: --kube-context HELM_KUBECONTEXT}
   is: network helps cobra
   flags: -[no]= --namespace= --kube-context= --output= --debug
   values: {--kubeconfig=: *trusted-kubeconfig}
   changes: pull, push, package, create, test, repo add|update|remove, dependency|dep update|build,
     plugin install
   commands:
-    list|ls|status|history|hist|search|show|inspect|version|env|verify, repo|plugin|dependency|dep list|ls:
+    list|ls|history|hist|search|show|inspect|version|env|verify, repo|plugin|dependency|dep list|ls:
       flags: -[Aaqdrl] -f= --all --all-namespaces --short --deployed --failed --pending --superseded --uninstalled
         --date --reverse --filter= --max= --revision= --show-* --version= --versions --devel --regexp --repo=
         --template= --client --no-headers --selector= --max-col-width= --offset= --time-format=
-    get: {flags: -a --all --revision= --template=, reads: 'values, notes, metadata', secrets: 'all, manifest, hooks'}
+    status: {flags: --revision= --show-*, reveals: -o= --output= --debug}  # these add the release's values
+    get: {flags: -a --all --revision= --template=, reads: metadata, secrets: 'all, manifest, hooks, values, notes'}
     template|lint:
       flags: &chart -[fsa]= --values= --set= --set-string= --set-json= --set-file= --show-only= --version= --repo=
         --strict --include-crds --skip-crds --skip-tests --no-hooks --kube-version= --api-versions= --validate
@@ -88,6 +91,7 @@ helm:
       values: {--dry-run: (client|server|true)?}
     install|upgrade|uninstall|delete|rollback:
       needs: --dry-run
+      reveals: --reuse-values
       flags: *chart
       values: {--dry-run: (client|server|true)?}
     diff upgrade|revision|rollback: {flags: *chart}
@@ -103,19 +107,24 @@ kustomize:
   examples: kustomize build overlays/prod
   counterexamples: kustomize edit set image a
 argocd:
+  aims: {application: first}
   is: network helps cobra
   flags: -[oplNc]= --output= --project= --selector= --app-namespace= --grpc-web --insecure --plaintext --core
-    --show-params --show-operation --revision= --tail= --follow --container= --short --client --source= --kind= --name=
+    --show-operation --revision= --tail= --follow --container= --short --client --source= --kind= --name=
     --namespace=
   targets: --server=
-  reads: app list|get|diff|history|manifests|logs|resources, appset|cluster|proj|repo|account list|get,
+  reveals: --show-params
+  secrets: app manifests
+  reads: app list|get|diff|history|logs|resources, appset|cluster|proj|repo|account list|get,
     account get-user-info|can-i, version
   examples: argocd app get shop -o json
   counterexamples: argocd app sync shop
 flux:
+  aims: {cluster: --context}
   is: network helps cobra
   flags: -[Awf] -[no]= --all-namespaces --namespace= --context= --watch --status-selector= --no-header --level= --kind=
     --name= --since= --tail= --follow --for= --all --pre --client --output=
+  reveals: --with-credentials
   reads: get, logs, events, check, stats, tree, trace, export, version
   examples: flux get kustomizations -A
   counterexamples: flux reconcile kustomization apps

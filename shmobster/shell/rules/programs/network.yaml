@@ -105,7 +105,6 @@ ssh:
     -o=: (?i)(BatchMode|ConnectTimeout|ConnectionAttempts|ServerAlive\w+|LogLevel|IdentitiesOnly)[= ]\w+|StrictHostKeyChecking[= ]yes
   targets: first
   port: -p=
-  aims: {user: -l}
   launches: 1
   check: ssh
   examples: |
@@ -145,7 +144,9 @@ ipcalc sipcalc:
 rclone:
   is: network
   flags: -[Rv] --max-depth= --json --recursive --include= --exclude= --fast-list --one-way
-  reads: ls, lsd, lsl, lsf, lsjson, size, cat, about, listremotes, version, check, md5sum
+  reads: ls, lsd, lsl, lsf, lsjson, size, about, listremotes, version, check, md5sum
+  commands:
+    cat: {is: fetches-files}
   secrets: config show|dump
   examples: rclone lsd remote:bucket
   counterexamples: rclone sync a remote:b

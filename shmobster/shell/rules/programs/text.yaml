@@ -86,7 +86,7 @@ date gdate:
   examples: date -u -d '1 hour ago' +%FT%TZ
   counterexamples: date 010112002030
 sed gsed:
-  is: abbreviates
+  is: abbreviates open-ended
   flags: -[nErsuz] -[el]= --quiet --silent --regexp-extended --separate --unbuffered --null-data --expression= --posix
     --line-length= --debug --sandbox --follow-symlinks
   writes: -i[=] -I[=] --in-place
@@ -102,7 +102,7 @@ sed gsed:
     sed -n -e p -e 'W out' a
     sed ':a;w out' a
 awk gawk mawk nawk:
-  is: ordered
+  is: ordered open-ended
   flags: -[Fve]= -[bcPMS] --field-separator= --assign= --source= --posix --csv --re-interval --sandbox --bignum
   runs: -[filE]= --file= --include= --load= --exec=
   check: awk
