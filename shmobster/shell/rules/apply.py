@@ -49,7 +49,7 @@ def apply_rule(rule: Rule, use: RuleState) -> None:
         rule, use.subcommand = rule.find(rule.spec["default"]) or rule, (rule.spec["default"],)
     is_online = rule.traits.installs or (use.subcommand and use.subcommand[0] in online)
     use.tags = rule.tags | {"network"} if is_online else rule.tags
-    asks = ("--help", "-help") if "whole-words" in rule.tags else ("--help",)
+    asks = rule.inherited("help").split() or ("--help", "-h", *(["-help"] if "whole-words" in rule.tags else []))
     if "helps" in rule.tags and _is_only(use.words, *asks):
         use.tags, use.reason = frozenset(), "only describes itself"
         return

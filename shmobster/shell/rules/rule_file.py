@@ -24,7 +24,7 @@ _KIND_TAGS = frozenset(
 _TEXTS = frozenset(
     {"flags", "leading", "writes", "runs", "reveals", "needs", "operands", "operand", "matches", "effect", "does", "is"}
     | {"reads", "changes", "secrets", "groups", "online", "version", "targets", "port", "check", "wraps", "env"}
-    | {"takes", "launches", "default", "ecosystem", "installs", "locks", "manifests", "inline", "chdir"}
+    | {"takes", "help", "launches", "default", "ecosystem", "installs", "locks", "manifests", "inline", "chdir"}
     | {"examples", "counterexamples"}
 )
 _CONTAINERS = {"values": dict, "prints": dict, "commands": dict, "forms": list, "aims": dict}

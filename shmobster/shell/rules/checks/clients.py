@@ -154,6 +154,6 @@ def netcat(use: RuleState) -> None:
 
 
 def silent(use: RuleState) -> None:
-    """A raw connection is a read only while nothing is sent down it."""
+    """A raw connection, or a program that takes keystrokes, only reads while it is given no input."""
     if use.stdin.text is None or use.stdin.text.strip() not in ("", "Q"):
-        raise NotProvenError("sends its input to the server")
+        raise NotProvenError("acts on its input")

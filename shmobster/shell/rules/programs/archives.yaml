@@ -176,7 +176,12 @@ openssl:
     verify:
       flags: -CAfile= -CApath= -untrusted= -verbose -purpose= -show_chain -partial_chain -verify_hostname=
     dgst|sha1|sha256|sha384|sha512|md5:
-      flags: -sha* -md5 -hex -binary -r -c -hmac= -verify= -signature=
+      flags: -sha* -md5 -hex -binary -r -c -hmac= -verify= -signature= -sigopt=
+    genrsa|genpkey|ecparam|passwd:
+      is: secret
+      flags: -aes* -algorithm= -pkeyopt= -name= -genkey -list_curves -apr1 -1 -5 -6 -salt= -table -stdin
+    speed: {flags: -seconds= -evp= -bytes= -multi= -elapsed}
+    ts: {flags: -query -reply -verify -data= -queryfile= -CAfile= -untrusted= -partial_chain -sha*}
     rand|base64:
       flags: -hex -base64 -d -e -A
     s_client:

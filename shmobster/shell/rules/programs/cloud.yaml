@@ -1,6 +1,7 @@
 # Cloud CLIs. Their flags are the parameters of an API call, so most rules take any flag and name the exceptions.
 aws:
-  is: network
+  is: network helps
+  help: help
   aims: {account: '', profile: --profile, region: --region AWS_REGION AWS_DEFAULT_REGION}
   # Before the operation, any other flag takes no value: in `ssm --names delete-parameters get-a`, it is a deletion.
   leading: --profile= --region= --output= --query= --color= --cli-read-timeout= --cli-connect-timeout= --no-cli-pager
@@ -152,6 +153,7 @@ az:
   aims: {subscription: --subscription, resource group: -g --resource-group}
   flags: any -[og]= -n= --output= --query= --subscription= --resource-group= --name= --ids= --only-show-errors
   reveals: --debug --show-secrets --show-values --include-user-data --resolve-keyvault
+  runs: --open
   writes: --file= -f= --destination= --log-file= --result-file= --output-file=
   groups: '*'
   commands:
@@ -168,7 +170,7 @@ az:
     import, invoke, upload, download, copy, login, logout, get-credentials, install-cli, ssh, find, interactive,
     purge, push, pack, configure, exec, connect, open, browse
   secrets: get-access-token, list-keys, list-*credential*, list-publishing-profiles, show-connection-string,
-    list-connection-strings
+    list-connection-strings, generate-sas
   reads: list, list-*, show, show-*, get-instance-view, get-upgrades, get-versions, check-name, what-if
   examples: az network vnet subnet list -g a --vnet-name b
   counterexamples: |
@@ -250,6 +252,8 @@ vault bao:
   reads: status, version, list, kv list, kv metadata get, secrets|auth|audit|policy list, policy read,
     operator raft list-peers
   secrets: kv get, token lookup, print token
+  commands:
+    read: {is: secret, operand: '(secret|kv|sys/(health|leader|mounts|policies))\b[\w./-]*'}  # other paths make credentials
   examples: vault kv list secret/
   counterexamples: |
     vault kv put secret/a b=1
@@ -260,7 +264,7 @@ consul nomad:
     -job -self
   reads: >-
     members, info, version, status, catalog services|nodes|datacenters, operator raft list-peers,
-    server members, job status|history|allocs|deployments, node|alloc|deployment|eval status, alloc logs,
+    server members, job status|history|allocs|deployments|validate|plan, node|alloc|deployment|eval status, alloc logs,
     namespace|deployment list
   secrets: job inspect, var get, kv export
   commands:

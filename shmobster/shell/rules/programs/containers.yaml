@@ -5,12 +5,14 @@ docker:
   leading: -c= --context= -D --debug --log-level= --namespace= -n=
   changes: &changes >-
     start, stop, restart, kill, rm, rmi, pull, push, tag, commit, cp, create, load, import, save, export, login, logout,
-    pause, unpause, rename, update, * prune|rm|create|use
+    pause, unpause, rename, update, * prune|rm|create|use,
+    container start|stop|restart|kill|commit|cp|export|pause|unpause|rename|update|remove,
+    image pull|push|tag|load|save|import|remove, network connect|disconnect, service|node update|scale|rollback
   commands: &commands
     ps|images, container|image|volume|network ls|list|ps:
       flags: any
       prints: {names: '(-a )?(-a?qa?|--quiet)( -a| (-f|--filter) \S+| --filter=\S+| [^-]\S*)*|(-f|--filter) \S+ -a?q'}
-    ? inspect|logs|history|info|version|top|stats|port|diff|events|search|help,
+    ? inspect|logs|history|info|version|top|stats|port|diff|events|search|help|wait,
       container inspect|logs|top|stats|port|diff, image inspect|history|tree, volume|network|manifest inspect,
       system df|info|events, context ls|list|show|inspect, service ls|list|ps|logs|inspect, node ls|list|ps|inspect,
       stack ls|list|ps|services, secret|config|plugin ls|list|inspect, pod ps|ls|list|inspect|top|logs|stats,
@@ -18,6 +20,8 @@ docker:
     : flags: any
       reveals: --showsecret
     buildx|builder inspect: {}
+    swarm join-token|unlock-key: {is: secret, flags: -q --quiet}
+    swarm ca: {}
     exec, container exec: &exec
       is: ordered remote
       flags: -[itT] -[uw]= --interactive --tty --no-TTY --user= --workdir= --index=
@@ -74,6 +78,7 @@ docker-compose podman-compose:
   examples: docker-compose -f a.yml ps
   counterexamples: docker-compose up -d
 crictl:
+  is: daemon
   flags: any
   reads: ps, pods, images, logs, inspect, inspecti, inspectp, stats, statsp, info, version, imagefsinfo
   examples: crictl ps -a

@@ -25,13 +25,13 @@ psql:
     psql -c 'show all; drop table a'
 pg_isready:
   is: network
-  flags: -q -[dUt]= --dbname= --username= --timeout=
+  flags: -q -[dUt]= --quiet --dbname= --username= --timeout=
   targets: -h= --host=
   port: -p= --port=
   examples: pg_isready -h db.example.com
 pg_dump:
   is: network
-  flags: -[sacCOxwv] -[dUtTnN]= --schema-only --data-only --dbname= --username= --table= --schema= --exclude-*= --no-*
+  flags: -[sacCOxwvb] -[dUtTnNFEZ]= --format= --encoding= --compress= --create --verbose --schema-only --data-only --dbname= --username= --table= --schema= --exclude-*= --no-*
     --inserts --column-inserts --clean --if-exists
   targets: -h= --host= urls
   port: -p= --port=
@@ -74,7 +74,7 @@ mysqladmin mariadb-admin:
 mysqldump mysqlshow:
   is: network
   flags: -[dt] -u= -p[=] --user= --password --no-data --no-create-info --single-transaction --databases --where=
-    --compact --routines
+    --compact --routines --all-databases -[ABR] --triggers --events --quick --skip-*
   targets: -h= --host=
   port: -P= --port=
   examples: mysqldump --no-data shop
@@ -165,7 +165,9 @@ etcdctl:
   is: network
   flags: -w= --write-out= --prefix --keys-only --print-value-only --limit= --cluster --cacert= --cert= --key=
   targets: --endpoints=
-  reads: version, member|alarm|lease|user|role list, endpoint health|status|hashkv
+  secrets: watch
+  reads: version, member|alarm|lease|user|role list, endpoint health|status|hashkv, snapshot status,
+    user|role get, lease timetolive, auth status
   commands:
     get: {is: fetches-files}
   examples: etcdctl endpoint health --cluster
@@ -183,7 +185,7 @@ etcdctl:
 kcat kafkacat:
   is: network
   needs: -[LCQ]
-  flags: -[eqJu] -[tpocf]=
+  flags: -[eqJuZO] -[tpocfKDs]=
   targets: -b=
   operands: 0
   examples: kcat -b example.com:9092 -L
@@ -198,6 +200,7 @@ rpk nats:
 rabbitmqctl rabbitmq-diagnostics:
   is: network
   flags: -[qs] -[pn]= --vhost= --node= --formatter= --quiet --silent --no-table-headers
+  secrets: environment, report
   reads: list_*, check_*, status, cluster_status, ping, version, alarms, memory_breakdown, listeners
   examples: rabbitmqctl list_queues name messages
   counterexamples: rabbitmqctl purge_queue a

@@ -228,10 +228,9 @@ ugrep ug:
   examples: ugrep -rn -t py a
   counterexamples: ugrep --filter='*:touch x' a
 ncdu:
-  flags: -[xq01] --exclude=
-  needs: -o=
+  flags: -[xqre012] --exclude= --exclude-caches --exclude-kernfs --si --color=
   values: {-o=: '-'}
-  does: can delete files
+  check: silent
   examples: ncdu -o- .
   counterexamples: ncdu -o a .
 pv:

@@ -21,9 +21,9 @@ terraform tofu:
       forms:
         - {flags: -write, matches: '(\S+ )*-write=false( (?!--?write)\S+)*', values: {-write: 'false'}}
         - {matches: '-'}
-    providers: {effect: read, reads: schema}
+    providers: {effect: read, reads: schema, flags: -test-directory=}
     graph: {flags: -type= -plan= -draw-cycles}
-    validate: {flags: -no-tests}
+    validate: {flags: -no-tests -test-directory=}
     plan|test|console: {effect: run, does: 'runs providers and can lock the state'}
   secrets: state pull
   reads: version, workspace list|show, modules, metadata functions

@@ -51,7 +51,8 @@ kubectl oc k:
       launches: 1
       check: container-exec
     attach|debug|port-forward|proxy: {effect: run}
-  reads: plugin list, krew list
+    plugin: {effect: read, reads: list}
+  reads: krew list
   examples: |
     kubectl -n a logs -f $(kubectl get pods -o name | head -1) --tail=5
     kubectl apply --dry-run=client -f a.yaml
@@ -80,7 +81,7 @@ helm:
         --date --reverse --filter= --max= --revision= --show-* --version= --versions --devel --regexp --repo=
         --template= --client --no-headers --selector= --max-col-width= --offset= --time-format=
     status: {flags: --revision= --show-*, reveals: -o= --output= --debug}  # these add the release's values
-    get: {flags: -a --all --revision= --template=, reads: metadata, secrets: 'all, manifest, hooks, values, notes'}
+    get: {flags: -a --all --revision= --template=, effect: read, reads: metadata, secrets: 'all, manifest, hooks, values, notes'}
     template|lint:
       flags: &chart -[fsa]= --values= --set= --set-string= --set-json= --set-file= --show-only= --version= --repo=
         --strict --include-crds --skip-crds --skip-tests --no-hooks --kube-version= --api-versions= --validate
@@ -126,6 +127,8 @@ flux:
     --name= --since= --tail= --follow --for= --all --pre --client --output=
   reveals: --with-credentials
   reads: get, logs, events, check, stats, tree, trace, export, version
+  commands:
+    build|diff kustomization|ks: {flags: --path= --kustomization-file= --dry-run}
   examples: flux get kustomizations -A
   counterexamples: flux reconcile kustomization apps
 argo tkn velero istioctl linkerd cilium calicoctl cmctl kn hubble:
@@ -145,7 +148,8 @@ argo tkn velero istioctl linkerd cilium calicoctl cmctl kn hubble:
 stern kubetail:
   is: network
   flags: -[At] -[ncleiso]= --namespace= --all-namespaces --container= --selector= --since= --tail= --include= --exclude=
-    --context= --timestamps --no-follow --output= --color=
+    --context= --timestamps --no-follow --output= --color= --container-state= --exclude-container= --exclude-pod=
+    --field-selector= --highlight= --node= --only-log-lines --max-log-requests= --template= --init-containers
   examples: stern api -n shop --since 5m --no-follow
   counterexamples: stern api --kubeconfig ./a
 kubectx kubens:

@@ -23,7 +23,7 @@ id whoami logname:
   examples: ps -eo pid,rss,cmd --sort=-rss
 pidstat:
   is: inventory sandbox
-  flags: -[dhHIlRrstuvwU] -[CGpT]= --human
+  flags: -[dhHIlRrstuvwU] -[CGpT]= --human --dec=
   runs: -e
   examples: pidstat -u 1 3
   counterexamples: pidstat -e touch x
@@ -36,25 +36,53 @@ pgrep pidof:
   flags: any
   prints: {numbers: '(-[fnoxs]+ )*(-u \S+ )?[^-]\S*'}
   examples: lsof -p $(pgrep -n nginx)
-top htop iotop:
+top:
   is: inventory sandbox
-  flags: -[bcHiS1] -[ndpuUoeE]= -w[=]
+  flags: -[bcHiS1OhV] -[ndpuUoeE]= -w[=] --batch-mode --cmdline-toggle --threads-show --idle-toggle --accum-time-toggle
+    --single-cpu-toggle --list-fields --iterations= --delay= --pid= --filter-only-euser= --filter-any-user=
+    --sort-override= --scale-task-mem= --scale-summary-mem= --width
+  check: silent
   examples: top -bn1 -o %MEM
+  counterexamples: echo k1 | top
+htop iotop:
+  is: inventory sandbox
+  flags: -[bCtHMUoPakqhV] -[dnpuFs]= --tree --no-* --readonly --delay= --user= --pid= --filter= --sort= --sort-key= --only --batch
+    --iter= --processes --accumulated --kilobytes --time --quiet --max-iterations=
+  check: silent
+  examples: iotop -obn 1
+atop:
+  is: inventory sandbox
+  flags: -[acdgmnsvuplyfFRxACDMNE1] -[bePJL]= -r[=]
+  writes: -w=
+  check: silent
+  examples: atop -m 1 1
+  counterexamples: atop -w a.raw
+dstat dool:
+  is: inventory sandbox
+  flags: -[acdgilmnprstTyfv] -[CDINS]= --all --cpu --disk --disk-* --page --int --load --mem --net --proc --io --swap --time
+    --epoch --sys --full --vmstat --list --top-* --battery* --tcp --udp --socket --fs --ipc --lock --vm --nocolor --noheaders
+  writes: -o= --output=
+  examples: dstat -cm 1 5
+  counterexamples: dstat --output a.csv
+systemd-cgtop:
+  is: inventory sandbox
+  flags: -[ptcmirbPk1] -[dn]= --order= --cpu --raw --batch --delay= --iterations= --depth= --recursive=
+  examples: systemd-cgtop -bn1 -m
 sar:
   is: inventory
-  flags: -[AbBdhpqrRStuvwW] -[nPsefi]=
+  flags: -[AbBCdFHhpqrRStuvwWyz] -[nPsefimIj]= --human --pretty --dec= --dev= --iface= --fs= -NUM
   writes: -o
   examples: sar -u 1 3
   counterexamples: sar -o out 1 3
 fuser:
   is: sandbox
-  flags: -[vmua46] -n=
+  flags: -[vmuasl46] -n= --verbose --mount --user --all --silent --namespace= --ipv4 --ipv6 --list-signals
   writes: -k --kill
   examples: fuser -v 8080/tcp
   counterexamples: fuser -k 8080/tcp
 lspci:
   is: inventory
-  flags: -[vknmtD] -[sd]=
+  flags: -[vknmtDxbP] -[sd]=
   examples: lspci -nnk
 lshw:
   is: inventory whole-words
@@ -73,13 +101,17 @@ sensors:
   counterexamples: sensors -s
 blkid:
   is: inventory
-  flags: -[osLUt]=
+  flags: -[pikl] -[osLUt]= --output= --match-tag= --match-token= --label= --uuid= --probe --info --list-one
   examples: blkid -o value -s UUID /dev/sda1
   counterexamples: blkid -g
 nvidia-smi:
   is: inventory whole-words
-  flags: -L -q -d= -i= -l= -query-gpu= -query-compute-apps= -format= -list-gpus
-  operands: 0
+  flags: -L -q -x -h -d= -i= -l= -query -query-gpu= -query-compute-apps= -format= -list-gpus -display= -id= -loop= -xml-format
+  effect: read
+  commands:
+    dmon|pmon: {flags: -c= -s= -o=, operands: 0}
+    topo|nvlink: {flags: -m -s --status, operands: 0}
+    mig: {needs: -lgi -lgip -lci -lcip -h --help --list-gpu-instances, operands: 0}
   examples: nvidia-smi --query-gpu=name --format=csv
   counterexamples: nvidia-smi -pl 100
 hostname:
@@ -93,23 +125,34 @@ hostname:
 hostnamectl timedatectl localectl:
   is: inventory
   effect: read
-  flags: --no-pager --static --json= -p= --property= --value
+  flags: -a --all --no-pager --static --transient --pretty --json= -p= --property= --value
+  commands:
+    hostname|icon-name|chassis|deployment|location: {operands: 0, does: changes the setting}
   reads: status, show, list-*, timesync-status, show-timesync
   examples: timedatectl; hostnamectl status
   counterexamples: hostnamectl hostname web1
 loginctl networkctl resolvectl coredumpctl machinectl busctl:
   is: inventory sandbox
   effect: read
-  flags: -a --no-pager --no-legend --all --since=
-  reads: list, list-*, status, show-*, info, query, statistics, user-status, session-status, tree
+  flags: -[ahlsrq146] -[pPntSUF]= --no-pager --no-legend --legend= --all --full --since= --until= --property= --value --stats
+    --lines= --json= --type= --class= --interface= --protocol= --reverse --field= --quiet
+  reads: >-
+    list, list-*, status, show-*, info, query, statistics, user-status, session-status, seat-status, tree, service,
+    tlsa, openpgp, lldp, label, cat, introspect
+  commands:
+    dns|domain: {operands: 1}
   examples: resolvectl status
   counterexamples: resolvectl flush-caches
 systemctl:
   is: sandbox helps
   effect: read
   flags: -[alqr] -[tpPno]= --user --system --all --full --failed --quiet --type= --state= --property= --value --lines=
-    --output= --no-pager --no-legend --plain --reverse --recursive --after --before --show-types
-  reads: status, show, cat, is-*, list-*, get-default, show-environment, help
+    --output= --no-pager --no-legend --plain --reverse --recursive --after --before --show-types --wait
+    --with-dependencies --timestamp= --legend= --no-ask-password --global
+  reads: status, show, cat, is-*, list-*, get-default, show-environment, help, whoami
+  commands:
+    log-level|log-target|service-watchdogs: {operands: 0, does: changes the setting}
+    service-log-level|service-log-target: {operands: 1, does: changes the setting}
   changes: start, stop, restart, reload, enable, disable, mask, unmask, daemon-reload, kill, edit, reboot, poweroff,
     reset-failed
   examples: systemctl --failed; systemctl is-active nginx
@@ -117,8 +160,10 @@ systemctl:
 systemd-analyze:
   is: sandbox
   effect: read
-  flags: --no-pager
-  reads: time, blame, critical-chain, verify, security, calendar, timespan, cat-config, unit-paths
+  flags: --no-pager --user --system --tldr --order --require --iterations= --fuzz= --json=
+  reads: >-
+    time, blame, critical-chain, verify, security, calendar, timespan, timestamp, cat-config, unit-paths, unit-files,
+    plot, dot, dump, exit-status, capability, syscall-filter, compare-versions
   examples: systemd-analyze blame
   counterexamples: systemd-analyze log-level debug
 service rc-service:
@@ -130,8 +175,8 @@ service rc-service:
   counterexamples: service nginx restart
 supervisorctl pm2 launchctl monit:
   is: sandbox
-  flags: --lines= --nostream --err --out -f -NUM
-  reads: status, list, ls, jlist, describe, show, info, logs, tail, pid, summary, version, print
+  flags: --lines= --nostream --err --out --raw --json --timestamp -f -NUM
+  reads: status, list, ls, l, jlist, describe, show, info, logs, tail, maintail, avail, pid, summary, version, print
   examples: supervisorctl status
   counterexamples: pm2 restart all
 journalctl:
@@ -153,7 +198,7 @@ dmesg:
   counterexamples: dmesg -Tc
 lastlog:
   is: inventory
-  flags: -[ubt]=
+  flags: -[ubt]= --user= --before= --time=
   examples: lastlog -u app
   counterexamples: lastlog -C -u app
 chage:
@@ -199,7 +244,9 @@ mount:
   counterexamples: mount /mnt
 swapon:
   is: inventory
-  needs: -s --show --summary
+  flags: -s --show --summary --bytes --noheadings --raw
+  operands: 0
+  does: turns swap on
   examples: swapon --show
   counterexamples: swapon -a
 fdisk sfdisk parted losetup:
@@ -210,58 +257,94 @@ fdisk sfdisk parted losetup:
   counterexamples: parted /dev/sda rm 1
 smartctl:
   is: inventory
-  flags: -[aAxiHcj] -[dl]= --all --health --info --scan
-  values: {-l=: error|selftest}
+  flags: -[aAxiHcj] -[dnq]= --all --xall --health --info --scan --scan-open --capabilities --attributes --json --device=
+  values: {-l= --log=: x?error|x?selftest|selective|devstat|ssd|background|directory|scttemp(sts|hist)?}
   examples: smartctl -H /dev/sda
   counterexamples: smartctl -t long /dev/sda
 pvs vgs lvs pvdisplay vgdisplay lvdisplay:
   is: inventory
-  flags: -[av] -o= --units= --noheadings
+  flags: -[avm] -[oOS]= --all --verbose --options= --sort= --select= --separator= --units= --noheadings --nosuffix --segments
+    --reportformat= --maps
   examples: lvs -a
-zfs zpool btrfs nvme:
+zfs zpool:
   is: inventory
-  flags: -[Hprvxh] -[ot]=
-  reads: list, get, status, iostat, history, smart-log, filesystem show|df|usage, subvolume list
+  flags: -[HprvxhPLgilyD] -[otsSdT]=
+  reads: list, get, status, iostat, history, holds, diff, userspace, groupspace, version
   examples: zpool status -x
   counterexamples: zfs destroy a
+nvme:
+  is: inventory
+  flags: -[Hv] -[one]= --human-readable --verbose --output-format= --namespace-id=
+  reads: list, list-subsys, list-ns, smart-log, error-log, fw-log, id-ctrl, id-ns, self-test-log, version
+  examples: nvme smart-log /dev/nvme0
+  counterexamples: nvme format /dev/nvme0
+btrfs:
+  is: inventory
+  flags: -[hHbkmgTv] --raw --human-readable --si --iec --verbose
+  reads: v|version, b|balance status, sc|scrub status, replace status, q|qgroup show
+  commands:
+    f|fi|filesystem u|us|usage|df|du|sh|show: {flags: -s -d --summarize --all-devices --mounted}
+    d|dev|device u|us|usage|st|stats: {flags: -c --check}
+    su|sub|subvol|subvolume l|list|sh|show|get-default: {flags: '-[apcuqRostrd] --sort='}
+    p|prop|property g|get|l|list: {flags: -t=}
+    i|inspect-internal dump-s|dump-super|dump-t|dump-tree|i|inode-resolve|lo|logical-resolve|t|tree-stats|r|rootid:
+      flags: -[af] --all --full
+    c|check: {flags: -p -s= --readonly --progress --check-data-csum --super= --mode=}
+  examples: btrfs fi usage /; btrfs device stats /
+  counterexamples: |
+    btrfs check --repair /dev/sda1
+    btrfs device stats -z /
 ip bridge:
   is: sandbox inventory whole-words ordered
   version: -V
-  flags: -4 -6 -s -d -o -j -p -c -h -br -brief -json -pretty -color -stats -details -oneline
+  flags: -4 -6 -s -d -o -j -p -c -h -r -t -br -brief -json -pretty -color -stats -statistics -details -oneline -human
+    -resolve -timestamp -f= -family=
   commands:
-    a|addr|address: {effect: read, reads: 's, sh, show, l, list, ls'}
-    l|link|r|ro|route|n|neigh|neighbor|neighbour|rule|maddr|netns|tunnel|fdb|vlan:
-      effect: read
-      reads: show, sh, list, ls, lst, get, g
+    # ip takes any start of a word. For a link, `s` is `set`.
+    l|li|link|tunnel|netns|fdb|vlan|mdb: {effect: read, reads: 'sh, show, l, list, ls, lst, h, help, identify, pids'}
+    ? a|ad|addr|address|r|ro|route|n|ne|neigh|neighbor|neighbour|ru|rule|m|maddr|maddress|netc|netconf|tunt|tuntap,
+      mroute|ntable|nexthop|tcp_metrics
+    : effect: read
+      reads: s, sh, show, l, list, ls, lst, g, get, h, help
+    st|stats: {effect: read, reads: 'show, help'}
+    mo|mon|monitor|help: {}
   examples: ip -br addr; ip route get 192.0.2.1
   counterexamples: |
     ip l s eth0 down
     ip netns exec a ls
     ip -b cmds
+    ip stats set dev eth0 l3_stats on
 ss:
   is: sandbox inventory
   flags: -[tulnpaxwsoeimr46HOZ] -[fA]= --tcp --udp --listening --numeric --processes --all --summary --no-header --info
-    --extended --memory --options --resolve --unix --ipv4 --ipv6 --oneline
+    --extended --memory --options --resolve --unix --ipv4 --ipv6 --oneline --raw --packet --family= --query= --events -[E0S]
   writes: -K -D= --kill --diag=
   examples: ss -tlnp state established
   counterexamples: ss -K dst 192.0.2.1
-ifconfig ethtool iwconfig:
+ifconfig iwconfig:
   is: sandbox inventory
-  flags: -[aiSk]
+  flags: -[asv]
   operands: 1
   does: changes an interface
   examples: ifconfig -a
   counterexamples: ifconfig eth0 down
+ethtool:
+  is: sandbox inventory
+  flags: -[aiSkcglmPT] --show-* --driver --statistics --module-info --json
+  operands: 1
+  does: changes an interface
+  examples: ethtool -S eth0
+  counterexamples: ethtool -K eth0 tso off
 route arp:
   is: sandbox inventory
-  flags: -[naev46]
+  flags: -[naev46] -i= --numeric --all --verbose --extend
   operands: 0
   examples: route -n
   counterexamples: arp -d 192.0.2.1
 iptables ip6tables:
   is: sandbox inventory
   needs: -[LS] --list --list-rules
-  flags: -[nvxw] -t= --line-numbers --numeric --verbose --table=
+  flags: -[nvxw] -t= --line-numbers --numeric --verbose --exact --wait --table=
   examples: iptables -t nat -nvL
   counterexamples: iptables -L -Z
 iptables-save ip6tables-save:
@@ -271,37 +354,77 @@ iptables-save ip6tables-save:
   counterexamples: iptables-save -f rules
 nft:
   is: sandbox inventory
-  flags: -[anjs]
+  flags: -[anjsty] --handle --numeric --json --stateless --terse
   commands:
-    list: {operand: '[\w-]+'}
+    list|monitor|describe: {operand: '[\w-]+'}
   examples: nft list ruleset
   counterexamples: nft list ruleset \; flush ruleset
-ufw fail2ban-client:
+ufw:
   is: sandbox inventory
-  reads: status, version, show, app list
+  reads: status, version, show, app list|info
+  forms:
+    - {needs: --dry-run, matches: '--dry-run (allow|deny|reject|limit|delete|enable|disable)\b.*', operand: .*}
   examples: ufw status verbose
   counterexamples: ufw allow 22
+fail2ban-client:
+  is: sandbox inventory
+  reads: status, version, ping, banned, get, stats
+  examples: fail2ban-client status sshd
+  counterexamples: fail2ban-client unban --all
 firewall-cmd:
   is: sandbox inventory
-  flags: --state --list-* --get-* --query-* --zone= --permanent
+  flags: --state --list-* --get-* --query-* --info-* --zone= --policy= --permanent
   examples: firewall-cmd --list-all
   counterexamples: firewall-cmd --reload
-tc nmcli:
-  is: sandbox inventory
-  flags: -[st]
-  reads: qdisc|class|filter|connection|con|device|dev show, device|dev|general status
+tc:
+  is: sandbox inventory whole-words ordered
+  flags: -s -d -p -j -g -stats -statistics -details -pretty -json -graph
+  commands:
+    q|qdisc|c|class|f|filter: {effect: read, reads: 's, sh, show, ls, list'}
   examples: tc -s qdisc show
   counterexamples: tc qdisc del dev eth0 root
-tcpdump tshark:
-  needs: -r=
-  flags: -[nvqAXxetS] -[cY]=
-  does: captures traffic
-  examples: tcpdump -nn -r a.pcap port 443
-  counterexamples: tcpdump -r a.pcap -w b.pcap
-chronyc:
-  flags: -[nv]
+nmcli:
+  is: sandbox inventory
+  effect: read
+  flags: -[tp] -[fgmc]= --terse --pretty --fields= --get-values= --mode= --colors= --active
+  reveals: -s --show-secrets
+  reads: m, monitor, h, help
   commands:
-    tracking|sources|sourcestats|activity: {operands: 0}
+    c|con|connection: {effect: read, reads: 's, sh, show, monitor, help'}
+    d|dev|device:
+      effect: read
+      reads: s, status, sh, show, lldp, monitor, help
+      commands:
+        w|wifi: {effect: read, reads: 'l, list', secrets: 's, show-password'}
+    g|general:
+      effect: read
+      reads: s, status, p, permissions, help
+      commands:
+        h|hostname|l|logging: {operands: 0}
+    n|networking: {effect: read, reads: 'c, connectivity, help'}
+    r|radio:
+      effect: read
+      commands:
+        a|all|w|wi|wifi|ww|wwan|help: {operands: 0}
+  examples: nmcli -t -f NAME con show --active
+  counterexamples: |
+    nmcli radio wifi off
+    nmcli g h web1
+tcpdump tshark:
+  needs: -r= -D --list-interfaces
+  flags: -[nvqAXxetSlp] -[cYs]=
+  does: captures traffic
+  forms:
+    - {is: secret sandbox, flags: -i= --interface=}  # traffic holds passwords and tokens
+  examples: tcpdump -nn -r a.pcap port 443; tcpdump -c 5 -i any port 53
+  counterexamples: |
+    tcpdump -r a.pcap -w b.pcap
+    tcpdump -i any -z ./x
+chronyc:
+  flags: -[nvaNc]
+  commands:
+    tracking|sources|sourcestats|activity|serverstats|selectdata|rtcdata|authdata: {operands: 0}
+    ntpdata: {operands: 1, operand: '[\w.:-]+'}
   examples: chronyc tracking
   counterexamples: chronyc makestep
 ldconfig:
@@ -310,7 +433,7 @@ ldconfig:
   examples: ldconfig -p
   counterexamples: ldconfig
 nginx:
-  version: -v -V
+  version: -v -V -h
   needs: -[tT]
   flags: -q
   does: starts or signals the server
@@ -318,7 +441,7 @@ nginx:
   counterexamples: nginx -t -c ./a.conf
 apachectl apache2ctl httpd:
   flags: any
-  matches: -[vVtSM]|configtest
+  matches: -[vVtSMhlL]|configtest|status|fullstatus|-t -D DUMP_\w+
   examples: apachectl -S
   counterexamples: apachectl graceful
 sshd:
@@ -356,7 +479,7 @@ kill:
   counterexamples: pkill nginx
 procs smem slabtop lsfd lsirq lsdev:
   is: inventory sandbox
-  flags: -[torkp] -s= --tree --once --sortd= --sorta=
+  flags: -[torkph] -[sd]= --tree --once --sort= --delay= --sortd= --sorta=
   examples: slabtop -o
 numactl:
   is: inventory
@@ -376,7 +499,7 @@ dumpe2fs xfs_info quota repquota:
 mdadm:
   is: inventory
   needs: -[DEQ] --detail --examine --query
-  flags: --scan --brief
+  flags: -[sbv] --scan --brief --verbose --export --test
   examples: mdadm --detail /dev/md0
   counterexamples: mdadm --stop /dev/md0
 cryptsetup dmsetup udevadm dkms:
@@ -402,8 +525,9 @@ prlimit chrt:
   counterexamples: prlimit --pid 1 --nofile=10
 conntrack:
   is: sandbox inventory
-  needs: -[LSC] --dump --stats --count
-  flags: -[psd]= --dport= --sport= --state=
+  needs: -[LSCEG] --dump --stats --count --event --get
+  flags: -[ng] -[psdoef]= --dport= --sport= --state= --src= --dst= --orig-* --reply-* --proto= --output= --family= --src-nat
+    --dst-nat --event-mask=
   examples: conntrack -L -p tcp
   counterexamples: conntrack -F
 ipvsadm:
