@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from scripts.bench import slack, terminal
+from tests.support.long_task import long_task, prefix_share
 from tests.support.team import Team
 
 T = TypeVar("T")
@@ -41,6 +42,9 @@ async def main(prefixes: tuple[str, ...]) -> None:
     if "starts".startswith(prefixes):
         for name, seconds in (await in_a_new_home(terminal.starts)).items():
             print(f"{name:<32}{seconds * 1000:>9,.0f} ms", flush=True)
+    if "prefix_share".startswith(prefixes):
+        requests = await in_a_new_home(long_task)
+        print(f"{'prefix_share':<24}{len(requests):>11} requests:{prefix_share(requests):>7.1%}", flush=True)
     for case, size in USUAL_SIZES.items():
         if case.__name__.startswith(prefixes):
             cells = [f"{n:>10,}:{await in_a_new_home(case, n) * 1000:>7,.0f} ms" for n in (size, size * 10)]

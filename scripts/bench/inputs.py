@@ -9,8 +9,6 @@ from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
-from shmobster.core.approvals.context import Context
-
 from shmobster.call import Call
 from shmobster.conversation.incoming import Person, Place
 from shmobster.features.memory.notes import Notes
@@ -93,4 +91,5 @@ def fill_notes(home: Path, count: int) -> None:
     with closing(Store(settings.home.store_file, settings.redactor)) as store, store.transaction():
         services = SimpleNamespace(store=store, ledger=Ledger(store), settings=settings)
         for number in range(count):
-            Notes(Context(services, "", Place(RED), Person(MEMBER), f"note{number}")).add(words.sentence())
+            call = Call("", Place(RED), Person(MEMBER), f"note{number}", settings.config, settings.policy(RED))
+            Notes(call, services).add(words.sentence())

@@ -178,4 +178,4 @@ async def test_the_step_limit_offers_to_go_on(team):
     assert "step limit of 2. Mention me" in team.slack.said(thread)
     job.steps.append("echo carried-$((1+1))")
     await team.say("go on", thread=thread)
-    assert "carried-2" in json.dumps(results(job)) and team.slack.said(thread).count("step limit") == 1
+    assert "carried-2" in json.dumps(results(job)) and team.slack.shown(thread).count("step limit") == 1

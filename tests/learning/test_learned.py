@@ -208,3 +208,21 @@ async def test_learn_says_why_it_cannot_draft(team):
     team.vendors.faults = dict.fromkeys(team.waterfall, "402")
     await team.say("learn stamp", thread=thread)
     assert "vendor" in team.slack.said(thread) and not team.cards(thread)
+
+
+async def test_long_work_that_went_well_gets_one_offer_and_a_general_skill_with_a_short_example(team):
+    team.policies[RED]["mode"] = "free"
+    await team.start()
+    steps = [f"touch part{number}" for number in range(35)]
+    for unworthy in (steps[:3], [*steps[:12], "cat missing"], [f"echo {number}" for number in range(12)]):
+        _, thread = await team.ask(unworthy[:-1], unworthy[-1])
+        assert "learn NAME" not in team.slack.said(thread)
+    _, thread = await team.ask(steps[:20], steps[20:], "ls")
+    job, _ = await team.ask(thread=thread)
+    assert team.slack.shown(thread).count("learn NAME") == 1
+    job.answer = "Makes numbered parts.\n1. Run touch on each <PART>."
+    await team.say("learn stamp", thread=thread)
+    assert "placeholder" in job.seen and "touch part3" in json.dumps(job.requests[-1])
+    await team.click(team.cards(thread)[-1])
+    skill = await loaded(team)
+    assert skill.index("<PART>") < skill.index("## Example") and skill.count("touch part") == 11

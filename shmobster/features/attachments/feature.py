@@ -72,6 +72,10 @@ class Attachments:
         live = [Place(*row) for row in self._store.query("SELECT DISTINCT channel, thread FROM turns")]
         await anyio.to_thread.run_sync(self._folders.prune, live, self._store.clock() - 86_400)
 
+    async def erase(self, _person: str, threads: list[Place]) -> None:
+        """Delete the files of the threads that a person spoke in."""
+        await anyio.to_thread.run_sync(self._folders.delete, threads)
+
     async def _fetch(self, call: Call, attachment: Attachment) -> tuple[AttachedFile, Path | None]:
         """The saved file, and the path of what there is to show of it."""
         path = await self._download(call.place, attachment)
@@ -111,6 +115,7 @@ def build(services: Services) -> Feature:
     attachments = Attachments(services)
     return Feature(
         attachment_keepers=[attachments.keep],
+        erasers=[attachments.erase],
         job_filters=[attachments.mounted],
         chores=[Chore(3600, attachments.prune)],
     )

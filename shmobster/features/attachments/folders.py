@@ -52,6 +52,11 @@ class Folders:
                 del sizes[folder]
         return True
 
+    def delete(self, places: list[Place]) -> None:
+        """Delete these threads' files."""
+        for folder in filter(Path.exists, map(self.of, places)):
+            shutil.rmtree(folder)
+
     def prune(self, live: list[Place], before: float) -> None:
         """Delete the folders that were last added to before this time, unless their thread is still live."""
         kept = set(map(self.of, live))
