@@ -1,6 +1,8 @@
 """Replaces secrets in text: those it was told, and those it knows by their shape."""
 
 import re
+import threading
+import time
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import accumulate, chain, pairwise
@@ -19,6 +21,7 @@ _SHAPES = (*_COMMON, *_RARE)
 _DENSE = 64  # finds in one text, after which it pays to compile a shortcut
 _REMEMBERED_TEXTS, _SHORT, _LONGEST_REMEMBERED = 512, 256, 40_000
 _MAX_PASSES = 4
+_SEARCHES_IN_A_ROW = 16
 
 
 def holds_marker(text: str) -> bool:
@@ -37,8 +40,14 @@ class _Seeker:
         options.never_capture = True
         options.log_errors = False
         self._search = re2.compile(b"|".join(patterns), options).search
+        self._searches = 0
 
     def next(self, data: bytes, start: int) -> int | None:
+        # RE2 frees the interpreter's lock for an instant at each search. Python takes that for a fair turn, so a
+        # thread that searches often would keep the event loop waiting for as long as it liked.
+        self._searches += 1
+        if not self._searches % _SEARCHES_IN_A_ROW and threading.current_thread() is not threading.main_thread():
+            time.sleep(1e-6)
         found = self._search(data, start)
         return found.start() if found else None
 

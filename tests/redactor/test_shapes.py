@@ -44,6 +44,14 @@ def test_hashes_and_ids_are_left_alone(place):
     assert [redact(text) for text in texts] == texts
 
 
+def test_dense_text_is_judged_as_each_of_its_lines_would_be():
+    maker = Maker(1)
+    kinds = {samples.TOKEN_PLACES[0]: maker.tokens()} | dict.fromkeys(samples.KEY_PLACES, maker.api_keys())
+    kinds |= dict.fromkeys(samples.PASSWORD_PLACES, maker.passwords())
+    lines = [place.replace("§", secret) for place, secrets in kinds.items() for secret in secrets]
+    assert redact("\n\n\n".join(lines)) == "\n\n\n".join(map(redact, lines))
+
+
 def test_a_key_full_of_symbols_is_removed():
     keys = [Maker(seed).text(48, "abcdefghijklmnopqrstuvwxyz0123456789!@#$%^&*(-_=+)") + "7!" for seed in range(50)]
     assert not missed("SECRET_KEY = '§'", keys)
