@@ -33,6 +33,14 @@ class VendorError(ShmobsterError):
     """No model could answer."""
 
 
+class TooLongError(VendorError):
+    """No model could answer, but one might if the history took no more than `room` bytes."""
+
+    def __init__(self, message: str, room: int) -> None:
+        super().__init__(message)
+        self.room = room
+
+
 class ActionError(ShmobsterError):
     """An action or a tool cannot do what was asked."""
 

@@ -43,6 +43,11 @@ async def checkup(settings: LiveSettings) -> AsyncIterator[tuple[str, list[str]]
     yield "Slack", await _slack(settings)
     if not config.waterfall:
         yield "Vendors", ["None. Put a key such as ANTHROPIC_API_KEY in config/keys.env, then run `shmobster init`."]
+    names = [vendor.name for vendor in config.waterfall]
+    for channel, policy in settings.policies.items():
+        if unknown := [name for name in policy.vendors or () if name not in names]:
+            fix = f"Its `vendors` may name: {', '.join(names)}."
+            yield f"Vendors of channel {channel}", [f"The `waterfall` has no {', '.join(unknown)}. {fix}"]
     for name, problem in (await probe_all(config.waterfall, settings.redactor)).items():
         yield f"Vendor {name}", [problem] if problem else []
 

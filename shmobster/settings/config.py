@@ -40,6 +40,7 @@ class Config(Model):
     slack: Slack | None = None
     trusted_users: Many[UserId] = Field(default=(), description="Slack user ids that may approve in every channel.")
     waterfall: Many[Vendor] = Field(default=(), description="Vendors in order. The first is the primary.")
+    daily_budget: float | None = Field(default=None, ge=0, description="US dollars a day (UTC), over all channels.")
     defaults: ChannelSettings = Field(
         default_factory=ChannelSettings, description="Policy keys, for every channel that does not set them."
     )
@@ -80,9 +81,10 @@ class Config(Model):
         return not person.is_bot and (person.at_keyboard or person.id in self.trusted_users)
 
     def own_keys(self) -> list[str]:
-        keys = [vendor.api_key for vendor in self.waterfall]
-        keys += [self.slack.bot_token, self.slack.app_token] if self.slack else []
-        return [key.get_secret_value() for key in keys if key]
+        """List the bot's own secrets, which no command may see."""
+        tokens = [self.slack.bot_token, self.slack.app_token] if self.slack else []
+        keys = [secret for vendor in self.waterfall for secret in vendor.secrets()]
+        return keys + [token.get_secret_value() for token in tokens if token]
 
     def secrets(self) -> list[str]:
         return self.own_keys() + self._agents_keys()

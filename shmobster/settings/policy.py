@@ -98,6 +98,9 @@ class ChannelSettings(Model):
     tools: Many[str] = Field(default=(), description="Optional tools and outside agents.")
     read_channels: Many[ChannelId] = Field(default=(), description="Other channels that the history tool may read.")
     daily_budget: float | None = Field(default=None, ge=0, description="US dollars a day (UTC) to spend on models.")
+    vendors: Many[str] | None = Field(
+        default=None, min_length=1, description="The only rungs of the waterfall to ask, in order. Default: all."
+    )
     instructions: str = Field(default="", max_length=20_000, description="What the model should know or do here.")
     follow_ups: bool = Field(default=False, description="An asker's replies in the thread need no mention.")
     watch: bool = Field(default=False, description="Vet every message in the channel, and speak on a finding.")

@@ -1,6 +1,5 @@
 """Checks vendors by asking each for a real tool call."""
 
-import asyncio
 import time
 from collections.abc import Sequence
 
@@ -8,10 +7,9 @@ import anyio
 
 from shmobster.redaction import Redactor
 from shmobster.settings.vendor import Vendor
-from shmobster.waterfall.faults import Fault
+from shmobster.waterfall.client import VendorClient
+from shmobster.waterfall.failures import CallError
 from shmobster.waterfall.history import Prompt, Question, ToolSpec
-from shmobster.waterfall.library import load_library
-from shmobster.waterfall.line import Line
 
 _TOOL = ToolSpec(
     "run_shell",
@@ -19,27 +17,30 @@ _TOOL = ToolSpec(
     {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]},
 )
 _QUESTION = Question("You test tools.", (Prompt("Call run_shell with the command `true`."),), "", "", (_TOOL,))
+_NO_CALL = "It answered without the tool call that it was asked for. Choose a model that supports tool calls."
 
 
 async def probe_all(vendors: Sequence[Vendor], redactor: Redactor) -> dict[str, str | None]:
-    """For each vendor's name, None if it works, else the problem and its fix. Nothing is run."""
-    if not vendors:
-        return {}
-    library = await anyio.to_thread.run_sync(load_library)
-    try:
-        problems = await asyncio.gather(*(_probe(vendor, redactor) for vendor in vendors))
-    finally:
-        await library.close_connections()
-    return {vendor.name: problem for vendor, problem in zip(vendors, problems, strict=True)}
+    """Map each account's name to None if it works, else to the problem and its fix. Nothing is run."""
+    accounts = [account for vendor in vendors for account in vendor.each_account()]
+    problems: dict[str, str | None] = dict.fromkeys(account.name for account in accounts)
+    clients: list[VendorClient] = []
 
+    async def probe(account: Vendor) -> None:
+        redactor.learn(account.secrets())
+        try:
+            clients.append(client := await anyio.to_thread.run_sync(VendorClient, account, redactor, time.time))
+            reply = await client.ask(0, _QUESTION, lambda usage: None)
+        except CallError as error:
+            said = f" ({error.excerpt(redactor)})" if error.detail else ""
+            problems[account.name] = f"{error.failure.words.capitalize()}{said}. {error.failure.fix}"
+        else:
+            if not any(call.name == _TOOL.name for call in reply.calls):
+                problems[account.name] = _NO_CALL
 
-async def _probe(vendor: Vendor, redactor: Redactor) -> str | None:
-    redactor.learn([vendor.key])
-    try:
-        reply = await Line(vendor, redactor, time.time).ask(_QUESTION, lambda usage: None)
-    except Fault as fault:
-        said = f" ({fault.excerpt(redactor)})" if fault.detail else ""
-        return f"{fault.trouble.words.capitalize()}{said}. {fault.trouble.fix}"
-    if not any(call.name == _TOOL.name for call in reply.calls):
-        return "It answered without the tool call that it was asked for. Choose a model that supports tool calls."
-    return None
+    async with anyio.create_task_group() as tasks:
+        for account in accounts:
+            tasks.start_soon(probe, account)
+    for client in clients:
+        await client.router.close()
+    return problems

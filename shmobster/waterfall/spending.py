@@ -9,7 +9,7 @@ _DAY = 86_400
 
 @dataclass(frozen=True)
 class Usage:
-    """Of one call."""
+    """The tokens and cost of one call."""
 
     input_tokens: int
     output_tokens: int
@@ -18,6 +18,8 @@ class Usage:
 
 @dataclass(frozen=True)
 class Spent:
+    """The tokens and cost of many calls."""
+
     calls: int
     unpriced: int  # calls that `dollars` leaves out
     input_tokens: int
@@ -26,6 +28,7 @@ class Spent:
 
     @property
     def tokens(self) -> int:
+        """All tokens, in and out."""
         return self.input_tokens + self.output_tokens
 
     def __str__(self) -> str:
@@ -40,6 +43,7 @@ class Spent:
 
 
 def money(dollars: float) -> str:
+    """Write a sum of dollars, with more digits if it is small."""
     return f"${dollars:.4f}" if 0 < dollars < 0.1 else f"${dollars:,.2f}"
 
 
@@ -48,28 +52,39 @@ def _calls(count: int) -> str:
 
 
 class Spending:
+    """The stored record of model calls."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def record(self, channel: str, turn: str, vendor: str, usage: Usage) -> None:
+        """Store one call."""
         self._store.write(
             "INSERT INTO model_calls VALUES (?, ?, ?, ?, ?, ?, ?)",
             *(self._today, channel, vendor, turn, usage.input_tokens, usage.output_tokens, usage.dollars),
         )
 
     def of_turn(self, turn: str) -> Spent:
+        """Add up a turn's calls."""
         return self._sum("count(*), total(dollars IS NULL)", "model_calls WHERE turn = ?", turn)
 
     def of_last_turn(self, channel: str) -> Spent | None:
+        """Add up the channel's latest turn, if it had one today."""
         sql = "SELECT last_turn FROM daily_spending WHERE day = ? AND channel = ? ORDER BY last_call DESC LIMIT 1"
         row = self._store.query(sql, self._today, channel).fetchone()
         return self.of_turn(row[0]) if row else None
 
     def of_channel_today(self, channel: str) -> Spent:
+        """Add up the channel's calls in this UTC day."""
         return self._today_where("channel", channel)
 
     def of_vendor_today(self, vendor: str) -> Spent:
+        """Add up the vendor's calls in this UTC day."""
         return self._today_where("vendor", vendor)
+
+    def of_today(self) -> Spent:
+        """Add up every channel's calls in this UTC day."""
+        return self._sum("total(calls), total(unpriced)", "daily_spending WHERE day = ?", self._today)
 
     def prune(self, days: float) -> None:
         """Forget single calls. The daily totals stay."""

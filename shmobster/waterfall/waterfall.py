@@ -1,203 +1,233 @@
 """The ordered walk over the vendors."""
 
-import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import anyio
 
-from shmobster.errors import VendorError
+from shmobster.errors import TooLongError, VendorError
+from shmobster.settings.config import Config
 from shmobster.settings.live import LiveSettings
-from shmobster.settings.vendor import Vendor
 from shmobster.store.database import Store
-from shmobster.waterfall.faults import Fault, Trouble
-from shmobster.waterfall.health import Counters, Health
+from shmobster.waterfall.budget import Budget
+from shmobster.waterfall.client import VendorClient
+from shmobster.waterfall.failures import CallError, Failure
 from shmobster.waterfall.history import Question, Reply
-from shmobster.waterfall.line import Line
 from shmobster.waterfall.notices import Notices
+from shmobster.waterfall.rung import Counters, Rung, RungAccount
+from shmobster.waterfall.sizing import history_size
 from shmobster.waterfall.spending import Spending, Usage, money
 
 log = logging.getLogger(__name__)
-_WORTH_WAITING = 10  # seconds of Retry-After, when no other vendor is left
-_RATE_LIMITS_IN_A_ROW = 3  # fewer are part of a normal day
-_REJECTIONS_IN_A_ROW = 5  # by then the fault is in the vendor's settings, and not in the requests
+Failures = dict[RungAccount, Failure]  # the latest of each account, for one question
+RETRY_PAUSES = (0.5, 1.0, 2.0)  # seconds, when no other vendor is left
+_WORTH_WAITING = 45  # seconds of Retry-After, which covers the per-minute limits of small plans
+_UNKNOWN_ROOM = 300_000
 _NO_VENDOR = (
     "No model vendor is set up. Add one under `waterfall` in config/shmobster.yaml, with a `name`, a `model` such as "
     "`anthropic/claude-sonnet-5` and an `api_key`. It applies at once."
 )
 
 
-@dataclass
-class _Rung:
-    vendor: Vendor
-    health: Health
-    counters: Counters
-    line: asyncio.Task[Line | Fault] | None = None
-
-
 class Waterfall:
+    """Puts each question to the first vendor that is ready, and to the next if that fails."""
+
     def __init__(self, settings: LiveSettings, store: Store, tell_operator: Callable[[str], Awaitable[None]]) -> None:
         self._settings, self._store = settings, store
         self.spending = Spending(store)
         self._notices = Notices(tell_operator, store.clock)
-        self._known: dict[Vendor, _Rung] = {}
-        self._counters: dict[str, Counters] = {}
-        self._building = anyio.Lock()
-        self._any_line: Line | None = None
+        self._budget = Budget(settings, self.spending, self._notices)
+        self._config: Config | None = None
+        self._by_name: dict[str, Rung] = {}
+        self._replaced: list[Rung] = []  # calls may still be under way on these
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator["Waterfall"]:
+        """Be ready for questions, and close the connections afterwards."""
         try:
-            yield self
+            async with self._notices.sending():
+                yield self
         finally:
-            for rung in self._known.values():
-                if rung.line:
-                    rung.line.cancel()
             with anyio.move_on_after(2, shield=True):
-                if self._any_line:
-                    await self._any_line.close()
-                await self._notices.sent()
-            self._notices.abandon()
+                for rung in (*self._by_name.values(), *self._replaced):
+                    if rung.client:
+                        await rung.client.router.close()
 
     async def warm(self) -> None:
         """Load LiteLLM, which takes seconds, ahead of the first question."""
-        for rung in self._rungs():
-            with suppress(Fault):  # reported when the vendor is first needed
-                await self._line(rung)
+        for rung in self._all_rungs():
+            with suppress(CallError):  # reported when the vendor is first needed
+                await rung.connect()
 
     def status(self, channel: str) -> list[str]:
-        spending = self.spending
-        lines = [
-            f"{r.vendor.name}: {r.health}. Today: {spending.of_vendor_today(r.vendor.name)}." for r in self._rungs()
-        ]
-        if not lines:
-            return [_NO_VENDOR]
+        """Describe the channel's vendors and what it has spent."""
+        try:
+            rungs = self._rungs_of(channel)
+        except VendorError as error:
+            return [str(error)]
+        spending, lines = self.spending, []
+        for rung in rungs:
+            states = "; ".join(f"{account.name}: {account.health}" for account in rung.accounts)
+            lines.append(f"{states}. Today: {spending.of_vendor_today(rung.vendor.name)}.")
         cap = self._settings.policy(channel).daily_budget
         limit = "" if cap is None else f" Its daily cap is {money(cap)}."
         lines.append(f"This channel today (UTC): {spending.of_channel_today(channel)}.{limit}")
         if last := spending.of_last_turn(channel):
             lines.append(f"Its last turn: {last}.")
+        if (cap := self._settings.config.daily_budget) is not None:
+            lines.append(f"All channels today: {money(spending.of_today().dollars)} of {money(cap)}.")
         return lines
 
     def counters(self) -> list[Counters]:
-        return [replace(rung.counters, ready=not rung.health.wait) for rung in self._rungs()]
+        """Return each rung's totals, for the metrics."""
+        return [
+            replace(rung.counters, ready=any(not account.health.wait for account in rung.accounts))
+            for rung in self._all_rungs()
+        ]
+
+    async def room(self, question: Question) -> int:
+        """Count the bytes that a history may take at the channel's leading rung, as `history_size` measures them."""
+        for rung in self._rungs_of(question.channel):
+            healths = [account.health for account in rung.accounts]
+            if any(health.ready or (rung.client and not health.parked) for health in healths):
+                with suppress(CallError):
+                    return (await rung.connect()).room(question)
+        return _UNKNOWN_ROOM
 
     async def complete(self, question: Question) -> Reply:
-        if not (rungs := self._rungs()):
-            raise VendorError(_NO_VENDOR)
-        self._check_cap(question.channel)
-        setbacks = {rung.vendor.name: rung.health.setbacks for rung in rungs}
-        faults: dict[str, Trouble] = {}
-        for rung in rungs:
-            if rung.health.ready:
-                with suppress(Fault):
-                    await self._line(rung)
-                await rung.health.queue(question.channel)
-            if rung.health.ready and (reply := await self._ask(rung, question, faults)):
-                return reply
-        # None is left that is ready. Try the one due first, unless it has failed since this question was asked
-        # and did not say when to come back.
-        if willing := [r for r in rungs if r.vendor.name not in faults or not faults[r.vendor.name].is_the_requests]:
-            rung = min(willing, key=lambda rung: rung.health.until)
-            health, earlier = rung.health, setbacks[rung.vendor.name]
-            if health.asked_to_wait and health.wait <= _WORTH_WAITING:
-                earlier = health.setbacks
-                await anyio.sleep(health.wait)
-            await health.follow_scout(to_the_end=True)
-            if health.setbacks == earlier and (reply := await self._ask(rung, question, faults)):
-                return reply
-        raise VendorError(_nobody_answers(rungs, faults))
-
-    def _rungs(self) -> list[_Rung]:
-        self._known = {
-            vendor: self._known.get(vendor)
-            or _Rung(vendor, Health(vendor, self._store), self._counters.setdefault(vendor.name, Counters(vendor.name)))
-            for vendor in self._settings.config.waterfall
-        }
-        return list(self._known.values())
-
-    def _check_cap(self, channel: str) -> None:
-        cap = self._settings.policy(channel).daily_budget
-        if cap is None:
-            return
-        spent = self.spending.of_channel_today(channel)
-        if spent.dollars >= cap:
-            raise VendorError(
-                f"This channel has reached its daily spending cap of {money(cap)} (`daily_budget`). "
-                "The budget starts again at 00:00 UTC."
-            )
-        if spent.unpriced:
-            self._notices.once(
-                f"cap {channel}",
-                f"Channel {channel} has a `daily_budget`, but calls of unknown price cannot count against it. "
-                "Set `input_price` and `output_price` for that vendor.",
-            )
-
-    async def _line(self, rung: _Rung) -> Line:
-        # A task of its own, so that stopping the turn that began it does not strand the others that wait for it.
-        rung.line = rung.line or asyncio.create_task(self._build(rung.vendor))
-        line = await asyncio.shield(rung.line)
-        if isinstance(line, Fault):
-            rung.line = None  # a login may mend it with no change to the settings
-            raise Fault(line.trouble, line.detail)
-        return line
-
-    async def _build(self, vendor: Vendor) -> Line | Fault:
-        async with self._building:
-            try:
-                line = await anyio.to_thread.run_sync(
-                    Line, vendor, self._store.redactor, self._store.clock, abandon_on_cancel=True
-                )
-            except Fault as fault:
-                return fault
-        self._any_line = line
-        return line
-
-    async def _ask(self, rung: _Rung, question: Question, faults: dict[str, Trouble]) -> Reply | None:
-        health, counters, setbacks = rung.health, rung.counters, rung.health.setbacks
-
-        def record(usage: Usage) -> None:
-            counters.input_tokens += usage.input_tokens
-            counters.output_tokens += usage.output_tokens
-            counters.dollars += usage.dollars or 0
-            self.spending.record(question.channel, question.turn, rung.vendor.name, usage)
-
+        """Get a reply to the whole question. Raises VendorError, or TooLongError if a shorter history may get one."""
+        accounts = [account for rung in self._rungs_of(question.channel) for account in rung.accounts]
+        failures: Failures = {}
         try:
-            with health.dialling():
-                reply = await (await self._line(rung)).ask(question, record)
-        except Fault as fault:
-            faults[rung.vendor.name] = fault.trouble
-            self._note(rung, fault, setbacks)
+            reply = await self._walk(accounts, question, failures) or await self._retry(accounts, question, failures)
+        finally:
+            for account in failures:  # only now, since one that answered a retry has had no outage
+                self._notices.report(account.name, account.health)
+        if reply:
+            return reply
+        raise _nobody_answers(accounts, question, failures)
+
+    def _all_rungs(self) -> list[Rung]:
+        config = self._settings.config
+        if config is not self._config:
+            before, self._by_name, self._config = self._by_name, {}, config
+            for vendor in config.waterfall:
+                old = before.get(vendor.name)
+                counters = old.counters if old else Counters(vendor.name)
+                unchanged = old and old.vendor == vendor
+                self._by_name[vendor.name] = (
+                    before.pop(vendor.name) if unchanged else Rung(vendor, self._store, counters)
+                )
+            self._replaced += before.values()
+            for rung in before.values():
+                if rung.client:
+                    rung.client.router.retire()
+        return list(self._by_name.values())
+
+    def _rungs_of(self, channel: str) -> list[Rung]:
+        if not (rungs := self._all_rungs()):
+            raise VendorError(_NO_VENDOR)
+        if (chosen := self._settings.policy(channel).vendors) is None:
+            return rungs
+        if rungs := [self._by_name[name] for name in dict.fromkeys(chosen) if name in self._by_name]:
+            return rungs
+        raise VendorError("This channel's policy names no vendor of the `waterfall` in its `vendors`.")
+
+    async def _walk(self, accounts: list[RungAccount], question: Question, failures: Failures) -> Reply | None:
+        for account in accounts:
+            # Another key would not change what a model makes of the request.
+            if any(other.rung is account.rung and failure.caused_by_request for other, failure in failures.items()):
+                continue
+            if account.health.ready and (reply := await self._ask(account, question, failures, in_order=True)):
+                return reply
+        return None
+
+    async def _retry(self, accounts: list[RungAccount], question: Question, failures: Failures) -> Reply | None:
+        """Try the account that is due first a few more times, now that none is ready."""
+        timeouts = 0
+        for pause in RETRY_PAUSES:
+            willing = [account for account in accounts if _worth_another_try(account, failures)]
+            if not willing or _shorter_room(question, failures) is not None:
+                break
+            account = min(willing, key=lambda account: account.health.until)
+            health = account.health
+            longest_wait = 60 if health.failure is Failure.AT_OWN_LIMIT else _WORTH_WAITING
+            if health.asked_to_wait and health.wait <= longest_wait:
+                await anyio.sleep(health.wait)
+            elif account in failures:
+                if health.asked_to_wait or timeouts:
+                    break
+                await anyio.sleep(pause)
+            generation = health.generation
+            await health.wait_for_lead_call()
+            if health.generation != generation and health.failure:  # another question has just tried for this one
+                failures[account] = health.failure
+            elif reply := await self._ask(account, question, failures, in_order=False):
+                return reply
+            timeouts += failures[account] is Failure.TIMEOUT
+        return None
+
+    async def _ask(
+        self, account: RungAccount, question: Question, failures: Failures, *, in_order: bool
+    ) -> Reply | None:
+        health, generation = account.health, account.health.generation
+        try:
+            client = await account.rung.connect()
+            async with self._budget.reserve(question.channel, partial(client.highest_cost, question)):
+                if in_order:
+                    await health.queue(question.channel)
+                    if not health.ready:
+                        return None
+                generation = health.generation
+                with health.dialling():
+                    reply = await client.ask(account.index, question, partial(self._record, account.rung, question))
+        except CallError as error:
+            failures[account] = failure = error.failure
+            account.rung.counters.failures[failure.name.lower()] += 1
+            log.warning("Vendor %s: %s. %s", account.name, failure.words, error.excerpt(self._store.redactor))
+            health.rejections += failure is Failure.REJECTED
+            if not failure.caused_by_request:
+                health.failed(error, generation)
             return None
-        counters.answers += 1
-        health.answered(setbacks)
+        account.rung.counters.answers += 1
+        health.answered(generation)
         return reply
 
-    def _note(self, rung: _Rung, fault: Fault, setbacks: int) -> None:
-        name, health, trouble = rung.vendor.name, rung.health, fault.trouble
-        rung.counters.failures[trouble.name.lower()] += 1
-        log.warning("Vendor %s: %s. %s", name, trouble.words, fault.excerpt(self._store.redactor))
-        if trouble.is_the_requests:
-            health.rejections += 1
-            if health.rejections == _REJECTIONS_IN_A_ROW:
-                news = f"The model vendor {name} has taken none of its last {health.rejections} requests"
-                self._notices.once(f"{name} {trouble}", f"{news} ({trouble.words}). {trouble.fix}")
-            return
-        before, streak = health.trouble, health.streak
-        health.failed(fault, setbacks)
-        if trouble is Trouble.RATE_LIMITED:
-            has_died = streak < health.streak == _RATE_LIMITS_IN_A_ROW
-        else:
-            has_died = before in (None, Trouble.RATE_LIMITED) or (trouble.needs_a_person and trouble is not before)
-        if has_died:
-            self._notices.once(f"{name} {trouble}", f"The model vendor {name} is {health}. {trouble.fix}")
+    def _record(self, rung: Rung, question: Question, usage: Usage) -> None:
+        rung.counters.input_tokens += usage.input_tokens
+        rung.counters.output_tokens += usage.output_tokens
+        rung.counters.dollars += usage.dollars or 0
+        self.spending.record(question.channel, question.turn, rung.vendor.name, usage)
 
 
-def _nobody_answers(rungs: list[_Rung], faults: dict[str, Trouble]) -> str:
-    troubles = {rung.vendor.name: faults.get(rung.vendor.name) or rung.health.trouble for rung in rungs}
-    reasons = "; ".join(f"{name}: {trouble.words}" for name, trouble in troubles.items() if trouble)
-    if all(trouble and trouble.is_the_requests for trouble in troubles.values()):
-        return f"No model vendor would take this request ({reasons}). Try again in a new thread."
-    return f"No model vendor is answering right now ({reasons})."
+def _worth_another_try(account: RungAccount, failures: Failures) -> bool:
+    of_rung = [failure for other, failure in failures.items() if other.rung is account.rung]
+    if any(failure.caused_by_request and not failure.may_pass for failure in of_rung):
+        return False
+    if failures.get(account) is Failure.TIMEOUT:
+        return bool(account.rung.client and account.rung.client.streams and account.health.streak == 1)
+    return account not in failures or failures[account].may_pass
+
+
+def _shorter_room(question: Question, failures: Failures) -> int | None:
+    """Find the largest history that a rung which found this one too long would take."""
+    clients: list[VendorClient | None] = [
+        a.rung.client for a, failure in failures.items() if failure is Failure.TOO_LONG
+    ]
+    rooms = [client.room(question) for client in clients if client]
+    return max((room for room in rooms if 0 < room < history_size(question.history)), default=None)
+
+
+def _nobody_answers(accounts: list[RungAccount], question: Question, failures: Failures) -> VendorError:
+    known = {
+        account.name: failure for account in accounts if (failure := failures.get(account, account.health.failure))
+    }
+    reasons = "; ".join(f"{name}: {failure.words}" for name, failure in known.items())
+    message = f"No model vendor is answering right now ({reasons})."
+    if all(failure.caused_by_request for failure in known.values()):
+        message = f"No model vendor would take this request ({reasons}). Reword it, or try again in a new thread."
+    room = _shorter_room(question, failures)
+    return VendorError(message) if room is None else TooLongError(message, room)

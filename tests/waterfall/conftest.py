@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 import json
 
@@ -58,7 +59,16 @@ class Falls:
         self.settings = LiveSettings(self.home, Redactor())
         store = Store(self.home.store_file, self.settings.redactor, lambda: self.now)
         self._stack.callback(store.close)
-        self.waterfall = await self._stack.enter_async_context(Waterfall(self.settings, store, self._tell).open())
+        self.waterfall, opened, done = Waterfall(self.settings, store, self._tell), asyncio.Event(), asyncio.Event()
+
+        async def keep_open():  # in one task, as its task group needs
+            async with self.waterfall.open():
+                opened.set()
+                await done.wait()
+
+        task = asyncio.create_task(keep_open())
+        self._stack.push_async_callback(lambda: done.set() or task)
+        await opened.wait()
 
     async def _tell(self, text):
         if self.slow_operator:
@@ -77,7 +87,8 @@ class Falls:
 
 
 @pytest.fixture
-async def falls(tmp_path):
+async def falls(tmp_path, monkeypatch):
+    monkeypatch.setattr("shmobster.waterfall.waterfall.RETRY_PAUSES", (0, 0, 0))
     vendors = StrictVendors()
     async with listening(vendors.app) as url, contextlib.AsyncExitStack() as stack:
         yield Falls(tmp_path, url, vendors.scripts, stack)

@@ -1,14 +1,12 @@
 import asyncio
 import json
 import socket
-import time
 
 import pytest
 
 from shmobster.errors import VendorError
 from shmobster.redaction import Redactor
 from shmobster.waterfall.history import Prompt, ToolCall
-from shmobster.waterfall.patience import patience
 from shmobster.waterfall.probe import probe_all
 from tests.support.servers import until
 from tests.support.strict_vendors import Failure
@@ -26,7 +24,7 @@ BUDGETS = [
 @pytest.mark.parametrize("name", FORMATS)
 @pytest.mark.parametrize(
     "fault",
-    [*map(Failure, (429, 500, 503, 529, 401, 403, 404)), "hang", "drip", "empty", "drop", "broken", "html"],
+    [*map(Failure, (429, 500, 503, 529, 401, 403, 404)), "hang", "drip", "drop", "broken", "html"],
     ids=lambda fault: str(getattr(fault, "status", fault)),
 )
 async def test_a_failing_vendor_is_dialled_once_and_cools_for_a_minute(falls, name, fault):
@@ -194,7 +192,7 @@ async def test_with_no_vendor_the_error_says_how_to_add_one(falls):
 
 
 async def test_a_burst_dials_a_failing_vendor_once(falls, monkeypatch):
-    monkeypatch.setattr("shmobster.waterfall.health._FIRST_SCOUT_SECONDS", 60)
+    monkeypatch.setattr("shmobster.waterfall.health._FIRST_LEAD_SECONDS", 60)
     await falls.use("first", "spare")
     falls["first"].fault = Failure(429)
     assert set(await asyncio.gather(*(falls.who() for _ in range(20)))) == {"spare"}
@@ -223,11 +221,11 @@ async def test_after_a_rest_one_call_tries_the_vendor_and_the_rest_do_not_wait(f
     falls["first"].fault = Failure(500)
     await falls.ask()
     falls["first"].fault, falls["first"].hold, falls.now = None, asyncio.Event(), falls.now + 61
-    scout = asyncio.create_task(falls.who())
+    trial = asyncio.create_task(falls.who())
     await until("the second dial", lambda: falls.dials()["first"] == 2)
     assert await falls.who() == "spare"
     falls["first"].hold.set()
-    assert [await scout, await falls.who()] == ["first", "first"]
+    assert [await trial, await falls.who()] == ["first", "first"]
 
 
 async def test_a_late_answer_does_not_undo_a_park(falls):
@@ -283,15 +281,6 @@ async def test_a_subscription_works_once_logged_in_and_its_broken_stream_slides(
     assert falls["plan"].headers["Authorization"].endswith("logged-in")
     falls["plan"].fault = "broken"
     assert await falls.who() == "spare" and "plan: cooling" in falls.status()
-
-
-async def test_time_that_the_bot_spends_busy_is_not_held_against_the_vendor():
-    with patience(0.2):
-        time.sleep(0.3)
-        for _ in range(5):
-            await asyncio.sleep(0)
-    with pytest.raises(TimeoutError), patience(0.01):
-        await asyncio.Event().wait()
 
 
 async def test_a_probe_names_each_problem_and_its_fix(falls):

@@ -1,0 +1,98 @@
+"""Calls one rung's accounts through a LiteLLM Router, which holds each to its `rpm` and `tpm`."""
+
+import time
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+import anyio
+
+from shmobster.settings.vendor import Vendor
+from shmobster.waterfall.failures import CallError, Failure, diagnose_exception
+from shmobster.waterfall.models import OLLAMA, ModelFacts
+from shmobster.waterfall.responses import screen_response, watched_exchange
+from shmobster.waterfall.wire import Json
+
+# These take an HTTP client of ours. Others, such as Azure, go through their makers' SDKs.
+_SCREENED = {OLLAMA, "openai", "anthropic", "gemini", "vertex_ai", "bedrock", "openrouter", "mistral", "deepseek"}
+_SCREENED |= {"groq", "chatgpt", "hosted_vllm", "lm_studio", "xai", "together_ai"}
+_LONGEST_STREAM = 10  # timeouts
+
+
+class RungRouter:
+    """A Router with one deployment for each account. Its retries, fallbacks and cooldowns are off."""
+
+    def __init__(self, litellm: Any, vendor: Vendor, facts: ModelFacts, clock: Callable[[], float]) -> None:
+        from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
+
+        self._litellm, self._timeout, self._clock = litellm, vendor.timeout, clock
+        accounts = vendor.each_account()
+        self._names = [uuid.uuid4().hex for _ in accounts]
+        self._limited = any(account.rpm or account.tpm for account in accounts)
+        self._router = litellm.Router(
+            model_list=[
+                {"model_name": name, "model_info": {"id": name}, "litellm_params": _parameters(account, facts)}
+                for name, account in zip(self._names, accounts, strict=True)
+            ],
+            num_retries=0,
+            disable_cooldowns=True,
+            optional_pre_call_checks=["enforce_model_rate_limits"] if self._limited else None,
+        )
+        self._http = None
+        if facts.provider in _SCREENED:
+            self._http = AsyncHTTPHandler(event_hooks={"response": [screen_response]})
+
+    async def call(self, account: int, fields: Json, *, stream: bool) -> Any:
+        """Dial once, and return LiteLLM's response. Raises CallError."""
+        fields = fields | {"model": self._names[account]} | ({"client": self._http} if self._http else {})
+        with watched_exchange(self._clock()) as exchange:
+            try:
+                with anyio.fail_after(self._timeout) as scope:
+                    return await (self._streamed(fields, scope) if stream else self._router.acompletion(**fields))
+            except TimeoutError:
+                raise CallError(Failure.TIMEOUT) from None
+            except Exception as raised:
+                error = exchange.error or diagnose_exception(raised, self._clock())
+                if self._limited and not exchange.answered and "Model rate limit exceeded" in str(raised):
+                    error = CallError(Failure.AT_OWN_LIMIT, stated_wait=60 - time.time() % 60)  # it counts by the clock
+                raise error from None
+
+    def retire(self) -> None:
+        """Take the Router out of LiteLLM's global lists. Calls that are under way finish."""
+        self._router.retire()
+
+    async def close(self) -> None:
+        """Close the connections."""
+        self.retire()
+        if self._http:
+            await self._http.close()
+        await self._litellm.close_litellm_async_clients()
+
+    async def _streamed(self, fields: Json, scope: anyio.CancelScope) -> Any:
+        """Collect a streamed reply. Each piece that arrives starts the timeout again."""
+        latest = anyio.current_time() + _LONGEST_STREAM * self._timeout
+        stream = await self._router.acompletion(**fields, stream=True, stream_options={"include_usage": True})
+        chunks = []
+        try:
+            async for chunk in stream:
+                chunks.append(chunk)
+                scope.deadline = min(latest, anyio.current_time() + self._timeout)
+        finally:
+            with anyio.move_on_after(1, shield=True):
+                await stream.aclose()
+        scope.deadline = latest
+        return await anyio.to_thread.run_sync(self._litellm.stream_chunk_builder, chunks)
+
+
+def _parameters(account: Vendor, facts: ModelFacts) -> Json:
+    # Given no key, LiteLLM would send a local server the real vendor's key from the environment.
+    stand_in = "none" if account.api_base and facts.provider in ("openai", "anthropic", "gemini") else None
+    parameters = account.model_dump(include={"api_base", "api_version", "reasoning_effort", "rpm", "tpm"}) | {
+        "model": facts.name,
+        "api_key": account.key or stand_in,
+        "extra_headers": account.header_values or None,
+        "timeout": _LONGEST_STREAM * account.timeout,  # ours comes first: this one is per read, so a drip outlasts it
+        "max_retries": 0,
+        "num_ctx": facts.window if facts.provider == OLLAMA else None,  # else it silently drops all but 4,096 tokens
+    }
+    return {name: value for name, value in parameters.items() if value is not None} | account.options
