@@ -24,6 +24,7 @@ class Grant:
     aws: bool = False  # its requests are signed with the channel's AWS profile
     aws_keys: bool = False  # holds that profile's real keys, which only an approver can hand over
     isolated: bool = False  # holds real credentials that nobody approved: no dotfile or /proc may help to show them
+    pod_commands: tuple[tuple[str, ...], ...] = ()  # the reads that it may run in a pod, though it is not writable
     pushes: tuple[RefUpdate, ...] | None = None  # all that it may push, writable or not. None: the card named none
     draft: bool = False  # what it may change is the thread's draft, which is made if there is none
 

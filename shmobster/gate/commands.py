@@ -8,7 +8,7 @@ from typing import Literal
 from shmobster.conversation.incoming import Person
 from shmobster.gate.allow import allowing
 from shmobster.gate.caveats import caveats
-from shmobster.gate.credentials import AWS, credential_use, paths_to_resolve
+from shmobster.gate.credentials import credential_use, granting, paths_to_resolve, when_approved
 from shmobster.gate.facts import NO_FACTS, Facts, Questions
 from shmobster.gate.git_config import writes_git_config
 from shmobster.gate.inventory import inventories
@@ -43,6 +43,7 @@ class _Case:
     trusted: bool  # whether the asker is
     needs: Needs
     drafting: Drafting
+    approved: Grant  # what it gets with a card, beside leave to change things
 
     @property
     def is_read(self) -> bool:
@@ -87,9 +88,14 @@ class CommandGate:
             return Verdict(Decision.REFUSE, reason)
         steps = analysis.steps
         reach = Reach(analysis, self._config, policy, facts)
-        case = _Case(analysis.classification, steps, reach, policy, facts, self._config.trusts(asker), needs, drafting)
+        approved = Grant(network=True, registries=any(map(installs, steps)), pod_commands=_pod_commands(steps))
+        approved = granting(approved, when_approved(analysis, policy, confined=self._config.confined), policy)
+        trusted = self._config.trusts(asker)
+        case = _Case(analysis.classification, steps, reach, policy, facts, trusted, needs, drafting, approved)
         if reason := reach.refusal():
             return Verdict(Decision.REFUSE, reason)
+        if case.is_read and any(map(_escapes_its_transaction, steps)):
+            return Verdict(Decision.REFUSE, "its session could not be made read-only. Write `psql` with no folder")
         if policy.mode == "read-only" and not case.is_read:
             return Verdict(Decision.REFUSE, f"this channel is read-only, and {case.reading.reason}")
         verdict = _run_or_park(case)
@@ -130,11 +136,9 @@ def _run_or_park(case: _Case) -> Verdict:
     uncovered = [step for step, pattern in covered if not pattern]
     changes = [step for step in uncovered if step.call.effect is not Effect.READ]
     held = credential_use(case.steps, case.reach.by_step, reading, policy, case.facts)
-    grant = Grant(
-        credentials=tuple(name for name in held.names if name != AWS), aws=AWS in held.names, isolated=bool(held.names)
-    )
+    grant = granting(Grant(isolated=held.has_real_values, pod_commands=case.approved.pod_commands), held.names, policy)
     if case.is_read:
-        release, grant = reading.reason, replace(grant, network=bool(online or held.names))
+        release, grant = reading.reason, replace(grant, network=bool(online) or held.is_for_a_program)
     elif case.drafting.needs_no_card and not held.names and _needs_only_registries(case):
         return _in_draft(case, Decision.RUN, "it changes only this thread's draft")
     elif rules and not changes:
@@ -187,17 +191,23 @@ def _holds(case: _Case, uncovered: list[Step], *, own_git: bool = False) -> Iter
 
 
 def _parked(case: _Case, reason: str, *, writable: bool = False) -> Verdict:
-    """An approved command gets all that the policy has. A read that waits is still only a read."""
+    """The verdict on a command that waits for a card. A read that waits is still only a read."""
     writable = writable or not case.is_read
-    grant = Grant(
-        writable=writable,
-        git_config=writable,
-        network=True,
-        registries=any(map(installs, case.steps)),
-        credentials=tuple(case.policy.credentials),
-        aws=case.policy.aws_profile is not None,
-    )
+    grant = replace(case.approved, writable=writable, git_config=writable)
     return Verdict(Decision.PARK, reason, grant, changes=writable)
+
+
+def _escapes_its_transaction(step: Step) -> bool:
+    """Whether psql skips the file that makes a read's session read-only, and also the wrapper that would undo that."""
+    call = step.call
+    return call.name == "psql" and "/" in call.head.text and call.arguments.has("-X", "--no-psqlrc")
+
+
+def _pod_commands(steps: list[Step]) -> tuple[tuple[str, ...], ...]:
+    """The words of each proved read that the command runs in a pod, which the proxy will then let through."""
+    calls = (step.call for step in steps if step.call.subcommand == ("exec",) and step.call.effect is Effect.READ)
+    words = ([word.text for word in call.args] for call in calls)
+    return tuple(tuple(given[given.index("--") + 1 :]) for given in words if "--" in given)
 
 
 def _unmet(case: _Case, grant: Grant) -> str | None:
@@ -207,6 +217,6 @@ def _unmet(case: _Case, grant: Grant) -> str | None:
     if needs == "network" and not grant.registries and any(map(installs, case.steps)):
         return "it asks for the package registries"
     has_any = case.policy.credentials or case.policy.aws_profile
-    if needs == "credentials" and not grant.isolated and (has_any or case.policy.mode == "free"):
+    if needs == "credentials" and not (grant.credentials or grant.aws) and (has_any or case.policy.mode == "free"):
         return "it asks for this channel's credentials"
     return None

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from shmobster.gate.allow import patterns
-from shmobster.gate.credentials import AWS, credential_names, programs_for
-from shmobster.gate.exposure import runs_other_code
+from shmobster.gate.credentials import AWS, credential_names, delivery, programs_for
 from shmobster.grant import Grant
 from shmobster.settings.config import Config
+from shmobster.settings.delivery import Delivery
 from shmobster.settings.policy import Policy
 
 
@@ -18,14 +18,24 @@ def describe_policy(config: Config, policy: Policy) -> list[str]:
 
 def describe_grant(config: Config, policy: Policy, grant: Grant) -> str:
     """What an approved command gets, for its card."""
-    names = [*grant.credentials, *([f"AWS profile {policy.aws_profile}"] if grant.aws else [])]
-    credentials = f"Credentials: {', '.join(names) or 'none'}."
+    credentials = f"Credentials: {_granted(config, policy, grant) or 'none'}."
     if config.sandbox == "none":
         return f"UNCONFINED: no sandbox. It can read, change and reach all that the bot's account can. {credentials}"
     places = [*(_places(policy) if grant.network else ()), *(["the package registries"] if grant.registries else ())]
     files = "can change" if grant.writable else "can only read"
     where = "this thread's draft" if grant.draft else "this channel's directory"
     return f"It {files} {where}. Network: {', '.join(places) or 'none'}. {credentials}"
+
+
+def _granted(config: Config, policy: Policy, grant: Grant) -> str:
+    names = [*grant.credentials, *([AWS] if grant.aws else [])]
+    real = [name for name in names if not config.confined or delivery(name, policy) is Delivery.DIRECT]
+    groups = ((real, "the real value"), ([name for name in names if name not in real], "by placeholder"))
+    return "; ".join(f"{', '.join(_label(name, policy) for name in group)} ({how})" for group, how in groups if group)
+
+
+def _label(name: str, policy: Policy) -> str:
+    return f"AWS profile {policy.aws_profile}" if name == AWS and policy.aws_profile else name
 
 
 def _who_is_asked(config: Config, policy: Policy) -> Iterator[str]:
@@ -102,21 +112,36 @@ def _scope(policy: Policy, confined: bool) -> Iterator[str]:
 
 def _places(policy: Policy) -> list[str]:
     github = ["GitHub"] if policy.github_repos else []
-    return [*(f"`{host}`" for host in policy.hosts), *github, *(["AWS"] if policy.aws_profile else [])]
+    hosts = dict.fromkeys((*policy.hosts, *(host for one in policy.credentials.values() for host in one.hosts)))
+    return [*(f"`{host}`" for host in hosts), *github, *(["AWS"] if policy.aws_profile else [])]
 
 
 def _credentials(policy: Policy, confined: bool) -> Iterator[str]:
-    described = []
-    for name in credential_names(policy):
-        programs = [program for program in programs_for(name, policy) if confined and not runs_other_code(program)]
-        label = f"AWS profile {policy.aws_profile}" if name == AWS else name
-        described.append(f"{label} ({'with no card, only ' + ', '.join(programs) if programs else 'only with a card'})")
-    if not described:
+    names = credential_names(policy)
+    real = [name for name in names if not confined or delivery(name, policy) is Delivery.DIRECT]
+
+    def described(name: str) -> str:
+        hosts = policy.credentials[name].hosts if name in policy.credentials else ()
+        uses = [*programs_for(name, policy), *hosts] if confined else []
+        return f"{_label(name, policy)} (for {', '.join(uses)})" if uses else _label(name, policy)
+
+    if not names:
         yield "This channel has no credentials."
-        return
-    yield f"Credentials, all of which an approved command gets: {'; '.join(described)}."
-    if confined:
+    if placeholders := [described(name) for name in names if name not in real]:
+        yield (
+            f"Credentials that commands hold only as placeholders: {'; '.join(placeholders)}. Use each as if it were "
+            "real: the proxy puts the value in a login header, for its own hosts. A read can only read with it."
+        )
+    if real:
+        yield (
+            f"Credentials whose real value a command holds: {'; '.join(map(described, real))}. An approved command "
+            "gets one if it starts one of its programs, if it or a script that it names mentions it, or by `approve "
+            "ID with NAME`."
+        )
+    if real and confined:
         yield "To use one with no card, run its program alone or piped to plain filters, with no variables or globs."
+    if names:
+        yield "An install gets no credentials, so run it as a command of its own."
 
 
 def _approvals(config: Config, policy: Policy) -> Iterator[str]:

@@ -10,7 +10,7 @@ from shmobster.gate.scope.git import GitCall
 from shmobster.gate.scope.remotes import default_remotes, urls_of
 from shmobster.gate.scope.targets import Local, git_url_target
 from shmobster.grant import RefUpdate
-from shmobster.settings.config import GitHub
+from shmobster.settings.github import GitHub
 from shmobster.shell.classification import Word
 
 DELETED = "0" * 40

@@ -67,11 +67,11 @@ class Authority:
 class Trust:
     """The authorities that vouch for real servers, and the same with the proxy's own, as commands get them."""
 
-    def __init__(self, files: Iterable[str], authority: Authority) -> None:
+    def __init__(self, files: Iterable[str], own: Authority) -> None:
         # Only the certificates are taken, since a bundle may share its file with a private key.
         found = (block for path in files for block in _CERTIFICATE.findall(Path(path).read_bytes()))
         self._real = b"".join(block + b"\n" for block in dict.fromkeys(found))
-        self.authority, self.bundle = authority, authority.pem + self._real
+        self.authority, self.bundle = own, own.pem + self._real
 
     @cached_property
     def context(self) -> ssl.SSLContext:
@@ -108,9 +108,10 @@ def trust_in(files: Iterable[str]) -> Trust:
 
 @lru_cache(maxsize=16)
 def _trust(stamps: tuple[tuple[str, int], ...]) -> Trust:
-    return Trust((path for path, _ in stamps), _authority())
+    return Trust((path for path, _ in stamps), authority())
 
 
 @cache
-def _authority() -> Authority:
+def authority() -> Authority:
+    """This process's own."""
     return Authority()

@@ -11,6 +11,7 @@ from urllib.parse import SplitResult
 import anyio.to_thread
 import h11
 
+from shmobster.errors import SandboxError
 from shmobster.http import login_in
 from shmobster.proxy.answers import pass_answer
 from shmobster.proxy.certificates import Trust
@@ -84,6 +85,9 @@ class Relay:
                 if rule.watches(request.origin.host, request.origin.port):
                     await rule.apply(request)
             await self._exchange(request)
+        except SandboxError as error:  # a credential could not be had
+            await self._refuse(Refusal(str(error), HTTPStatus.BAD_GATEWAY), request)
+            return False
         except Refusal as refusal:
             await self._refuse(refusal, request)
             return False

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from shmobster.sandbox.files.toolchains import Toolchains
-from shmobster.sandbox.git.config import TOKENS, git_environment
+from shmobster.sandbox.git.config import git_environment
 from shmobster.sandbox.job import ACCOUNT, HOME, Job
+from shmobster.settings.delivery import GITHUB_TOKENS
 
 _PLAIN = {
     "USER": ACCOUNT,
@@ -46,5 +47,5 @@ def environment(
 def _github(job: Job, credentials: Mapping[str, str]) -> dict[str, str]:
     """On any host but github.com, gh must be told the host, and reads another variable."""
     host = urlsplit(job.config.github.url).netloc
-    token = next((credentials[name] for name in TOKENS if name in credentials), None)
+    token = next((credentials[name] for name in GITHUB_TOKENS if name in credentials), None)
     return {"GH_HOST": host, "GH_ENTERPRISE_TOKEN": token} if token and host != "github.com" else {}

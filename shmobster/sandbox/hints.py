@@ -6,7 +6,13 @@ from collections.abc import Iterator
 from shmobster.sandbox.job import Job, Result
 
 _WANTED_THE_NETWORK = re.compile(
-    r"ould not resolve host|failure in name resolution|etwork is unreachable|EAI_AGAIN|dns error"
+    r"ould not resolve host|failure in name resolution|etwork is unreachable|EAI_AGAIN|dns error|UnknownHostException|"
+    r"dial tcp: lookup"
+)
+_LAST_WORDS = 3000  # characters. Before these, the words are more likely a warning or a log's, and not why it failed
+_WROTE_IN_A_READ = re.compile(r"(?i)cannot execute .{1,40} in a read.only transaction")
+_UNSIGNED = re.compile(
+    r"InvalidAccessKeyId|InvalidClientTokenId|UnrecognizedClient|(Credential|AccessKeyId)=PLACEHOLDER"
 )
 _BUSY = "Device or resource busy"
 _GITS_OWN = re.compile(rf"\.git\b.{{0,200}}({_BUSY}|Read-only file system)")
@@ -14,9 +20,25 @@ _GITS_OWN = re.compile(rf"\.git\b.{{0,200}}({_BUSY}|Read-only file system)")
 
 def hints(job: Job, result: Result) -> Iterator[str]:
     grant = job.grant
-    if result.exit_code and not (grant.network or grant.registries) and _WANTED_THE_NETWORK.search(result.output):
+    wanted_it = result.exit_code and not result.notes and _WANTED_THE_NETWORK.search(result.output[-_LAST_WORDS:])
+    if wanted_it and not (grant.network or grant.registries) and (grant.writable or _is_a_clients_error(result.output)):
         yield "This command ran with no network."
+    if grant.network and not grant.writable and _WROTE_IN_A_READ.search(result.output):
+        yield (
+            "This query would change the database, and a read's session is read-only. "
+            "To run it as a change, which waits for approval, put it in a file, and give the client that file."
+        )
+    if (grant.aws or grant.credentials) and not grant.aws_keys and _UNSIGNED.search(result.output):
+        yield (
+            "Commands hold a placeholder for AWS's keys. It works at AWS and at the `AWS_ENDPOINT_URL` in the policy's "
+            "`env`, but not in a presigned URL. For real keys, it takes `approve ID with AWS_SECRET_ACCESS_KEY`."
+        )
     if grant.writable and not grant.git_config and _GITS_OWN.search(result.output):
         yield "Git's hooks and config, and so the folders that hold them, are changed or removed only with a card."
     elif grant.writable and job.policy.exclude and _BUSY in result.output:
         yield "A path in this channel's `exclude`, and each folder above it, cannot be moved or removed."
+
+
+def _is_a_clients_error(output: str) -> bool:
+    """Whether the words are in the last line. Above it, a read has more likely printed them from a file."""
+    return bool(_WANTED_THE_NETWORK.search(output.rstrip().rpartition("\n")[2]))

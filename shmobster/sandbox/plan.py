@@ -53,6 +53,7 @@ class Plan:
     layout: Layout
     survey: GitSnapshot | None = None  # of git's controls, if the job may change files but not those
     masks: list[Masked] = field(default_factory=list)  # the secret files that it sees stand-ins for
+    has_ssh_agent: bool = False
 
     def __post_init__(self) -> None:
         self._excluded_at_first = self._excluded_now()
@@ -77,7 +78,7 @@ class Plan:
         if any(within(path, credentials.FOLDER) for path in files):
             options += ["--dir", "/run", "--perms", "0111", "--dir", credentials.FOLDER]
         entry = (*restricted(perl, writable, job.grant.isolated), *SHELL) if perl else SHELL
-        syscalls = syscall_filter(unix_sockets=job.grant.writable and not job.grant.isolated)
+        syscalls = syscall_filter(unix_sockets=self.has_ssh_agent or (job.grant.writable and not job.grant.isolated))
         every_file = (*layout.files(), *files.items())
         return LaunchSpec(
             bubblewrap.path,

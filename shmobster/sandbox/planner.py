@@ -5,7 +5,7 @@ from pathlib import Path
 
 from shmobster.errors import SandboxError
 from shmobster.sandbox.files.draft_binds import draft_binds, refuse_linked_mount_points
-from shmobster.sandbox.files.etc import CERTIFICATES, SQLITE_WRAPPER, make_room
+from shmobster.sandbox.files.etc import CERTIFICATES, DATABASE_WRAPPERS, make_room
 from shmobster.sandbox.files.layout import Bind, Layout
 from shmobster.sandbox.files.paths import account_homes, real, within
 from shmobster.sandbox.files.protected_paths import ProtectedPaths, credential_files
@@ -78,7 +78,7 @@ class Planner:
         await self._hide_others(job, own, layout, ask)
         self._link_real_paths(job, own.path, layout)
         if not job.grant.writable:
-            plan.put_on_path(SQLITE_WRAPPER)
+            plan.put_on_path(DATABASE_WRAPPERS)
         await guard_git(plan)
         return plan
 

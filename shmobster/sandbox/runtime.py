@@ -67,10 +67,10 @@ class Runtime:
 
     async def credentials(self, job: Job) -> credentials.CredentialBundle:
         """The credentials that the job was granted."""
-        if not job.grant.credentials and not job.grant.aws:
+        if not (job.grant.credentials or job.grant.aws or job.grant.network):
             return credentials.CredentialBundle()
         protected_paths = (await self.machine.planner(job.config, job.policy)).protected_paths
-        return await credentials.gather(job, protected_paths, self._profiles, self.redactor)
+        return await credentials.Gathering(job, protected_paths, self._profiles, self.redactor).bundle()
 
     async def credential_problems(self, config: Config, policy: Policy) -> list[str]:
         """Why any of the policy's credentials cannot be had."""

@@ -1,13 +1,16 @@
 """The shape of `config/shmobster.yaml`."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from shmobster.conversation.incoming import Person
 from shmobster.settings.fields import ChannelId, HomePath, Many, Model, Url, UserId, fault
+from shmobster.settings.github import GitHub
+from shmobster.settings.hosts import HostRule, Hosts
 from shmobster.settings.learning import Agent, Skills
-from shmobster.settings.policy import ChannelSettings
+from shmobster.settings.policy import ChannelSettings, Policy
 from shmobster.settings.vendor import Vendor
 
 
@@ -29,11 +32,6 @@ class Registries(Model):
 class Git(Model):
     name: str = Field(default="shmobster", description="The author of the bot's commits.")
     email: str = "shmobster@localhost"
-
-
-class GitHub(Model):
-    url: Url = Field(default="https://github.com", description="Where `github_repos` live.")
-    api_url: Url = "https://api.github.com"
 
 
 class Config(Model):
@@ -79,6 +77,12 @@ class Config(Model):
 
     def trusts(self, person: Person) -> bool:
         return not person.is_bot and (person.at_keyboard or person.id in self.trusted_users)
+
+    def hosts_for(self, policy: Policy, registries: Iterable[str] = ()) -> Hosts:
+        """What a channel's policy lists or implies, and these registries."""
+        listed = (*policy.hosts, *(host for credential in policy.credentials.values() for host in credential.hosts))
+        services = (*registries, *(self.github.hosts if policy.github_repos else ()))
+        return Hosts(tuple(map(HostRule.parse, listed)), tuple(map(HostRule.parse, services)), bool(policy.aws_profile))
 
     def own_keys(self) -> list[str]:
         """List the bot's own secrets, which no command may see."""

@@ -4,14 +4,10 @@ import ipaddress
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-if TYPE_CHECKING:
-    from shmobster.settings.config import Config
-    from shmobster.settings.policy import Policy
-
 WEB_PORTS = {"http": 80, "https": 443}
+SSH_PORT = 22
 _NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 _SCHEME_PORTS = {
     "postgres": 5432,
@@ -23,13 +19,12 @@ _SCHEME_PORTS = {
     "mongodb": 27017,
     "amqp": 5672,
     "amqps": 5671,
-    "ssh": 22,
+    "ssh": SSH_PORT,
     "git": 9418,
     "ldap": 389,
     "ldaps": 636,
 }
 _RANGE = re.compile(r"\[?([0-9a-fA-F:.]+)\]?/([\d.]+)\]?(?::(\d+))?")
-_GITHUB_CONTENT = ("*.github.com", "*.githubusercontent.com", "github-cloud.s3.amazonaws.com")  # the last holds LFS
 _AWS = ("*.amazonaws.com", "*.amazonaws.com.cn", "*.api.aws")
 # Anyone with an AWS account can run a server under these.
 _AWS_TENANTS = re.compile(r"\.(compute(-1)?|elb|execute-api|appsync-api|es|aoss|transfer)\.")
@@ -158,16 +153,6 @@ class Hosts:
     listed: tuple[HostRule, ...] = ()
     services: tuple[HostRule, ...] = ()  # GitHub and the registries, which the operator has named
     aws: bool = False
-
-    @classmethod
-    def of(cls, config: "Config", policy: "Policy", registries: Iterable[str] = ()) -> "Hosts":
-        """What a channel's policy lists or implies, and these registries."""
-        services = list(registries)
-        if policy.github_repos:
-            services += [config.github.url, config.github.api_url]
-            services += _GITHUB_CONTENT if urlsplit(config.github.url).hostname == "github.com" else ()
-        listed = tuple(map(HostRule.parse, policy.hosts))
-        return cls(listed, tuple(map(HostRule.parse, services)), policy.aws_profile is not None)
 
     @classmethod
     def only(cls, registries: Iterable[str]) -> "Hosts":

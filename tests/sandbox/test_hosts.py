@@ -1,12 +1,12 @@
 import pytest
 
 from shmobster.settings.config import Config
-from shmobster.settings.hosts import HostRule, Hosts, policy_line
+from shmobster.settings.hosts import HostRule, policy_line
 from shmobster.settings.policy import Policy
 
 
 def hosts(*listed, registries=(), **policy):
-    return Hosts.of(Config(), Policy(id="C1", cwd="/srv/app", hosts=listed, **policy), registries)
+    return Config().hosts_for(Policy(id="C1", cwd="/srv/app", hosts=listed, **policy), registries)
 
 
 @pytest.mark.parametrize(

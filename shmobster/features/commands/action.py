@@ -17,6 +17,7 @@ from shmobster.errors import SandboxError
 from shmobster.features.commands.binding import Binding, bind
 from shmobster.features.commands.code_state import CodeState
 from shmobster.features.commands.effect import edits_files, effect_parts
+from shmobster.features.commands.handover import Handover, not_handed_over
 from shmobster.features.commands.identity import git_identity
 from shmobster.gate import intents
 from shmobster.gate.commands import Needs
@@ -167,8 +168,10 @@ class Shell(Action[CommandServices]):
             result = await services.workspace.run(job)
         notes = (*job.notes, *result.notes)
         if result.exit_code and grant.writable and not grant.git_config and call.by_model:
-            lacked = "only its own credentials" if grant.isolated else "no credentials"
+            lacked = "only its own credentials" if grant.credentials or grant.aws else "no credentials"
             notes += (_RAN_WITH_LESS.format(lacked=lacked if grant.network else "no network or credentials"),)
+        if result.exit_code:
+            notes += not_handed_over(self.kept.get(Handover.name), grant)
         status = Status.FAILED if result.exit_code else Status.DONE
         return Outcome(status, f"Exit code {result.exit_code}.", result.output, notes)
 

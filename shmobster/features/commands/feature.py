@@ -9,6 +9,7 @@ from shmobster.core.feature import Feature, Services
 from shmobster.core.tool import ChangeArguments, Tool
 from shmobster.core.verb import Verb, VerbCall, unquoted
 from shmobster.features.commands.action import CommandServices, Shell
+from shmobster.features.commands.handover import Handover
 from shmobster.gate.commands import Needs
 
 
@@ -41,6 +42,7 @@ def build(services: Services) -> Feature:
             )
         ],
         verbs=[Verb("$ COMMAND", "send a command straight to the gate", r"\$\s+(\S.*)", run, verbatim=True)],
+        command_checks=[Handover(services.gate, services.workspace)],
         actions=kinds(
             CommandServices(services.gate, services.workspace, features.command_checks, features.command_hosts), Shell
         ),

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shmobster.errors import ActionError
-from shmobster.grant import Grant
+from shmobster.grant import Grant, RefUpdate
 from shmobster.sandbox.job import Job, Mount
 from shmobster.sandbox.workspace import Workspace
 from shmobster.store.scratch import scratch_folder
@@ -84,6 +84,7 @@ class Changed:
 class Remote:
     url: str
     grant: Grant
+    repo: str  # owner/name
 
 
 async def resolve(workspace: Workspace, job: Job, *names: str) -> str:
@@ -119,7 +120,8 @@ class ScratchRepos:
     async def push(self, remote: Remote, commit: str, branch: str, replaces: str) -> None:
         """Only if the remote's branch is still at `replaces`, or, if that is empty, does not exist."""
         script = 'git push -q --force-with-lease="refs/heads/$3:$4" "$1" "$2:refs/heads/$3"'
-        await self._run("source", script, remote.url, commit, branch, replaces, grant=remote.grant)
+        grant = replace(remote.grant, pushes=(RefUpdate(remote.repo, f"refs/heads/{branch}", commit),))
+        await self._run("source", script, remote.url, commit, branch, replaces, grant=grant)
 
     async def subject(self, commit: str) -> str:
         return (await self._run("source", 'git log -1 --format=%s "$1"', commit)).decode(errors="replace").strip()

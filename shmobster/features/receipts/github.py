@@ -9,8 +9,8 @@ from shmobster.errors import ActionError
 from shmobster.features.receipts.git import Remote
 from shmobster.features.receipts.store import ReceiptServices
 from shmobster.grant import Grant
-from shmobster.sandbox.git.config import TOKENS
 from shmobster.sandbox.job import Job
+from shmobster.settings.delivery import GITHUB_TOKENS
 
 MAX_BODY = 65_536  # GitHub's limit, in characters
 _TIMEOUT_SECONDS = 60
@@ -45,12 +45,12 @@ class Repo:
     @property
     def token_name(self) -> str | None:
         credentials = self.call.policy.credentials
-        return next((name for name in TOKENS if name in credentials and credentials[name].value), None)
+        return next((name for name in GITHUB_TOKENS if name in credentials and credentials[name].value), None)
 
     @property
     def remote(self) -> Remote:
         grant = Grant(network=True, credentials=(self.token_name,) if self.token_name else ())
-        return Remote(f"{self.call.config.github.url.rstrip('/')}/{self.name}.git", grant)
+        return Remote(f"{self.call.config.github.url.rstrip('/')}/{self.name}.git", grant, self.name)
 
     async def publish(self, branch: str, base: str, title: str, body: str, mark: str) -> str:
         """See that one pull request holds `body`, which contains `mark`. Returns its address."""

@@ -24,7 +24,6 @@ from shmobster.features.vetting.services import VettingServices
 from shmobster.grant import Grant
 from shmobster.sandbox.job import Result
 from shmobster.sandbox.workspace import NotAFileError
-from shmobster.settings.hosts import Hosts
 from shmobster.settings.registries import without_login
 from shmobster.text import counted, excerpt
 
@@ -52,7 +51,7 @@ class Channel:
             python = await self._python() if unpinned else ""
             guarddog = Guarddog(services.workspace, config) if scan else None
             has_npm_login = any(re.search("NPM|NODE_AUTH", name.upper()) for name in self.call.policy.credentials)
-            hosts = Hosts.of(config, self.call.policy)
+            hosts = config.hosts_for(self.call.policy)
             async with open_client(config, hosts, Cache(None if fresh else services.store), python) as client:
                 checks = Checks(client, guarddog, services.store.clock(), self.memory, has_npm_login)
                 report.packages, general = await checks.vet(packages)

@@ -27,7 +27,7 @@ from shmobster.gate.scope.targets import (
     repos_of,
     web_targets,
 )
-from shmobster.settings.config import GitHub
+from shmobster.settings.github import GitHub
 from shmobster.settings.hosts import canonical
 from shmobster.shell.classification import Arguments, Word
 from shmobster.shell.steps import Step

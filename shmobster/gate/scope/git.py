@@ -10,7 +10,7 @@ from shmobster.gate.facts import Checkout, Facts, GitLocation
 from shmobster.gate.scope.arguments import read
 from shmobster.gate.scope.remotes import default_remotes, submodule_url, ungrouped, urls_of
 from shmobster.gate.scope.targets import UNKNOWN_DIRECTORY, Local, Target, Unclear, at_run_time, git_url_target
-from shmobster.settings.config import GitHub
+from shmobster.settings.github import GitHub
 from shmobster.shell.classification import Arguments, Effect, Word
 from shmobster.shell.steps import Step
 

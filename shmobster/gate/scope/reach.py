@@ -11,7 +11,7 @@ from shmobster.gate.scope.git import GitCall, git_targets, names_in_play
 from shmobster.gate.scope.installs import installs, works_offline
 from shmobster.gate.scope.targets import EVERY_REPO, Address, Host, Local, Repo, Target, Unclear, web_targets
 from shmobster.settings.config import Config
-from shmobster.settings.hosts import Hosts, is_address, policy_line
+from shmobster.settings.hosts import is_address, policy_line
 from shmobster.settings.policy import Policy
 from shmobster.shell.analysis import Analysis
 from shmobster.shell.classification import Effect
@@ -33,7 +33,7 @@ class Reach:
     def __init__(self, analysis: Analysis, config: Config, policy: Policy, facts: Facts) -> None:
         steps = analysis.steps
         self._command, self._steps, self._facts = analysis.command, steps, facts
-        self._github, self._policy, self._hosts = config.github, policy, Hosts.of(config, policy)
+        self._github, self._policy, self._hosts = config.github, policy, config.hosts_for(policy)
         self._named = names_in_play(steps)
         runs_code = any(step.call.effect is Effect.UNKNOWN and not step.call.network for step in steps)
         self._serves = facts.has_jobs or (runs_code and analysis.classification.in_background)

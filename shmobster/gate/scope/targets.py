@@ -5,16 +5,14 @@ import re
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
-from shmobster.settings.config import GitHub
+from shmobster.settings.github import GitHub, api_repo, owned_by, repo_at
 from shmobster.settings.hosts import WEB_PORTS, canonical, dialled
 from shmobster.shell.classification import Word
 
 _PORTS = WEB_PORTS | {"ssh": 22, "git+ssh": 22, "ssh+git": 22, "git": 9418}
-_NAME = re.compile(r"[\w.-]+", re.ASCII)
 _SCP = re.compile(r"(?:[^/@:]*@)?(\[[^/\]]+\]|[^/:]+):(.*)", re.DOTALL)
 _EXPANDS = re.compile(r"[$`{}*?]")
 _CONTENT_HOSTS = ("raw.githubusercontent.com", "codeload.github.com", "www.github.com", "ssh.github.com")
-_ABOUT_NO_REPO = re.compile(r"|user|users/[^/]+|rate_limit|meta|zen|octocat|emojis|versions|(licenses|gitignore)(/.*)?")
 
 
 @dataclass(frozen=True)
@@ -88,15 +86,13 @@ class Address:
 
 def repo_named(path: str) -> Repo | Unclear:
     """The repo whose name opens `path`."""
-    owner, _, rest = _clean(path).partition("/")
-    name = rest.partition("/")[0].partition("@")[0].removesuffix(".git").removesuffix(".wiki")
-    if _NAME.fullmatch(owner) and _NAME.fullmatch(name):
-        return Repo(f"{owner}/{name}".lower())
+    if name := repo_at(_clean(path).partition("@")[0]):
+        return Repo(name)
     return Unclear(f"`{path}` is not a plain owner/name")
 
 
 def repos_of(owner: str) -> Repo:
-    return Repo(f"{owner.lower()}/*") if _NAME.fullmatch(owner) else EVERY_REPO
+    return Repo(owned_by(owner))
 
 
 def api_targets(endpoint: str) -> list[Target]:
@@ -105,9 +101,7 @@ def api_targets(endpoint: str) -> list[Target]:
     kind, _, rest = path.partition("/")
     if kind.lower() in ("repos", "networks"):
         return [repo_named(rest)]
-    if _ABOUT_NO_REPO.fullmatch(path):
-        return []
-    return [repos_of(rest.partition("/")[0]) if kind in ("orgs", "users") else EVERY_REPO]
+    return [Repo(name)] if (name := api_repo(path)) else []
 
 
 def web_targets(address: Address, github: GitHub) -> list[Target] | None:

@@ -4,7 +4,10 @@ import contextlib
 from dataclasses import replace
 
 from shmobster.proxy.dialler import Resolver
+from shmobster.sandbox import ssh_agent
+from shmobster.sandbox.databases import READ_ONLY_ENV, READ_ONLY_FILES
 from shmobster.sandbox.environment import environment
+from shmobster.sandbox.files.layout import Bind
 from shmobster.sandbox.hints import hints
 from shmobster.sandbox.job import Result
 from shmobster.sandbox.plan import Plan
@@ -22,13 +25,20 @@ async def execute(runtime: Runtime, resolver: Resolver, plan: Plan) -> Result:
     if grant.network or grant.registries:
         from shmobster.sandbox.network.access import open_access  # not at start-up, since cryptography loads slowly
 
-        access = await open_access(job, sources, (), resolver, ":".join(plan.toolchains.path))
+        access = await open_access(job, sources, given.rules, resolver, ":".join(plan.toolchains.path))
         egress = access.egress
         given.env |= access.env
         given.files |= access.files
-    env = environment(job, plan.toolchains, sources.env, given.env)
-    launch_spec = plan.launch_spec(await runtime.machine.bubblewrap(), given.files)
+    if grant.network and not grant.writable:
+        given.env |= READ_ONLY_ENV
+        given.files |= READ_ONLY_FILES
     async with contextlib.AsyncExitStack() as stack:
+        if given.ssh_keys:
+            folder = await stack.enter_async_context(ssh_agent.ssh_agent(given.ssh_keys))
+            plan.layout.binds.append(Bind(folder, ssh_agent.FOLDER, trusted=True))
+            plan.has_ssh_agent, given.env["SSH_AUTH_SOCK"] = True, ssh_agent.SOCKET
+        env = environment(job, plan.toolchains, sources.env, given.env)
+        launch_spec = plan.launch_spec(await runtime.machine.bubblewrap(), given.files)
         process = await stack.enter_async_context(runtime.process(job, launch_spec))
         if egress:
             await stack.enter_async_context(egress.serving(process.init))

@@ -13,8 +13,14 @@ from shmobster.sandbox.job import ACCOUNT, HOME
 from shmobster.sandbox.process.bubblewrap import GROUP_ID, USER_ID
 
 # Folders for the front of PATH, each with a script that stands before a program.
-CHECKOUT_WRAPPER, SQLITE_WRAPPER = "/etc/wrappers/checkout", "/etc/wrappers/sqlite"
-_SCRIPTS = {"git": CHECKOUT_WRAPPER, "sqlite3": SQLITE_WRAPPER, "clean-mask": "/etc/git", "clean-missing": "/etc/git"}
+CHECKOUT_WRAPPER, DATABASE_WRAPPERS = "/etc/wrappers/checkout", "/etc/wrappers/databases"
+_SCRIPTS = {
+    "git": CHECKOUT_WRAPPER,
+    "sqlite3": DATABASE_WRAPPERS,
+    "psql": DATABASE_WRAPPERS,
+    "clean-mask": "/etc/git",
+    "clean-missing": "/etc/git",
+}
 HOSTS = f"127.0.0.1 localhost {ACCOUNT}\n::1 localhost\n"
 CERTIFICATES = ("/etc/ssl/certs", "/etc/pki/ca-trust/extracted", "/etc/ca-certificates/extracted")
 _COPIED = """
@@ -31,6 +37,7 @@ _WRITTEN = {
     "hosts": HOSTS,
     "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
     "resolv.conf": "options attempts:1 timeout:1\n",
+    "ssh/ssh_config": "GlobalKnownHostsFile /run/ssh/known_hosts\n",  # which comes with an ssh key
     "maven/settings.xml": "<settings/>\n",  # the machine's may hold passwords, and Maven insists on one
 }
 

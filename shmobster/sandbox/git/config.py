@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
@@ -11,10 +10,10 @@ from urllib.parse import urlsplit
 
 from shmobster.sandbox.files.paths import read_regular, real
 from shmobster.sandbox.job import Job
+from shmobster.settings.delivery import GITHUB_TOKENS
 
 Settings = tuple[tuple[str, str], ...]
 
-TOKENS = ("GH_ENTERPRISE_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
 _LARGEST_CONFIG = 1 << 20
 _HARMLESS = re.compile(
     r"""core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|worktree
@@ -76,31 +75,15 @@ def git_environment(job: Job, env: Mapping[str, str]) -> dict[str, str]:
     if job.grant.network and job.policy.github_repos:
         url = job.config.github.url.rstrip("/")
         settings += _over_https(url, job.policy.github_repos)
-        if token := next((name for name in TOKENS if name in job.grant.credentials), None):
-            answer = _helper(token, urlsplit(url).path.lstrip("/"), job.policy.github_repos)
+        if token := next((name for name in GITHUB_TOKENS if name in job.grant.credentials), None):
+            answer = f'!f() {{ test "$1" != get || printf "username=x-access-token\\npassword=%s\\n" "${token}"; }}; f'
             # The empty one drops other helpers, such as `store`, which would write the token down.
             settings += [(f"credential.{url}.helper", ""), (f"credential.{url}.helper", answer)]
-            settings += [(f"credential.{url}.useHttpPath", "true")]
     given = env.get("GIT_CONFIG_COUNT", "")
     for index, (key, value) in enumerate(settings, int(given) if given.isdecimal() else 0):
         added |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         added["GIT_CONFIG_COUNT"] = str(index + 1)
     return added
-
-
-def _helper(token: str, base: str, repos: Iterable[str]) -> str:
-    """It answers only for the channel's repos, so they also bind the git that a script, a submodule or pip starts."""
-    prefix = shlex.quote(f"{base.lower()}/") if base else ""
-    paths = "|".join(f"{prefix}{repo.lower()}{end}/*" for repo in repos for end in ("", ".git", ".wiki.git"))
-    return f"""!f() {{
-        test "$1" = get || return
-        path=$(sed -n 's/^path=//p' | tr A-Z a-z)
-        case $path/ in
-            */../*) ;;
-            {paths}) printf 'username=x-access-token\\npassword=%s\\n' "${token}"; return ;;
-        esac
-        echo "${{path%.git}} is not in this channel's github_repos, so git gets no token for it." >&2
-    }}; f"""
 
 
 def _over_https(url: str, repos: Iterable[str]) -> Iterable[tuple[str, str]]:

@@ -29,7 +29,7 @@ class Access:
 async def open_access(job: Job, sources: Sources, rules: Sequence[Rule], resolver: Resolver, path: str) -> Access:
     """The network of a job that was granted one. `rules` add its credentials, and `path` is its PATH."""
     grant = job.grant
-    hosts = Hosts.of(job.config, job.policy, sources.hosts) if grant.network else Hosts.only(sources.hosts)
+    hosts = job.config.hosts_for(job.policy, sources.hosts) if grant.network else Hosts.only(sources.hosts)
     registries = Registries(sources, job.inspector, lambda host, port: grant.writable and hosts.lists(host, port))
     trust, files = await anyio.to_thread.run_sync(load_trust, job.policy, path)
     egress = Egress(Proxy(hosts, resolver, [*rules, registries], trust))

@@ -8,8 +8,10 @@ from shmobster.shell.rules.use import NotProvenError, RuleState, Started, litera
 
 _PSQL_COMMAND = re.compile(
     r"\\(?:d[A-Za-z]{0,4}\+?|dconfig\+?|l(?:ist)?\+?|z|s[fv]\+?|conninfo|x|a|t|timing|pset|echo|q|encoding|h|\?)"
-    r"""(?:[ \t]+[\w.*?"$ \t-]*)?;?|\\c(?:onnect)? \w+|\\set ON_ERROR_STOP \w+"""
+    r"""(?:[ \t]+[\w.*?"$ \t-]*)?;?|\\set ON_ERROR_STOP \w+"""
 )
+# A read runs in one read-only transaction, so nothing may follow what ends that.
+_GOES_ON_AFTERWARDS = re.compile(r"\b(?:commit|rollback)\s*(?:;[\s;]*[^\s;]|--|/\*)|\\c(?:onnect)?\s", re.IGNORECASE)
 _SQLITE_COMMAND = re.compile(
     r"\.(?:tables?|schema|fullschema|indexes|indices|databases|dbinfo|sha3sum|dump|headers?|mode|width|separator"
     r"|nullvalue|timer|show|stats|eqp|explain|echo|bail|print|changes|timeout|help|version|quit|exit)(?:[ \t][^\n]*)?"
@@ -56,7 +58,10 @@ def psql(use: RuleState) -> None:
     commands = use.arguments.values("-c", "--command")
     if use.arguments.has("-l", "--list") and not commands:
         return
-    for text in _texts(use, commands):
+    texts = _texts(use, commands)
+    if found := _GOES_ON_AFTERWARDS.search(";".join(texts)):
+        raise NotProvenError(f"leaves its read-only transaction at {shown(found[0])}. Use one psql for each")
+    for text in texts:
         text = re.sub(r"\A\\(?=copy .*\Z)", "", text)  # alone on its line, `\copy` reads as COPY does
         _check_script(text, "postgres", _PSQL_COMMAND, "\\")
 
