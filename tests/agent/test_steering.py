@@ -166,7 +166,7 @@ async def test_a_repeated_failure_is_pointed_out_and_the_footer_is_about_this_tu
     job, card = await team.park(*["ls nothing"] * 4, "ls", "touch made", answer="Done.")
     await team.click(card)
     assert ["same call" in result for result in results(job)[:5]] == [False, False, True, True, False]
-    assert "Ran: ls · touch made and 4 earlier, of which 4 failed." in team.slack.said(card.thread)
+    assert "Ran: ls · touch made and 4 more, of which 4 failed." in team.slack.said(card.thread)
     job, _ = await team.ask("pwd", thread=card.thread)
     assert "Ran: pwd." in next(w.text for w in team.slack.writes if job.answer in w.text)
 

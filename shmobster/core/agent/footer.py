@@ -22,10 +22,8 @@ def footer(call: Call, store: Store, requests: Requests) -> Footnote:
         [row for row in rows if row["event"] == event]
         for event in (LedgerEvent.RAN, LedgerEvent.REFUSED, LedgerEvent.DENIED)
     )
-    failed = sum(row["status"] in _NOT_FINE for row in ran[:-_NAMED])
     facts = [
-        _listed("Ran", [_what(row, row["status"] if row["status"] in _NOT_FINE else "") for row in ran], failed)
-        or "Nothing ran",
+        _ran(ran),
         _listed("Refused", [_what(row, one_line(row["outcome"], _WHY_WIDTH)) for row in refused]),
         _listed("Denied", [_what(row) for row in denied]),
         _listed("Waiting", requests.waiting_in(call.place)),
@@ -44,8 +42,8 @@ def _unreported(call: Call, store: Store) -> list[sqlite3.Row]:
             break
         origins.add(turn["origin"])
     since = max((turn["reported"] for turn in earlier if turn["origin"] in origins), default=0)
-    sql = "SELECT seq, origin, event, what, outcome, status FROM ledger WHERE channel = ? AND thread = ? AND seq > ?"
-    rows = [row for row in store.query(f"{sql} ORDER BY seq", *place, since) if row["origin"] in origins]
+    sql = "SELECT seq, origin, event, what, outcome, status, request FROM ledger WHERE channel = ? AND thread = ?"
+    rows = [row for row in store.query(f"{sql} AND seq > ? ORDER BY seq", *place, since) if row["origin"] in origins]
     store.query("UPDATE turns SET reported = ? WHERE key = ?", rows[-1]["seq"] if rows else since, call.key)
     return rows
 
@@ -54,7 +52,18 @@ def _what(row: sqlite3.Row, remark: str = "") -> str:
     return one_line(row["what"], _WHAT_WIDTH) + (f" ({remark})" if remark else "")
 
 
-def _listed(label: str, items: list[str], failed_earlier: int = 0) -> str:
+def _ran(rows: list[sqlite3.Row]) -> str:
+    """Names the last thing that ran and the last change before it, since that matters more than any read."""
+    if not rows:
+        return "Nothing ran"
+    *earlier, last = rows
+    named = [*([row for row in earlier if row["request"]] or earlier)[-1:], last]
+    names = " · ".join(_what(row, row["status"] if row["status"] in _NOT_FINE else "") for row in named)
+    failed = sum(row["status"] in _NOT_FINE for row in earlier if row is not named[0])
+    more = f" and {len(rows) - len(named)} more" if len(rows) > len(named) else ""
+    return f"Ran: {names}{more}" + (f", of which {failed} failed" if failed else "")
+
+
+def _listed(label: str, items: list[str]) -> str:
     more = f" and {len(items) - _NAMED} earlier" if len(items) > _NAMED else ""
-    more += f", of which {failed_earlier} failed" if failed_earlier else ""
     return f"{label}: {' · '.join(items[-_NAMED:])}{more}" if items else ""

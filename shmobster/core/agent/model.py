@@ -4,12 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from shmobster.call import Call
+from shmobster.conversation.message import Footnote
+from shmobster.core.agent.compaction import compact
 from shmobster.core.agent.facts import request_news, surroundings
 from shmobster.core.agent.preamble import Preamble
 from shmobster.core.agent.toolbox import Toolbox
 from shmobster.core.agent.transcript import Row, Transcript, version_of
 from shmobster.core.feature import Services
-from shmobster.waterfall.history import Question, Reply
+from shmobster.errors import TooLongError, VendorError
+from shmobster.waterfall.history import Prompt, Question, Reply
+from shmobster.waterfall.sizing import history_size
+
+_MAX_COMPACTIONS = 3  # for one step, each to a smaller size
+_LEAST_ROOM = 3000  # bytes: to fit less than this, a thread would lose all that it knows
+_WORDS_CUT = "This thread's messages no longer fit the model's window, so it has only part of the long and old ones."
 
 
 class Model:
@@ -35,7 +43,17 @@ class Model:
         """The next reply. Raises VendorError."""
         transcript, waterfall = self._transcript, self._services.waterfall
         transcript.follow_erasures()
-        return await waterfall.complete(replace(self._question(call), must_answer=must_answer))
+        room = await waterfall.room(self._question(call))
+        if history_size(transcript.history) > room >= _LEAST_ROOM:
+            await self._compact(call, room)
+        compactions = 0
+        while True:
+            try:
+                return await waterfall.complete(replace(self._question(call), must_answer=must_answer))
+            except TooLongError as error:
+                if (compactions := compactions + 1) > _MAX_COMPACTIONS or error.room < _LEAST_ROOM:
+                    raise
+                await self._compact(call, error.room)
 
     def _question(self, call: Call) -> Question:
         assert self._preamble, "`tell` comes first"
@@ -54,3 +72,26 @@ class Model:
             transcript.rewrite([row for row in transcript.rows if row.topic not in versions])
             transcript.add([], gone | versions, preamble.save(store))
         self._preamble = preamble
+
+    async def _compact(self, call: Call, room: int) -> None:
+        services, transcript = self._services, self._transcript
+
+        async def summarise(brief: str, record: str) -> str:
+            try:
+                question = Question(brief, (Prompt(record),), call.place.channel, call.key)
+                return services.store.redactor.redact((await services.waterfall.complete(question)).text)
+            except VendorError:
+                return ""
+
+        call.progress("summarising the earlier steps")
+        while True:
+            transcript.reload()  # redacted, since a secret that is cut in two is no longer recognised
+            before = transcript.rows
+            compacted = await compact(before, room, summarise)
+            transcript.follow_erasures()
+            if transcript.rows is before:  # or else a forgotten note would be written back
+                break
+        transcript.rewrite(compacted.rows)
+        self._renew_preamble(call)
+        if compacted.cut_words:
+            await services.outbox.say(call, [Footnote(_WORDS_CUT)], "cut")
