@@ -26,6 +26,7 @@ class Grant:
     isolated: bool = False  # holds real credentials that nobody approved: no dotfile or /proc may help to show them
     pod_commands: tuple[tuple[str, ...], ...] = ()  # the reads that it may run in a pod, though it is not writable
     pushes: tuple[RefUpdate, ...] | None = None  # all that it may push, writable or not. None: the card named none
+    host_view: bool = False  # a read that also sees the machine's processes, ports, disks, services and journal
     draft: bool = False  # what it may change is the thread's draft, which is made if there is none
 
     @property

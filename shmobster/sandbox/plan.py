@@ -22,6 +22,7 @@ from shmobster.sandbox.process.seccomp import syscall_filter
 from shmobster.sandbox.secrets.masks import Masked
 from shmobster.settings.policy import Policy
 
+HOST_TREE = "/host"  # where `host_view` shows the names and sizes of the machine's files
 # Half the mounts of bubblewrap's own /dev, since each mount adds to every command's start.
 _DEVICES_FOR_A_READ = """
     --dev-bind /dev/null /dev/null --dev-bind /dev/zero /dev/zero --dev-bind /dev/urandom /dev/urandom
@@ -53,6 +54,7 @@ class Plan:
     layout: Layout
     survey: GitSnapshot | None = None  # of git's controls, if the job may change files but not those
     masks: list[Masked] = field(default_factory=list)  # the secret files that it sees stand-ins for
+    reaches_services: bool = False  # with `host_view`: it may ask the machine's service manager
     has_ssh_agent: bool = False
 
     def __post_init__(self) -> None:
@@ -64,7 +66,11 @@ class Plan:
         scratch = ("--size", str(job.policy.memory_mb << 20)) if bubblewrap.sizes else ()
         devices = ("--dev", "/dev") if job.grant.writable else _DEVICES_FOR_A_READ.split()
         options = [*ISOLATION, *devices, *scratch, "--tmpfs", "/tmp"]
-        if perl or not job.grant.isolated:  # without Landlock, the only way to hide /proc/*/environ is to have no /proc
+        if job.grant.host_view:
+            options += ["--share-net", "--ro-bind", "/proc", "/proc"]
+        elif (
+            perl or not job.grant.isolated
+        ):  # without Landlock, the only way to hide /proc/*/environ is to have no /proc
             options += ["--proc", "/proc", "--remount-ro", "/proc"]  # or root could change the kernel's settings
         writable = ["/tmp", "/dev", *(bind.target for bind in layout.binds if bind.writable)]
         if not any(bind.target == HOME for bind in layout.binds):
@@ -77,8 +83,10 @@ class Plan:
             options += ["--symlink", "/tmp", "/var/tmp"]
         if any(within(path, credentials.FOLDER) for path in files):
             options += ["--dir", "/run", "--perms", "0111", "--dir", credentials.FOLDER]
-        entry = (*restricted(perl, writable, job.grant.isolated), *SHELL) if perl else SHELL
-        syscalls = syscall_filter(unix_sockets=self.has_ssh_agent or (job.grant.writable and not job.grant.isolated))
+        shut = "/proc" if job.grant.isolated else HOST_TREE if job.grant.host_view else ""
+        entry = (*restricted(perl, writable, shut), *SHELL) if perl else SHELL
+        unix_sockets = self.reaches_services or (self.has_ssh_agent or (job.grant.writable and not job.grant.isolated))
+        syscalls = syscall_filter(unix_sockets, only_datagrams=job.grant.host_view)
         every_file = (*layout.files(), *files.items())
         return LaunchSpec(
             bubblewrap.path,
@@ -107,6 +115,10 @@ class Plan:
             if now and now != self._excluded_at_first.get(path):
                 name = os.path.relpath(path, self.directory.path)
                 return f"Stopped, and its output withheld: {name} is excluded, and appeared while the command ran."
+        for one in self.masks:
+            if inode(one.path) not in (None, one.inode):
+                name = os.path.basename(one.path)
+                return f"Stopped, and its output withheld: the secret file {name} was replaced while the command ran."
         return None
 
     def _excluded_now(self) -> dict[str, tuple[int, int] | None]:

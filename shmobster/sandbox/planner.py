@@ -32,7 +32,7 @@ class Planner:
         shared = [path for path in (*SYSTEM, *protected_paths.toolchains.folders) if os.path.exists(path)]
         self._links = {path: os.readlink(path) for path in SYSTEM if os.path.islink(path)}
         self._binds = [Bind(etc, "/etc", trusted=True), *(Bind(real(p), p) for p in shared if p not in self._links)]
-        self._etc, self._homes = etc, account_homes()
+        self.etc, self._homes = etc, account_homes()
 
     def directory(self, policy: Policy, path: str | None = None) -> Directory:
         path = path or self.protected_paths.directory(policy)
@@ -96,7 +96,7 @@ class Planner:
         for path in map(os.path.normpath, job.policy.mounts):
             if os.path.exists(source := self.protected_paths.mount(path, job.policy)) and not within(source, directory):
                 layout.binds.append(Bind(source, path))
-                make_room(self._etc, path)
+                make_room(self.etc, path)
         layout.binds += [Bind(real(mount.source), mount.target, mount.writable, True) for mount in job.mounts]
         if job.grant.writable:
             layout.pinned.update(self.protected_paths.mounted)

@@ -149,7 +149,7 @@ class LiveSettings:
         if policy != self._files.get(path) or path in self._closing:
             self._forget(path)
             self._files[path] = self.policies[policy.id] = policy
-        self.redactor.learn(policy.secrets())
+        self.redactor.learn(policy.telling_secrets())
 
     def _close(self, path: Path, content: bytes) -> None:
         """Close the channel of a broken file. What can be read of it still keeps its files from other channels."""

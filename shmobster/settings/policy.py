@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
+from shmobster.redaction.names import is_plain_identifier
 from shmobster.settings.credential import Credential
 from shmobster.settings.fields import (
     MEMBERS,
@@ -80,6 +81,7 @@ class ChannelSettings(Model):
     hosts: Many[Annotated[str, AfterValidator(valid_host)]] = Field(
         default=(), description="Hosts, or host:port, that commands may reach."
     )
+    host_view: bool = Field(default=False, description="Reads may see the machine's processes, services and disks.")
     mounts: Many[HomePath] = Field(default=(), description="Extra read-only paths.")
     env: dict[Variable, str] = Field(default={}, description="Plain variables. Secrets belong in `credentials`.")
     credentials: dict[Variable, Credential] = Field(default={}, description="Secret variables, by name.")
@@ -154,7 +156,7 @@ class Policy(ChannelSettings):
             if problem := _hides_nothing(entry, self.cwd):
                 raise fault("exclude", problem)
         for name, value in self.env.items():
-            if info.context["redact"](line := f"{name}={value}") != line or value in self.secrets():
+            if info.context["redact"](line := f"{name}={value}") != line or value in self.telling_secrets():
                 raise fault("env", f"{name} looks like a secret. Move it to `credentials`")
         for name, credential in self.credentials.items():
             if set(credential.secrets()) & set(info.context["own_keys"]):
@@ -165,6 +167,11 @@ class Policy(ChannelSettings):
 
     def covers_repo(self, name: str) -> bool:
         return any(fnmatchcase(name.lower(), pattern.lower()) for pattern in self.github_repos)
+
+    def telling_secrets(self) -> list[str]:
+        """The values to hide wherever they occur. A database's user name is an ordinary word elsewhere."""
+        values = ((name, value) for name, credential in self.credentials.items() for value in credential.secrets())
+        return [value for name, value in values if not is_plain_identifier(name, value)]
 
     def secrets(self) -> list[str]:
         return [secret for credential in self.credentials.values() for secret in credential.secrets()]

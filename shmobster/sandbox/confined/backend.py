@@ -12,6 +12,7 @@ from shmobster.sandbox.backend import Backend
 from shmobster.sandbox.confined.checks import directory_problems
 from shmobster.sandbox.confined.cleanup import Cleanup
 from shmobster.sandbox.confined.execution import execute
+from shmobster.sandbox.confined.host_view import show_the_machine
 from shmobster.sandbox.confined.masking import Masking
 from shmobster.sandbox.confined.rehearsal import rehearse
 from shmobster.sandbox.files.draft_binds import lasting_overlays
@@ -97,9 +98,14 @@ class Confined(Backend):
             return await self._execute(await planner.plan(question, None, None))
 
         await self._cleanup.recover()
-        await self._machine.bubblewrap()
+        grant = job.grant
+        if grant.host_view and (grant != Grant(host_view=True) or not job.policy.host_view):
+            raise SandboxError("Only a read with no network or credentials can see the machine, and with `host_view`.")
+        bubblewrap = await self._machine.bubblewrap()
         planner = await self._machine.planner(job.config, job.policy)
         plan = await planner.plan(job, self._machine.lasting_home(job), ask)
+        if grant.host_view:
+            show_the_machine(plan, planner.protected_paths, planner.etc, bool(bubblewrap.landlock))
         await self._masking.apply(plan, ask_where_it_runs)
         tell_git(plan)
         return plan

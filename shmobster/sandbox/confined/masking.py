@@ -30,10 +30,11 @@ class Masking:
         searched = {WORKSPACE, HOME, *map(os.path.normpath, job.policy.mounts)}
         for bind in (bind for bind in layout.binds if bind.target in searched):
             files = self._files_in(bind.source, job.policy.unmask)
-            found = await self._masks.under(files, layout.hidden, ask if bind.target == WORKSPACE else None)
+            hidden = _below(bind.source, layout.hidden)
+            found = await self._masks.under(files, hidden, ask if bind.target == WORKSPACE else None)
             plan.masks += found if job.is_masked else ()
             if bind.target == WORKSPACE:
-                _remove_unfinished_edits(files, layout.hidden)
+                _remove_unfinished_edits(files, hidden)
         directory = real(job.policy.cwd)
         if job.is_masked and (shared := {str(one.source) for one in job.layers if within(str(one.source), directory)}):
             found = await self._masks.under(self._files_in(directory, job.policy.unmask), layout.hidden, None)
@@ -49,10 +50,10 @@ class Masking:
         job, top = plan.job, plan.directory.path
         if not plan.masks or not job.grant.writable or job.own_script:
             return []
-        files = self._files_in(top, job.policy.unmask)
+        files, hidden = self._files_in(top, job.policy.unmask), _below(top, plan.layout.hidden)
 
         def search() -> list[str]:
-            folders = (folder for folder in files.folders() if not within_any(folder, plan.layout.hidden))
+            folders = (folder for folder in files.folders() if not within_any(folder, hidden))
             return remove_masks(folders, since_ns, self._masks.mask, (one.stand_in for one in plan.masks))
 
         if not (paths := await anyio.to_thread.run_sync(search)):
@@ -62,6 +63,11 @@ class Masking:
             f"Secret files are masked for a command with no card, and a mask is no value to keep. So whole copies were "
             f"removed, and masks in other files emptied: {names}. To copy a secret, have the command approved."
         ]
+
+
+def _below(folder: str, paths: set[str]) -> set[str]:
+    """A folder can be shown although one above it is hidden, as a channel's `$HOME` is."""
+    return {path for path in paths if path.startswith(f"{folder}/")}
 
 
 def _remove_unfinished_edits(files: SecretFiles, hidden: set[str]) -> None:

@@ -14,12 +14,12 @@ from shmobster.sandbox.process.bubblewrap import GROUP_ID, USER_ID
 
 # Folders for the front of PATH, each with a script that stands before a program.
 CHECKOUT_WRAPPER, DATABASE_WRAPPERS = "/etc/wrappers/checkout", "/etc/wrappers/databases"
-_SCRIPTS = {
-    "git": CHECKOUT_WRAPPER,
-    "sqlite3": DATABASE_WRAPPERS,
-    "psql": DATABASE_WRAPPERS,
-    "clean-mask": "/etc/git",
-    "clean-missing": "/etc/git",
+HOST_WRAPPERS = "/etc/wrappers/host"
+_SCRIPTS = {  # where each is put, and its file in `wrappers/`
+    f"{CHECKOUT_WRAPPER}/git": "git",
+    **{f"{DATABASE_WRAPPERS}/{program}": program for program in ("sqlite3", "psql")},
+    **{f"{HOST_WRAPPERS}/{program}": "on-host" for program in ("df", "du", "find", "ls", "stat")},
+    **{f"/etc/git/{name}": name for name in ("clean-mask", "clean-missing")},
 }
 HOSTS = f"127.0.0.1 localhost {ACCOUNT}\n::1 localhost\n"
 CERTIFICATES = ("/etc/ssl/certs", "/etc/pki/ca-trust/extracted", "/etc/ca-certificates/extracted")
@@ -71,8 +71,8 @@ def make_room(etc: str, mount: str) -> None:
 def _scripts() -> dict[str, bytes]:
     """A wrapper is left out where its program is not installed, or `command -v` would find one."""
     shipped = Path(__file__).parent.parent / "wrappers"
-    wanted = (name for name, folder in _SCRIPTS.items() if folder == "/etc/git" or shutil.which(name))
-    return {f"{_SCRIPTS[name]}/{name}": (shipped / name).read_bytes() for name in wanted}
+    wanted = (path for path in _SCRIPTS if path.startswith("/etc/git/") or shutil.which(os.path.basename(path)))
+    return {path: (shipped / _SCRIPTS[path]).read_bytes() for path in wanted}
 
 
 def _build(etc: Path, sources: list[str], written: dict[str, bytes]) -> None:
@@ -88,7 +88,7 @@ def _build(etc: Path, sources: list[str], written: dict[str, bytes]) -> None:
             shutil.copyfile(source, place(source), follow_symlinks=False)
     for name, content in written.items():
         place(name).write_bytes(content)
-        place(name).chmod(0o755 if os.path.basename(name) in _SCRIPTS else 0o644)
+        place(name).chmod(0o755 if name in _SCRIPTS else 0o644)
     for folder in filter(os.path.isdir, CERTIFICATES):
         place(folder).mkdir(exist_ok=True)
     place("mtab").symlink_to("/proc/self/mounts")

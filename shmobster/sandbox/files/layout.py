@@ -66,8 +66,13 @@ class Layout:
         return options, [inode(mount.source) or (0, 0) for mount in mounts]
 
     def files(self) -> list[tuple[str, bytes]]:
-        visible = [path for path in self.replaced if not within_any(path, self.hidden)]
-        return [(_target(bind, p), self.replaced[p]) for bind in self.binds for p in _inside(bind, visible)]
+        """The files that exist only inside, with their content."""
+        return [
+            (_target(bind, path), self.replaced[path])
+            for bind in self.binds
+            for path in _inside(bind, self.replaced)
+            if bind.trusted or not within_any(path, set(_inside(bind, self.hidden)))
+        ]
 
     def is_free(self, path: str) -> bool:
         """Whether a link can be put there."""
@@ -133,9 +138,9 @@ def _reachable(paths: Iterable[str], bind: Bind) -> Iterator[str]:
 
 
 def _inside(bind: Bind, paths: Iterable[str]) -> list[str]:
-    prefix = f"{bind.source}/"
+    prefix = f"{bind.source.rstrip('/')}/"
     return [path for path in paths if path.startswith(prefix)]
 
 
 def _target(bind: Bind, path: str) -> str:
-    return bind.target + path[len(bind.source) :]
+    return bind.target + path[len(bind.source.rstrip("/")) :]

@@ -120,7 +120,7 @@ class JobServers:
         """While a command runs: it reaches the thread's jobs, and is reached if it is one."""
         key = job.policy.id, job.thread
         # A command with credentials that nobody approved talks to no code that the thread wrote.
-        if not job.thread or job.grant.isolated or not (job.background or key in self._threads):
+        if not job.thread or job.grant.isolated or job.grant.host_view or not (job.background or key in self._threads):
             yield
             return
         async with contextlib.AsyncExitStack() as stack:

@@ -12,9 +12,10 @@ _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _WRITE_FILE, _READ_FILE, _MOVE_BETWEEN_FOLDERS = 1 << 1, 1 << 2, 1 << 13
 _HARMLESS_IN_PROC = "/proc/cpuinfo /proc/meminfo /proc/stat /proc/sys"
 
-# Arguments: the rights to restrict, the writable paths, `--`, and the program to become.
+# Arguments: the rights to restrict, the top folder whose files stay shut, the writable paths, `--`, and the
+# program to become.
 _PROGRAM = f"""
-$rights = 0 + shift; $handled = pack "Q", $rights;
+$rights = 0 + shift; $shut = shift; $handled = pack "Q", $rights;
 ($rules = syscall {_CREATE_RULESET}, $handled, 8, 0) >= 0 or die "landlock: $!\\n";
 sub allow {{
   sysopen my $path, $_[0], 010000000 or return;  # O_PATH
@@ -24,7 +25,8 @@ sub allow {{
 while (($writable = shift) ne "--") {{ allow $writable, $rights }}
 if ($rights & {_READ_FILE}) {{
   opendir $root, "/";
-  allow $_, {_READ_FILE} for qw({_HARMLESS_IN_PROC}), map "/$_", grep !/^(\\.\\.?|proc)$/, readdir $root;
+  @open = grep {{ $_ ne $shut && !-l }} map "/$_", grep !/^\\.\\.?$/, readdir $root;
+  allow $_, {_READ_FILE} for qw({_HARMLESS_IN_PROC}), @open;
 }}
 syscall({_RESTRICT_SELF}, $rules, 0) == 0 or die "landlock: $!\\n";
 exec @ARGV or die "$ARGV[0]: $!\\n";
@@ -37,7 +39,7 @@ def find_landlock() -> str | None:
     return shutil.which("perl", path="/usr/bin:/bin") if version >= 2 else None
 
 
-def restricted(perl: str, writable: Iterable[str], hide_processes: bool) -> list[str]:
-    """What to put before a command line."""
-    rights = _WRITE_FILE | _MOVE_BETWEEN_FOLDERS | (_READ_FILE if hide_processes else 0)
-    return [perl, "-e", _PROGRAM, str(rights), *writable, "--"]
+def restricted(perl: str, writable: Iterable[str], shut: str) -> list[str]:
+    """What to put before a command line. No file under the top folder `shut`, if one is given, can be read."""
+    rights = _WRITE_FILE | _MOVE_BETWEEN_FOLDERS | (_READ_FILE if shut else 0)
+    return [perl, "-e", _PROGRAM, str(rights), shut, *writable, "--"]

@@ -64,8 +64,11 @@ def _little_at_once() -> list[bytes]:
 
 
 @cache
-def syscall_filter(unix_sockets: bool) -> bytes:
-    """A read-only mount does not stop a connection to a socket on it, so a read gets no unix sockets."""
+def syscall_filter(unix_sockets: bool, only_datagrams: bool = False) -> bytes:
+    """A read-only mount does not stop a connection to a socket on it, so a read gets no unix sockets.
+
+    On the machine's own network it gets `only_datagrams`, which are enough for DNS.
+    """
     calls = MACHINES[platform.machine()]
     steps = [_step(_LOAD, _ARCH), _step(_EQUALS, calls.arch, 1), _fail(errno.ENOSYS)]
     steps += [_step(_LOAD, _NUMBER), _step(_AT_LEAST, _X32_CALLS, 0, 1), _fail(errno.ENOSYS)]
@@ -76,7 +79,10 @@ def syscall_filter(unix_sockets: bool) -> bytes:
         steps += _on(call, _step(_LOAD, _FIRST_ARGUMENT), nested, _fail(errno.EPERM), _step(_RETURN, _ALLOW))
     steps += _on(calls.fallocate, *_little_at_once())
     families = [socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK, *([socket.AF_UNIX] if unix_sockets else [])]
-    steps += _on(calls.socket, _step(_LOAD, _FIRST_ARGUMENT), *_allow_only(*families))
+    by_type = [_step(_LOAD, _SECOND_ARGUMENT), _step(_AND, _SOCKET_TYPE), *_allow_only(socket.SOCK_DGRAM)]
+    internet = [step for family in (socket.AF_INET, socket.AF_INET6) for step in _on(family, *by_type)]
+    first = internet if only_datagrams else []
+    steps += _on(calls.socket, _step(_LOAD, _FIRST_ARGUMENT), *first, *_allow_only(*families))
     if not unix_sockets:  # one of a datagram pair can still send to any path
         connected = _allow_only(socket.SOCK_STREAM, socket.SOCK_SEQPACKET)
         steps += _on(calls.socketpair, _step(_LOAD, _SECOND_ARGUMENT), _step(_AND, _SOCKET_TYPE), *connected)

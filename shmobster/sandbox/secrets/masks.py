@@ -36,6 +36,7 @@ class Masked:
     """A secret file, and what git knows of it."""
 
     path: str
+    inode: tuple[int, int]
     kind: Kind
     is_tracked: bool = False
     blob: str = ""  # its id, if git's index has this very content
@@ -83,7 +84,13 @@ class Masks:
     def _judge(self, files: list[SecretFile], index: dict[str, str], top: str, stamp: tuple[int, ...]) -> None:
         for file in files:
             blob = index.get(file.path, "")
-            answer = Masked(file.path, file.kind, file.path in index, blob if blob in file.blobs() else "")
+            answer = Masked(
+                file.path,
+                (file.status.st_dev, file.status.st_ino),
+                file.kind,
+                file.path in index,
+                blob if blob in file.blobs() else "",
+            )
             if not (answer.blob and is_for_tests(file.path.removeprefix(top))):
                 self._redactor.learn(worth_learning(file.kind, file.content or b""))
                 answer = replace(answer, stand_in=self._stand_in(file, answer))
