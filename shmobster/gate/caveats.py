@@ -2,23 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 
-from shmobster.gate.inventory import about_the_sandbox
+from shmobster.gate.machine import asks_dns, machine_subjects
+from shmobster.settings.policy import Policy
 from shmobster.shell.classification import Classification
 from shmobster.shell.steps import Step
 
-_NEED_MORE_THAN_TCP = ("ping", "ping6", "traceroute", "tracepath", "mtr", "dig", "drill", "nslookup", "host")
+_SUBJECTS_NAMED = 5
+_TO_TURN_ON = "With `host_view: true` in this channel's policy, reads see the machine."
+_WHEN_IT_APPLIES = "`host_view` applies only to a read that uses no network and has no variables in its arguments."
 
 
-def caveats(steps: Sequence[Step], reading: Classification) -> Iterator[str]:
-    names = [step.name for step in steps]
-    if programs := about_the_sandbox(steps, reading):
+def caveats(steps: Sequence[Step], classification: Classification, policy: Policy, *, host_view: bool) -> Iterator[str]:
+    """The notes for a command's result. With `host_view`, it was shown the machine."""
+    calls, fix = [step.call for step in steps], _WHEN_IT_APPLIES if policy.host_view else _TO_TURN_ON
+    if not host_view and (subjects := machine_subjects(steps, classification, policy)):
         yield (
-            f"What {', '.join(programs)} shows is the sandbox, not the machine. The machine's processes, ports and "
-            "disks cannot be seen from here, so a service that is missing from it may well be running."
+            f"What {', '.join(subjects[:_SUBJECTS_NAMED])} shows is the sandbox, not the machine, so a service or a "
+            f"file that is missing from it may well be there. {fix}"
         )
-    if probe := next((name for name in names if name in _NEED_MORE_THAN_TCP), None):
-        yield f"The sandbox has no DNS and carries only TCP, so {probe} says nothing about whether a host is up."
-    if any(step.name in ("docker", "podman") and step.call.network and "DOCKER_HOST" not in step.env for step in steps):
+    if not host_view and (lookup := next(filter(asks_dns, calls), None)):
+        yield f"The sandbox has no DNS, so {lookup.name} says nothing about whether a host is up. {fix}"
+    if probe := next((call for call in calls if call.is_("probe")), None):
+        yield f"The sandbox carries only TCP, so {probe.name} says nothing about whether a host is up."
+    if any(step.call.is_("daemon") and "DOCKER_HOST" not in step.env and step.call.subcommand for step in steps):
         yield "The machine's containers cannot be seen from the sandbox. They may well be running."
-    if "setsid" in names or (reading.in_background and "wait" not in names):
+    names = [call.name for call in calls]
+    if "setsid" in names or (classification.in_background and "wait" not in names):
         yield "No process outlives its command: whatever this left in the background has been ended."

@@ -12,6 +12,7 @@ from shmobster.gate.credentials import credential_use, granting, paths_to_resolv
 from shmobster.gate.facts import NO_FACTS, Facts, Questions
 from shmobster.gate.git_config import writes_git_config
 from shmobster.gate.inventory import inventories
+from shmobster.gate.machine import gets_host_view
 from shmobster.gate.scope.installs import installed_links, installs
 from shmobster.gate.scope.reach import Reach, git_locations
 from shmobster.gate.secret_reads import secret_reads
@@ -107,7 +108,10 @@ class CommandGate:
             reason = verdict.reason if verdict.decision is Decision.PARK else "every command waits here"
             verdict = _parked(case, f"{reason}; there is no sandbox, so it would run unconfined")
             return replace(verdict, places=reach.places)
-        return replace(verdict, notes=tuple(caveats(steps, case.reading)), places=reach.places)
+        if host_view := not verdict.changes and gets_host_view(steps, case.reading, policy):
+            verdict = replace(verdict, grant=Grant(host_view=True))
+        notes = caveats(steps, case.reading, policy, host_view=host_view)
+        return replace(verdict, notes=tuple(notes), places=reach.places)
 
 
 def _unfit(analysis: Analysis) -> str | None:

@@ -11,6 +11,7 @@ from shmobster.settings.policy import Policy
 
 
 def describe_policy(config: Config, policy: Policy) -> list[str]:
+    """The channel's rules, a sentence or two at a time."""
     confined = config.sandbox != "none"
     facts = _who_is_asked(config, policy) if confined else _without_a_sandbox(policy)
     return [*facts, *_scope(policy, confined), *_credentials(policy, confined), *_approvals(config, policy)]
@@ -82,7 +83,14 @@ def _who_is_asked(config: Config, policy: Policy) -> Iterator[str]:
     )
     if config.yolt:
         yield "Any command that the second opinion, voitta-yolt, calls unsafe waits as well."
-    yield "`ps`, `ss`, `df` and the like describe the sandbox, never the machine or its services."
+    if policy.host_view:
+        yield (
+            "Reads such as `ps`, `ss`, `df`, `du`, `systemctl`, `journalctl` and `dig` see the machine itself, but not "
+            "the content of its files. Run them apart from changes and from anything that uses the network."
+        )
+    else:
+        yield "`ps`, `ss`, `df` and the like describe the sandbox, never the machine or its services."
+    yield "A read behind `ssh HOST` or `kubectl exec POD --` is a read too, unless it may show a secret there."
 
 
 def _without_a_sandbox(policy: Policy) -> Iterator[str]:
@@ -153,8 +161,8 @@ def _approvals(config: Config, policy: Policy) -> Iterator[str]:
         if policy.approvals > 1:
             yield f"Each card takes {policy.approvals} different people."
     yield (
-        f"A card stays open for {config.approval_hours:g} h, and is void if the policy, a script that it names or a "
-        f"remote that it uses changes first. A command may take {policy.timeout:g} s."
+        f"A card stays open for {config.approval_hours:g} h, and is void if the policy, the code that it runs, or a "
+        f"ref or remote that it uses changes first. A command may take {policy.timeout:g} s."
     )
 
 

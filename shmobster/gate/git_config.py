@@ -20,6 +20,7 @@ _WITH_OPTION = {
 
 
 def writes_git_config(steps: list[Step], reading: Classification) -> bool:
+    """Whether the text shows that the command would."""
     redirected = reading.shell_effect is not Effect.READ and any(_PATH.search(w.text) for w in reading.redirects)
     return redirected or any(_writes(step) for step in steps if step.call.effect is not Effect.READ)
 

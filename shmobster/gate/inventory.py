@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from shmobster.shell.classification import Classification, Effect
+from shmobster.shell.classification import Classification, Effect, Word
 from shmobster.shell.steps import Step
 
 # As part of a build, as in `make -j$(nproc)`, these report to nobody.
@@ -15,25 +15,18 @@ _MACHINE_FILES = re.compile(
     r"|/usr/lib/os-release|/proc(/(?!(thread-)?self(/|$)).*)?|/sys(/.*)?"
     r"|(/usr(/local)?)?/s?bin(/[^/]*[*?].*)?|/usr|/var/lib/(dpkg|rpm|pacman|apk)(/.*)?"
 )
-_LIVE_FILES = re.compile(r"/proc/(\d|\*|\[|net|mounts)")
 
 
 def inventories(steps: Sequence[Step], reading: Classification) -> Iterator[str]:
     """The programs and paths in these calls that describe the machine."""
     is_read = reading.effect is Effect.READ
     yield from (step.name for step in steps if step.call.inventory or (is_read and step.name in _SMALL_FACTS))
-    yield from filter(_MACHINE_FILES.fullmatch, _absolute_paths(steps, reading))
+    yield from filter(_MACHINE_FILES.fullmatch, absolute_paths(steps, reading.redirects))
 
 
-def about_the_sandbox(steps: Sequence[Step], reading: Classification) -> list[str]:
-    """The programs and paths whose answer looks like the machine's, but is the sandbox's."""
-    programs = (step.name for step in steps if step.call.describes_sandbox)
-    files = ("/proc" for path in _absolute_paths(steps, reading) if _LIVE_FILES.match(path))
-    return list(dict.fromkeys((*programs, *files)))
-
-
-def _absolute_paths(steps: Sequence[Step], reading: Classification) -> Iterator[str]:
-    paths = [word.text for word in reading.redirects]
+def absolute_paths(steps: Sequence[Step], redirects: Sequence[Word]) -> Iterator[str]:
+    """The absolute paths that these reads and redirects may open."""
+    paths = [word.text for word in redirects]
     for step in steps:
         if (
             step.call.effect is Effect.READ

@@ -30,6 +30,8 @@ class Drafting(Enum):
 
 @dataclass(frozen=True)
 class Verdict:
+    """Whether an action runs, waits or is refused, why, and with what."""
+
     decision: Decision
     reason: str
     grant: Grant = Grant()  # noqa: RUF009  (what it runs with: at once, or when approved)

@@ -13,6 +13,8 @@ _MODULES = ("rule_classifier", "grammar_classifier")
 
 
 class Yolt:
+    """Asks the operator's clone of voitta-yolt about a command."""
+
     def __init__(self, clone: Path) -> None:
         self._clone = clone
 

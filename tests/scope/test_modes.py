@@ -2,7 +2,7 @@ import pytest
 
 from shmobster.gate.describe import describe_policy
 from shmobster.grant import Grant
-from tests.support.gate import PARK, REFUSE, RUN, TRUSTED, judge, settings
+from tests.support.gate import MEMBER, PARK, REFUSE, RUN, TRUSTED, judge, settings
 
 
 @pytest.mark.parametrize("command", ["rm -r build && make", "./tool > out.txt", "git commit -am x", "coproc x { :; }"])
@@ -131,7 +131,43 @@ def test_everyday_work_is_no_inventory(command):
 
 def test_a_result_about_the_sandbox_says_so():
     assert "sandbox, not the machine" in judge("ps aux | grep nginx", asker=TRUSTED).notes[0]
-    assert judge("ls").notes == ()
+    for command in ("du -sh /var", "cd / && du -sh ./*", "df -h", "ls /var/log", "cat /etc/hosts", "ls /proc/1"):
+        assert "host_view" in judge(command, asker=TRUSTED).notes[0], command
+    for command in (
+        "ls",
+        "df -h .",
+        "du -sh /workspace ~",
+        "free; vmstat",
+        "ps --version",
+        "du /srv/logs/a",
+        "ls /tmp",
+    ):
+        assert judge(command, asker=TRUSTED, mounts=["/srv/logs"]).notes == (), command
+
+
+def test_host_view_goes_only_to_a_read_that_asks_about_the_machine_and_can_carry_nothing_out():
+    policy = {"host_view": True, "hosts": ["example.com"], "credentials": {"GH_TOKEN": "channel-value-1"}}
+    for command in (
+        "ps aux | grep nginx",
+        "du -sh /var/*",
+        "lsof -p $(pgrep -n a)",
+        "systemctl status nginx",
+        "dig +short example.com",
+    ):
+        for asker in (TRUSTED, MEMBER):
+            verdict = judge(command, asker=asker, **policy)
+            assert (verdict.grant, verdict.notes) == (Grant(host_view=True), ()), command
+    others = (
+        "ls",
+        "ps aux > list",
+        "ss -l; curl https://example.com",
+        'dig "$(cat a).example.com"',
+        "host a 192.0.2.1",
+        'ss dst "$(cat a).example.com"',
+    )
+    for command in others:
+        verdict = judge(command, asker=TRUSTED, **policy)
+        assert not verdict.grant.host_view and bool(verdict.notes) == (command != "ls"), command
 
 
 @pytest.mark.parametrize(

@@ -61,11 +61,14 @@ _QUALIFIER = re.compile(r"(?<![-\w])(repo|org|user|owner):[\"']?([^\s\"')]+)", r
 
 @dataclass(frozen=True)
 class GhCall:
+    """A call of gh, with its arguments read."""
+
     step: Step
     args: Arguments
 
     @classmethod
     def of(cls, step: Step) -> "GhCall | None":
+        """None unless the step is a call of gh."""
         if step.name != "gh":
             return None
         # gh, unlike getopt, drops the `=` of `-R=owner/name`.
@@ -114,6 +117,7 @@ class GhCall:
         return [GitLocation(path, ("--git-dir", git_dir.text) if git_dir else ()) for path in self.step.directories]
 
     def targets(self, facts: Facts, github: GitHub, command: str) -> Iterator[Target]:
+        """The repos and hosts that the call is aimed at."""
         args = self.args
         if self.group in _ABOUT_NO_REPO or self.step.words[len(args.operands) :] == ["--help"]:
             return

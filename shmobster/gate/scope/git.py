@@ -71,6 +71,7 @@ class GitCall:
 
     @classmethod
     def of(cls, step: Step) -> "GitCall | None":
+        """None unless the step is a call of git with a subcommand."""
         if step.name != "git":
             return None
         args = read(step.call.args, _GLOBAL, ordered=True)
@@ -106,6 +107,7 @@ class GitCall:
         return self.verb in _LOCAL or self.verb == "config"
 
     def spots(self) -> list[GitLocation]:
+        """Each place where the call may look for its repository."""
         options = [part for name, value in self.options if name in _LOCATING for part in (name, value.text)]
         options += ["--bare"] if any(name == "--bare" for name, _ in self.options) else []
         if git_dir := self.step.env.get("GIT_DIR"):
@@ -151,6 +153,7 @@ def names_in_play(steps: Iterable[Step]) -> set[str]:
 
 
 def git_targets(call: GitCall, facts: Facts, github: GitHub, named: Collection[str]) -> Iterator[Target]:
+    """The repos and hosts that the call contacts, or writes into the config."""
     if call.stays_local:
         configured = (git_url_target(url, github) for url in _configured_urls(call))
         yield from (target for target in configured if not isinstance(target, Local))

@@ -25,6 +25,7 @@ def _rewritten(url: str, checkout: Checkout, key: str) -> str | None:
 
 
 def default_remotes(checkout: Checkout, named: Collection[str], *, pushing: bool) -> list[Word]:
+    """The remotes that a call which names none may use."""
     branches = {name for key in ("remote", "pushremote") for name, _ in checkout.section("branch", key)}
     only = checkout.remotes[0] if len(checkout.remotes) == 1 else "origin"
     remotes = []

@@ -17,6 +17,8 @@ _CONTENT_HOSTS = ("raw.githubusercontent.com", "codeload.github.com", "www.githu
 
 @dataclass(frozen=True)
 class Repo:
+    """A repository on GitHub."""
+
     name: str  # owner/name in lower case; `owner/*` or `*/*` for a command that spans repos
 
     def __str__(self) -> str:
@@ -25,6 +27,8 @@ class Repo:
 
 @dataclass(frozen=True)
 class Host:
+    """Any other server."""
+
     name: str
     port: int | None = None
 
@@ -42,6 +46,8 @@ class Local:
 
 @dataclass(frozen=True)
 class Unclear:
+    """A target that the text does not settle."""
+
     why: str
 
     def __str__(self) -> str:
@@ -56,6 +62,8 @@ CURRENT_REPO = re.compile(r"(\{owner\}|:owner)/(\{repo\}|:repo)")  # gh fills th
 
 @dataclass(frozen=True)
 class Address:
+    """A URL, taken apart."""
+
     host: Host
     path: str
     scheme: str
@@ -92,6 +100,7 @@ def repo_named(path: str) -> Repo | Unclear:
 
 
 def repos_of(owner: str) -> Repo:
+    """All of one owner's repos."""
     return Repo(owned_by(owner))
 
 
@@ -144,6 +153,7 @@ def git_url_target(url: Word, github: GitHub) -> Target:
 
 
 def at_run_time(word: Word) -> Unclear:
+    """The target of a word that the shell decides."""
     return Unclear(f"`{word.text}` is only decided when the command runs")
 
 

@@ -18,6 +18,7 @@ _FILTERS = re.compile(r'"(?:sort(?: -[bfgnruhVk\d,]+| \d[\d,a-z]*)*|column -t|ca
 
 
 def check(use: RuleState) -> None:
+    """An awk program only reads if it writes no file and starts no command."""
     programs = use.arguments.values("-e", "--source") or use.arguments.operands[:1]
     for word in use.arguments.operands:
         if word.start.startswith("/inet"):

@@ -7,6 +7,7 @@ from shmobster.shell.rules.use import NO_INPUT, NotProvenError, RuleState, Shape
 
 
 def echo(use: RuleState) -> None:
+    """Notes what `echo` prints, where its words tell."""
     if all(word.literal and not word.may_be_flag and "\\" not in word.text for word in use.words):
         text = " ".join(word.text for word in use.words)
         use.stdout = Value(_echoed_shape(text), text + "\n")
@@ -19,15 +20,18 @@ def _echoed_shape(text: str) -> Shape:
 
 
 def nothing(use: RuleState) -> None:
+    """Notes that the program prints nothing."""
     use.stdout = NO_INPUT
 
 
 def cat(use: RuleState) -> None:
+    """With no file, `cat` passes its input on."""
     if not use.words:
         use.stdout = use.stdin
 
 
 def printf(use: RuleState) -> None:
+    """Refuses `%n`, and notes what is printed where the words tell."""
     operands = use.arguments.operands
     has_values = len(operands) > 1 or not all(word.is_one_word for word in operands)
     if has_values and re.search(r"%[-+ #'*.\dhjlLtz]*n", literal(operands[0], "a format").replace("%%", "")):
@@ -41,6 +45,7 @@ def printf(use: RuleState) -> None:
 
 
 def sets_variables(use: RuleState) -> None:
+    """Notes the variables that `read` and its kin set."""
     for word in [*use.arguments.operands, *use.arguments.values("-a")]:
         if not literal(word, "a name").isidentifier():
             raise NotProvenError(f"is given {shown(word.text)}, which is not a plain name")

@@ -55,6 +55,7 @@ def _check_script(text: str, dialect: str, own_command: re.Pattern[str], marker:
 
 
 def psql(use: RuleState) -> None:
+    """Checks psql's statements and backslash commands."""
     commands = use.arguments.values("-c", "--command")
     if use.arguments.has("-l", "--list") and not commands:
         return
@@ -67,6 +68,7 @@ def psql(use: RuleState) -> None:
 
 
 def sqlite(use: RuleState) -> None:
+    """Checks the statements and dot commands of sqlite3 and duckdb."""
     database, *statements = use.arguments.operands or [Word("")]
     if not database.is_one_word:
         raise NotProvenError(f"is given {shown(database.text)}, which could hold statements")
@@ -76,21 +78,25 @@ def sqlite(use: RuleState) -> None:
 
 
 def mysql(use: RuleState) -> None:
+    """Checks the statements that mysql is given."""
     texts = _texts(use, use.arguments.values("-e", "--execute"))
     _check_sql(re.sub(r"\\[Gg](?=\s|;|$)", ";", " ".join(texts)), "mysql")
 
 
 def clickhouse(use: RuleState) -> None:
+    """Checks the statements that clickhouse-client is given."""
     for text in _texts(use, use.arguments.values("-q", "--query")):
         _check_sql(text, "clickhouse")
 
 
 def generic_sql(use: RuleState) -> None:
+    """Checks the statements of a client with no dialect of its own."""
     for text in _texts(use, use.arguments.values("-e", "--execute")):
         _check_sql(text, "trino")
 
 
 def bigquery(use: RuleState) -> None:
+    """Checks the query that bq is given."""
     _check_sql(" ".join(_texts(use, use.arguments.operands)), "bigquery")
 
 
@@ -103,6 +109,7 @@ def redis(use: RuleState) -> None:
 
 
 def mongo(use: RuleState) -> None:
+    """Checks that mongosh's script only calls methods that read."""
     for text in _texts(use, use.arguments.values("--eval")):
         if re.fullmatch(r"show (dbs|databases|collections|tables);?\s*", text):
             continue

@@ -20,6 +20,7 @@ _FD_STARTS = frozenset({"-x", "--exec", "-X", "--exec-batch"})
 
 
 def check(use: RuleState) -> None:
+    """Reads find's expression, and notes the commands that it starts."""
     pending = list(reversed(use.words))
     prints_paths = True
     while pending:

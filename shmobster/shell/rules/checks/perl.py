@@ -15,6 +15,7 @@ _FILE = re.compile(r"[\w./][\w./-]*")  # Perl opens `cmd|` as a command
 
 
 def check(use: RuleState) -> None:
+    """Perl only reads in the one-liners that print or substitute."""
     words = [literal(word, "an argument") for word in use.words]
     at = next((index for index, word in enumerate(words) if word[:1] == "-" and word[-1] in "eE"), len(words))
     switches, script, files = words[: at + 1], words[at + 1 : at + 2], words[at + 2 :]

@@ -16,6 +16,7 @@ _BRACKETS = re.compile(r"\[\^?\]?(?:\[:\w+:\]|\[(?![:.=])|[^][\n])*\]")
 
 
 def check(use: RuleState) -> None:
+    """A sed script only reads if it writes no file and starts no command."""
     scripts = use.arguments.values("-e", "--expression") or use.arguments.operands[:1]
     _Script("\n".join(map(_text, scripts))).read()
 

@@ -43,6 +43,7 @@ _TEXT = frozenset({TokenType.STRING, TokenType.IDENTIFIER})
 
 
 def check(text: str, dialect: str) -> None:
+    """Raises NotProvenError unless every statement only reads."""
     if len(text) > MAX_CHARACTERS:
         raise NotProvenError(f"is given more than {MAX_CHARACTERS:,} characters of SQL")
     text = re.sub(r"/\* [\w .,:?=-]*\*/", " ", text)

@@ -164,8 +164,8 @@ openssl:
   flags: -in= -inform= -outform= -noout -text -help
   writes: -out= -keyout= -sess_out= -keylogfile= -writerand= -CAcreateserial
   commands:
-    version|ciphers|list|errstr|prime:
-      flags: -a -v -V -s -d -tls1* -*-algorithms -*-commands -providers
+    version|ciphers|list|errstr|prime|help:
+      flags: -generate -bits= -hex -a -v -V -s -d -tls1* -*-algorithms -*-commands -providers
     x509|crl|req|asn1parse|pkcs7|crl2pkcs7:
       flags: -subject -issuer -dates -enddate -startdate -serial -fingerprint -sha1 -sha256 -md5 -ext= -modulus -pubkey
         -checkend= -checkhost= -checkip= -hash -subject_hash -issuer_hash -purpose -nameopt= -certopt= -ocsp_uri -email -verify
@@ -180,7 +180,7 @@ openssl:
     genrsa|genpkey|ecparam|passwd:
       is: secret
       flags: -aes* -algorithm= -pkeyopt= -name= -genkey -list_curves -apr1 -1 -5 -6 -salt= -table -stdin
-    speed: {flags: -seconds= -evp= -bytes= -multi= -elapsed}
+    speed: {flags: -seconds= -evp= -bytes= -multi= -elapsed -mr}
     ts: {flags: -query -reply -verify -data= -queryfile= -CAfile= -untrusted= -partial_chain -sha*}
     rand|base64:
       flags: -hex -base64 -d -e -A

@@ -164,7 +164,7 @@ az:
     logs: {effect: read, reads: show, matches: '(-.*)?'}
     message: {reads: peek, changes: get}  # getting a message hides it from the queue's readers
     rest: {needs: -u= --url= --uri=, values: {-m= --method=: (?i)get|head}, operands: 0}
-    pipelines: {groups: build runs release variable variable-group, reads: 'list, show'}
+    pipelines: {groups: agent pool build runs release variable variable-group, reads: 'list, show'}
   changes: >-
     create, delete, update, set, unset, add, remove, start, stop, restart, deallocate, scale, upgrade, up, deploy,
     import, invoke, upload, download, copy, login, logout, get-credentials, install-cli, ssh, find, interactive,
@@ -264,7 +264,7 @@ consul nomad:
     -job -self
   reads: >-
     members, info, version, status, catalog services|nodes|datacenters, operator raft list-peers,
-    server members, job status|history|allocs|deployments|validate|plan, node|alloc|deployment|eval status, alloc logs,
+    server members, job status|history|allocs|deployments|validate|plan, node|alloc|deployment|eval|volume status, alloc logs,
     namespace|deployment list
   secrets: job inspect, var get, kv export
   commands:

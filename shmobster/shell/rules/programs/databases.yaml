@@ -201,7 +201,7 @@ rabbitmqctl rabbitmq-diagnostics:
   is: network
   flags: -[qs] -[pn]= --vhost= --node= --formatter= --quiet --silent --no-table-headers
   secrets: environment, report
-  reads: list_*, check_*, status, cluster_status, ping, version, alarms, memory_breakdown, listeners
+  reads: help, list_*, check_*, status, cluster_status, ping, version, alarms, memory_breakdown, listeners
   examples: rabbitmqctl list_queues name messages
   counterexamples: rabbitmqctl purge_queue a
 influx:

@@ -51,7 +51,7 @@ kubectl oc k:
       launches: 1
       check: container-exec
     attach|debug|port-forward|proxy: {effect: run}
-    plugin: {effect: read, reads: list}
+    plugin: {effect: read, reads: list, flags: --name-only}
   reads: krew list
   examples: |
     kubectl -n a logs -f $(kubectl get pods -o name | head -1) --tail=5
@@ -116,6 +116,8 @@ argocd:
   targets: --server=
   reveals: --show-params
   secrets: app manifests
+  commands:
+    app sync: {needs: --dry-run, flags: --prune}
   reads: app list|get|diff|history|logs|resources, appset|cluster|proj|repo|account list|get,
     account get-user-info|can-i, version
   examples: argocd app get shop -o json

@@ -71,17 +71,22 @@ kdig drill:
   check: dns
   examples: drill -T example.com
   counterexamples: drill -w answer example.com
-host nslookup dog doggo whois:
+whois dog doggo:
+  is: network
+  flags: any
+  examples: whois example.com
+host nslookup:
   is: network resolver
   flags: any
   examples: nslookup -type=mx example.com
 ping ping6:
+  is: probe
   targets: operands
   flags: -[46nqvDOa] -[ciWwstIM]=
   examples: ping -c 3 example.com
   counterexamples: ping -f example.com
 traceroute traceroute6 tracepath mtr:
-  is: network
+  is: network probe
   flags: any
   examples: mtr -rwc 10 example.com
 nc ncat netcat:

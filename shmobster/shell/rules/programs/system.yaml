@@ -1,6 +1,6 @@
 # The machine: its hardware, accounts, processes, network, services and logs.
-? uname arch lsb_release lscpu lsmem lsblk lsusb lsmod lsscsi lsipc lslogins modinfo sw_vers free uptime
-  getent groups users who w last lastb finger pinky hostid getenforce sestatus aa-status systemd-detect-virt runlevel
+? uname arch lsb_release lscpu lsmem lsusb lsmod lsscsi lsipc modinfo sw_vers free uptime vmstat mpstat
+  getent groups hostid getenforce sestatus aa-status systemd-detect-virt
 : is: inventory
   flags: any
   examples: uname -a; getent passwd app
@@ -17,7 +17,8 @@ id whoami logname:
   flags: any
   prints: {numbers: '-[ug]', names: '(-[ug]n)?'}
   examples: ps -u $(whoami)
-? ps pstree lsof lslocks lsns ipcs pmap pwdx vmstat iostat mpstat numastat findmnt systemd-cgls netstat
+? ps pstree lsof lslocks lsns ipcs pmap pwdx iostat numastat findmnt systemd-cgls netstat lsblk lslogins users who w last
+  lastb finger pinky runlevel
 : is: inventory sandbox
   flags: any
   examples: ps -eo pid,rss,cmd --sort=-rss
@@ -123,7 +124,7 @@ hostname:
   examples: hostname -I
   counterexamples: hostname web1
 hostnamectl timedatectl localectl:
-  is: inventory
+  is: inventory sandbox
   effect: read
   flags: -a --all --no-pager --static --transient --pretty --json= -p= --property= --value
   commands:
@@ -197,7 +198,7 @@ dmesg:
   examples: dmesg -T --level=err,warn
   counterexamples: dmesg -Tc
 lastlog:
-  is: inventory
+  is: inventory sandbox
   flags: -[ubt]= --user= --before= --time=
   examples: lastlog -u app
   counterexamples: lastlog -C -u app
@@ -219,6 +220,7 @@ ausearch aureport:
   examples: ausearch -m avc
   counterexamples: ausearch --checkpoint a
 crontab:
+  is: sandbox
   needs: -l
   flags: -u=
   does: changes the schedule
@@ -270,6 +272,8 @@ zfs zpool:
   is: inventory
   flags: -[HprvxhPLgilyD] -[otsSdT]=
   reads: list, get, status, iostat, history, holds, diff, userspace, groupspace, version
+  commands:
+    import: {operands: 0}
   examples: zpool status -x
   counterexamples: zfs destroy a
 nvme:
@@ -279,9 +283,9 @@ nvme:
   examples: nvme smart-log /dev/nvme0
   counterexamples: nvme format /dev/nvme0
 btrfs:
-  is: inventory
+  is: inventory helps
   flags: -[hHbkmgTv] --raw --human-readable --si --iec --verbose
-  reads: v|version, b|balance status, sc|scrub status, replace status, q|qgroup show
+  reads: v|version, b|balance status, sc|scrub status, replace status, q|qg|qgroup s|show
   commands:
     f|fi|filesystem u|us|usage|df|du|sh|show: {flags: -s -d --summarize --all-devices --mounted}
     d|dev|device u|us|usage|st|stats: {flags: -c --check}
