@@ -13,8 +13,10 @@ from shmobster.core.approvals.request import Requests
 from shmobster.core.approvals.running import Runner
 from shmobster.core.bot.bot import Bot
 from shmobster.core.bot.maintenance import Maintenance
+from shmobster.core.drafts import Drafts
 from shmobster.core.feature import Feature, Services
 from shmobster.core.outbox import Outbox
+from shmobster.core.setups import Setups
 from shmobster.core.work import Work
 from shmobster.errors import SettingsError
 from shmobster.features import FEATURES
@@ -38,6 +40,8 @@ async def assemble(settings: LiveSettings, store: Store, door: Door) -> AsyncIte
     """A whole bot that has started nothing yet."""
     sandbox, features, ledger = Sandbox(settings.home, settings.redactor, settings), Feature(), Ledger(store)
     workspace = Workspace(sandbox, features.job_filters, features.before_change)
+    drafts, setups = Drafts(store, settings.home, door.name), Setups(workspace, settings.home)
+    gate = Gate(drafts.is_allowed)
     outbox = Outbox(door, store, settings, sandbox.mask)
     requests = Requests(store, door.name, features.actions)
     approvals = Approvals(Runner(settings, store, ledger, requests, workspace.explain), outbox)
@@ -49,7 +53,9 @@ async def assemble(settings: LiveSettings, store: Store, door: Door) -> AsyncIte
 
         def services(work: Work) -> Services:
             return Services(
-                settings, store, ledger, outbox, Gate(), workspace, waterfall, approvals, work, tasks, features
+                *(settings, store, ledger, outbox, gate, workspace, waterfall, approvals, work, tasks, features),
+                drafts=drafts,
+                setups=setups,
             )
 
         bot = Bot(services)

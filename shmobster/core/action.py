@@ -59,7 +59,6 @@ class Action(ABC, Generic[S]):
 
     kind: ClassVar[str]  # its name in the store and the ledger
     version: ClassVar[int] = 1  # raise it when the fields or their meaning change: older open cards are then void
-    moves_thread: ClassVar[bool] = False  # what follows it in the thread works in another place
     trusted_only: ClassVar[bool] = False  # a channel's own approvers are not enough
     shares_card: ClassVar[bool] = False  # with other such actions from the same step
     reports_back: ClassVar[bool] = True  # if the model asked, a decision starts a turn

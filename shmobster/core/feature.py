@@ -11,13 +11,15 @@ from shmobster.core.action import ActionKind
 from shmobster.core.approvals.approvals import Approvals
 from shmobster.core.command_check import CommandCheck
 from shmobster.core.command_host import CommandHost
+from shmobster.core.drafts import Drafts
 from shmobster.core.outbox import Outbox
 from shmobster.core.reference import AttachedFile, Reference, VettedText
+from shmobster.core.setups import Setups
 from shmobster.core.tool import Tool
 from shmobster.core.verb import Verb
 from shmobster.core.work import Work
 from shmobster.gate.gate import Gate
-from shmobster.sandbox.workspace import JobFilter, Workspace
+from shmobster.sandbox.workspace import BeforeChange, JobFilter, Workspace
 from shmobster.settings.config import Config
 from shmobster.settings.live import LiveSettings
 from shmobster.settings.policy import Policy
@@ -71,8 +73,8 @@ class Feature:
     status: list[Callable[[str], str]] = field(default_factory=list)
     # Each may alter the jobs of a thread: where they start, and what they see.
     job_filters: list[JobFilter] = field(default_factory=list)
-    # Awaited before a thread's files are changed. One may refuse, by raising ActionError.
-    before_change: list[Callable[[Call], Awaitable[None]]] = field(default_factory=list)
+    # Awaited before a thread's files are changed. Each returns notes for the result, or raises ActionError.
+    before_change: list[BeforeChange] = field(default_factory=list)
     # Asked before each turn. The model gets those that say something new.
     references: list[Callable[[Event, Call], Awaitable[list[Reference]]]] = field(default_factory=list)
     # Saves a turn's attachments, and says of each what the model is shown.
@@ -116,3 +118,5 @@ class Services:
     work: Work
     tasks: TaskGroup  # lasts as long as the bot
     features: Feature  # complete only once every feature is built
+    drafts: Drafts
+    setups: Setups

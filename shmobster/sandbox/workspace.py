@@ -28,6 +28,7 @@ from shmobster.settings.patterns import covers
 from shmobster.settings.policy import Policy
 
 JobFilter = Callable[[Call, Job], Job]
+BeforeChange = Callable[[Call, Grant], Awaitable[list[str]]]
 
 MEGABYTE = 1_000_000
 ABSENT = "absent"
@@ -87,7 +88,7 @@ class Workspace:
         self,
         backend: Backend,
         job_filters: Sequence[JobFilter] = (),
-        before_change: Sequence[Callable[[Call], Awaitable[None]]] = (),
+        before_change: Sequence[BeforeChange] = (),
     ) -> None:
         self._backend, self._job_filters, self._before_change = backend, job_filters, before_change
 
@@ -106,13 +107,14 @@ class Workspace:
         """Where the thread's commands start, as they see it."""
         return self.job(call).directory
 
-    async def prepare_change(self, call: Call) -> None:
-        """Make ready for a change to the thread's files. Raises ActionError if there may be none now."""
-        for prepare in self._before_change:
-            await prepare(call)
+    async def prepare_change(self, call: Call, grant: Grant) -> tuple[str, ...]:
+        """Make ready for a change with this grant, and return notes for its result. Raises ActionError if it cannot."""
+        return tuple([note for prepare in self._before_change for note in await prepare(call, grant)])
 
     async def run(self, job: Job) -> Result:
         """Run a job, with its grant and no more."""
+        if job.grant.draft and not job.own_folders:
+            raise ActionError("Not run: this thread's draft was dropped.")
         return await self._backend.run(job)
 
     async def script(self, job: Job, *arguments: str) -> bytes:

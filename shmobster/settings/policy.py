@@ -87,6 +87,7 @@ class ChannelSettings(Model):
     credentials: dict[Variable, Credential] = Field(default={}, description="Secret variables, by name.")
     timeout: float = Field(default=600, gt=0, description="Seconds that a command may take.")
     job_timeout: float = Field(default=14_400, gt=0, description="Seconds that a background job may last.")
+    drafts_mb: int = Field(default=20_000, ge=1, description="Disk that the channel's drafts may take together.")
     memory_mb: int = Field(default=4096, ge=64, description="Memory that a command may use.")
     max_processes: int = Field(default=512, ge=8, description="Processes that a command may have at once.")
     mode: Literal["gated", "draft", "read-only", "free"] = "gated"

@@ -1,58 +1,127 @@
-"""The tool that starts a branch, and the hooks that keep a thread in its own place."""
+"""The tools and verbs of drafts, and the hooks that keep a thread in its own."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 from pydantic import Field
 
 from shmobster.call import Call
+from shmobster.conversation.incoming import Event
+from shmobster.conversation.message import Text
 from shmobster.core.action import kinds
-from shmobster.core.command_check import CommandCheck
-from shmobster.core.feature import Feature, Services
+from shmobster.core.feature import Chore, Feature, Services
+from shmobster.core.labels import labelled
+from shmobster.core.reference import Reference
 from shmobster.core.tool import Arguments, Tool
-from shmobster.features.drafts.branching import StartBranch
-from shmobster.features.drafts.shared_checkout import check_own_checkout, make_room
-from shmobster.features.drafts.worktrees import BranchServices, own_folder
-from shmobster.sandbox.job import WORKSPACE, Job
-from shmobster.shell.analysis import Analysis
+from shmobster.core.verb import ID, Verb, VerbCall
+from shmobster.errors import ActionError
+from shmobster.features.drafts.applying import NO_CHANGES, NO_DRAFT, ApplyDraft, Undo, withheld_note
+from shmobster.features.drafts.changes import draft_changes
+from shmobster.features.drafts.commands import InDraft, SharedCheckout
+from shmobster.features.drafts.lifetime import Discard, StartBranch
+from shmobster.features.drafts.making import Maker
+from shmobster.features.drafts.pruning import DAY, Pruner
+from shmobster.features.drafts.services import DraftServices
+from shmobster.features.drafts.showing import shown
+from shmobster.features.drafts.worktrees import rescue, rescue_all
+from shmobster.grant import Grant
+from shmobster.sandbox.job import Job
+from shmobster.text import counted
 
 
 class StartBranchArguments(Arguments):
-    """Start or resume a git branch in this thread's own worktree. Call it alone, before you edit; after it, this
-    thread's commands and file tools work there."""
+    """Give this thread a draft: a private copy of the project, on a git branch from the freshly fetched base. It needs
+    no card. Call it before you edit. A branch that exists is carried on."""
 
     name: str
-    start: str = Field(default="", description="Where a new branch starts, if not at the project's current branch.")
+    start: str = Field(default="", description="Where a new branch starts, if not at the project's base branch.")
 
 
-@dataclass(frozen=True)
-class SharedCheckout(CommandCheck):
-    """Keeps a command from switching the shared checkout's branch under another thread."""
+class ApplyDraftArguments(Arguments):
+    """Offer this thread's draft for the channel's directory. One card shows the diff of all its changes, committed or
+    not. Remove scratch files first. Files that git ignores, such as installed packages, are not applied."""
 
-    services: BranchServices
-
-    name = "checkout"
-
-    @asynccontextmanager
-    async def running(self, call: Call, analysis: Analysis, kept: Any, job: Job) -> AsyncIterator[Job]:
-        notes = await make_room(analysis.command, call, self.services, job.grant)
-        yield replace(_in_own_folder(self.services, call, job), notes=(*job.notes, *notes)) if notes else job
+    summary: str = Field(default="", description="Shown above the diff: what changed, why, and how you tested it.")
 
 
-def _in_own_folder(services: BranchServices, call: Call, job: Job) -> Job:
-    folder = own_folder(call, services)
-    return replace(job, directory=f"{WORKSPACE}/{folder}") if folder else job
+async def diff(services: DraftServices, said: VerbCall) -> None:
+    """Show what the thread's draft has changed."""
+    call = said.call
+    await rescue(services, call)
+    try:
+        if not (site := services.maker.site(call)):
+            raise ActionError(NO_DRAFT)
+        services.maker.touch(site.draft)
+        changes, withheld = await draft_changes(site)
+        if not changes:
+            raise ActionError(f"{NO_CHANGES}. {withheld_note(withheld)}")
+        parts = await shown(call, services.workspace, services.store.redactor, changes)
+    except ActionError as error:
+        text = services.workspace.explain(call, error).rstrip(". ")
+        await said.reply(f"{text[:1].upper()}{text[1:]}.")
+        return
+    branch = f", on {site.draft.branch}," if site.draft.branch else ""
+    headline = f"This thread's draft{branch} changes {counted(len(changes), 'file')}. {withheld_note(withheld)}"
+    await said.reply([Text(headline.strip()), *parts])
+
+
+async def apply(services: DraftServices, said: VerbCall) -> None:
+    """Open the card that writes the thread's draft to the channel's directory."""
+    await rescue(services, said.call)
+    await said.submit(ApplyDraft())
+
+
+def _in_draft(services: DraftServices, call: Call, job: Job) -> Job:
+    if not (draft := services.drafts.of(call)):
+        return job
+    services.maker.touch(draft)
+    return services.drafts.inside(job, draft, call)
+
+
+async def _before_change(services: DraftServices, call: Call, grant: Grant) -> list[str]:
+    return await services.maker.ensure(call) if grant.draft else []
+
+
+async def _references(services: DraftServices, _event: Event, call: Call) -> list[Reference]:
+    """Between turns a person may have made or dropped the draft."""
+    moved, draft = await rescue(services, call), services.drafts.of(call)
+    branch = f", which was started on the branch {draft.branch}" if draft and draft.branch else ""
+    text = f"This thread works in its draft{branch}. {moved}".strip() if draft else moved
+    return [Reference("this thread's draft", text and labelled("draft", text))]
 
 
 def build(services: Services) -> Feature:
-    own = BranchServices(services.gate, services.workspace, services.store, services.approvals)
+    drafts, store = services.drafts, services.store
+    maker = Maker(drafts, services.workspace, services.setups, store.clock, lambda call: pruner.make_room(call))
+    own = DraftServices(
+        services.gate, services.workspace, store, services.approvals, drafts, maker, services.features.command_hosts
+    )
+    pruner: Pruner = Pruner(own, services.settings, services.outbox, {})
+
+    def has_drafts(call: Call) -> bool:
+        return call.config.confined and call.policy.mode != "read-only"
+
     return Feature(
-        tools=[Tool.of("start_branch", StartBranchArguments, lambda given, _: StartBranch(given.name, given.start))],
-        actions=kinds(own, StartBranch),
-        command_checks=[SharedCheckout(own)],
-        job_filters=[partial(_in_own_folder, own)],
-        before_change=[lambda call: check_own_checkout(call, own)],
+        tools=[
+            Tool.of(
+                "start_branch", StartBranchArguments, lambda given, _: StartBranch(given.name, given.start), has_drafts
+            ),
+            Tool.of("apply_draft", ApplyDraftArguments, lambda given, _: ApplyDraft(account=given.summary), has_drafts),
+        ],
+        verbs=[
+            Verb("diff", "show what this thread's draft has changed", "diff", partial(diff, own)),
+            Verb("apply", "offer the draft for the channel's directory", "apply", partial(apply, own)),
+            Verb("discard", "drop this thread's draft", "discard", lambda said: said.submit(Discard())),
+            Verb(
+                "undo ID",
+                "offer to reverse an applied draft",
+                rf"undo\s+(?!(?:it|that|this|all|everything)$){ID}",
+                lambda said: said.submit(Undo(request=said.arguments[0].lower())),
+            ),
+        ],
+        actions=kinds(own, StartBranch, Discard, ApplyDraft, Undo),
+        command_checks=[InDraft(own), SharedCheckout(own)],
+        job_filters=[partial(_in_draft, own)],
+        before_change=[partial(_before_change, own)],
+        references=[partial(_references, own)],
+        chores=[Chore(DAY, partial(rescue_all, own, services.settings), at_start=True), Chore(600, pruner.prune)],
     )

@@ -16,7 +16,6 @@ from shmobster.gate import intents
 from shmobster.grant import Grant
 from shmobster.offload import off_loop
 from shmobster.redaction.hidden import reveal_hidden, strip_hidden
-from shmobster.sandbox.job import WORKSPACE
 from shmobster.sandbox.masking import Mask
 from shmobster.sandbox.workspace import MEGABYTE, File
 from shmobster.store.ledger import Status
@@ -29,7 +28,7 @@ MAX_DIFF_CHARACTERS = 200_000
 class _FileChange(Action[FileServices]):
     path: str
     # Set by `assess`:
-    target: str = ""  # the file that `path` leads to, from the top of the checkout
+    target: str = ""  # the file that `path` leads to, from the top of /workspace
     on_disk: str = ""  # its digest when the card was made
     replaces: str = ""  # its digest once the changes before this one on the card are done
     produces: str = ""  # and once this one is
@@ -43,10 +42,6 @@ class _FileChange(Action[FileServices]):
     async def assess(self, call: Call, services: FileServices, ahead: Sequence[Action[Any]]) -> Assessment:
         if self.path.endswith("/"):
             raise ActionError(f"{self.path} names a folder, not a file")
-        if any(action.moves_thread for action in ahead):
-            raise ActionError("the branch is not started yet. Make this change once it is")
-        if not ahead:  # or a command before it may yet give the thread a checkout
-            await services.workspace.prepare_change(call)
         name, found = await self._find(call, services)
         before = found
         earlier = [action for action in ahead if isinstance(action, _FileChange) and action.target == name]
@@ -66,7 +61,13 @@ class _FileChange(Action[FileServices]):
             raise ActionError(f"its diff is over {MAX_DIFF_CHARACTERS:,} characters. Make it in smaller changes")
         pinned = replace(self, target=name, on_disk=found.digest, replaces=before.digest, produces=produces)
         shown = Code(diff, "diff") if diff else Text(f"{name}: an empty file, or a change of line endings only.")
-        return Assessment(pinned, services.gate.decide(call, intents.FileEdit(name)), (shown,))
+        verdict = services.gate.decide(call, intents.FileEdit(name))
+        where = [Text("It changes this thread's draft only.")] if verdict.grant.draft else []
+        return Assessment(pinned, verdict, (shown, *where), options=services.drafts.options(call))
+
+    async def take_options(self, call: Call, services: FileServices, grant: Grant) -> Grant:
+        services.drafts.take_options(call)
+        return grant
 
     async def recheck(self, call: Call, services: FileServices) -> str | None:
         name, now = await self._find(call, services)
@@ -74,14 +75,14 @@ class _FileChange(Action[FileServices]):
         return None if same else f"{self.path} changed after the card was shown"
 
     async def perform(self, call: Call, services: FileServices, grant: Grant) -> Outcome:
-        await services.workspace.prepare_change(call)
+        notes = await services.workspace.prepare_change(call, grant)
         name, now = await self._find(call, services)
         if (name, now.digest) != (self.target, self.replaces):
             raise ActionError(f"Nothing was written: {self.path} has changed since its diff was made.")
         if (content := services.texts.recall(self.produces)) is None:
             content = (await self._apply(now, call, services)).content
         await services.workspace.write(call, replace(now, content=content), self.replaces, grant)
-        return Outcome(Status.DONE, f"{'Created' if now.content is None else 'Changed'} {self.path}.")
+        return Outcome(Status.DONE, f"{'Created' if now.content is None else 'Changed'} {self.path}.", notes=notes)
 
     async def recover(self, call: Call, services: FileServices, grant: Grant) -> Outcome:
         """A write is one rename, so a file that is as it was has not been written."""
@@ -98,7 +99,9 @@ class _FileChange(Action[FileServices]):
 
     async def _find(self, call: Call, services: FileServices) -> tuple[str, File]:
         file = await services.workspace.read(call, self.path, MAX_BYTES, unmasked=True)
-        return _name_in_checkout(file, self.path, call, services), file
+        if not file.inside:
+            raise ActionError(f"{self.path} is outside this channel's directory")
+        return file.path, file
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,18 +147,6 @@ class EditFile(_FileChange):
         text, secrets = readable(file.content), services.texts.finder(file.secrecy)
         restore = unmasked(text, self.old, services.workspace.mask(call.policy).disguises_in(text))
         return edited(file.content, restore(self.old), restore(self.new), secrets, everywhere=self.everywhere)
-
-
-def _name_in_checkout(file: File, given: str, call: Call, services: FileServices) -> str:
-    own = services.workspace.directory(call).removeprefix(WORKSPACE).lstrip("/")
-    if not file.inside:
-        raise ActionError(f"{given} is outside this channel's directory")
-    in_own_checkout = file.path.startswith(f"{own}/") if own else not file.path.startswith(".worktrees/")
-    if not in_own_checkout:
-        raise ActionError(
-            f"{given} belongs to another checkout. This thread works in {services.workspace.directory(call)}"
-        )
-    return file.path.removeprefix(f"{own}/")
 
 
 def _diff(change: Edited, old_name: str, name: str, mask: Mask) -> str:

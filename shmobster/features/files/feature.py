@@ -65,7 +65,9 @@ def build(services: Services) -> Feature:
             Tool.of("upload_file", UploadFileArguments, lambda given, _: UploadFile(given.path)),
         ],
         actions=kinds(
-            FileServices(services.gate, services.workspace, Texts(services.store.redactor), services.outbox),
+            FileServices(
+                services.gate, services.workspace, Texts(services.store.redactor), services.outbox, services.drafts
+            ),
             ReadFile,
             UploadFile,
             WriteFile,

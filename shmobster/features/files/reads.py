@@ -9,6 +9,7 @@ from typing import Any
 from shmobster.call import Call
 from shmobster.conversation.message import Text
 from shmobster.core.action import Action, Assessment, Outcome
+from shmobster.core.drafts import Drafts
 from shmobster.core.file_text import UNDECODED, is_utf8
 from shmobster.core.outbox import Outbox
 from shmobster.errors import ActionError
@@ -38,6 +39,7 @@ class FileServices:
     workspace: Workspace
     texts: Texts
     outbox: Outbox
+    drafts: Drafts
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,21 @@
+"""Removes and measures the bot's own folders, in which commands may have left anything."""
+
+from pathlib import Path
+
+import anyio
+
+
+async def remove_folder(folder: Path) -> None:
+    """Remove a folder whole, also if the caller is cancelled."""
+    with anyio.CancelScope(shield=True):
+        # Only folders are opened up: a file may be a hard link to one of the channel's git objects.
+        closed = ["find", folder, "-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"]
+        if (await anyio.run_process(["rm", "-rf", folder], check=False)).returncode:
+            await anyio.run_process(closed, check=False)
+            await anyio.run_process(["rm", "-rf", folder], check=False)
+
+
+async def megabytes(*folders: Path) -> int:
+    """The disk space that these take together."""
+    measured = await anyio.run_process(["du", "-smc", *folders], check=False)
+    return int(measured.stdout.splitlines()[-1].split()[0])

@@ -1,0 +1,95 @@
+"""Shows changes to people: a summary by file, what a diff would hide, and the diff."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+
+from shmobster.call import Call
+from shmobster.conversation.message import Code, Part, Text
+from shmobster.diff import unified
+from shmobster.errors import ActionError
+from shmobster.features.drafts.changes import Change
+from shmobster.features.drafts.versions import EXECUTABLE, LINK, Version
+from shmobster.offload import off_loop
+from shmobster.redaction import Redactor, holds_marker
+from shmobster.redaction.hidden import reveal_hidden
+from shmobster.sandbox.workspace import MEGABYTE, Workspace
+from shmobster.settings.patterns import matcher
+from shmobster.text import counted
+
+MAX_DIFF_CHARACTERS = 2 * MEGABYTE
+_RUN_BY_THEMSELVES = """
+    .envrc .husky/ .githooks/ .pre-commit-config.yaml lefthook.y*ml .github/workflows/ .github/actions/ .gitlab-ci.yml
+    .circleci/ .buildkite/ Jenkinsfile azure-pipelines.yml .travis.yml .devcontainer/ **/.vscode/tasks.json
+    **/.vscode/settings.json .mcp.json **/.claude/settings*.json *.pth sitecustomize.py usercustomize.py .pnpmfile.cjs
+"""
+
+
+async def shown(call: Call, workspace: Workspace, redactor: Redactor, changes: Mapping[str, Change]) -> list[Part]:
+    """The parts of a message that show these changes in full."""
+
+    def clean(text: str) -> str:
+        return workspace.conceal(call.policy, reveal_hidden(redactor.redact(text)))
+
+    return await off_loop(call.place.channel, partial(_parts, changes, clean))
+
+
+def named(paths: Sequence[str]) -> str:
+    """Some paths, for a sentence."""
+    more = f" and {len(paths) - 10:,} more" if len(paths) > 10 else ""
+    return ", ".join(map(_name, paths[:10])) + more
+
+
+def _parts(changes: Mapping[str, Change], clean: Callable[[str], str]) -> list[Part]:
+    runs_itself = matcher(_RUN_BY_THEMSELVES.split())
+    lines, warnings, diffs, size = [], [], [], 0
+    for path, change in changes.items():
+        name, old, new = _name(path), _text(change.old, clean), _text(change.new, clean)
+        diff = ""
+        if old is not None and new is not None and change.old_is_known:
+            diff = unified(
+                old, new, f"a/{name}" if change.old else "/dev/null", f"b/{name}" if change.new else "/dev/null"
+            )
+        if (size := size + len(diff)) > MAX_DIFF_CHARACTERS:
+            raise ActionError(f"the diff is over {MAX_DIFF_CHARACTERS:,} characters, which nobody can review")
+        marks = [line[:1] for line in diff.split("\n")[2:]]
+        kind = "deleted" if not change.new else "changed" if change.old else "added"
+        lines.append(f"{kind:<8}{name}" + (f"  +{marks.count('+')} -{marks.count('-')}" if diff else ""))
+        facts = [*_hidden_by_a_diff(change, diff), *(["can run by itself"] if change.new and runs_itself(path) else [])]
+        warnings += [f"{name} {', and '.join(facts)}."] if facts else []
+        diffs.append(diff)
+    parts: list[Part] = [Code(clean("\n".join(lines)))]
+    parts += [Text(clean("\n".join(["Look closely:", *warnings])))] if warnings else []
+    return [*parts, Code("".join(diffs), "diff")] if size else parts
+
+
+def _hidden_by_a_diff(change: Change, diff: str) -> Iterator[str]:
+    old, new = change.old, change.new
+    if not new:
+        return
+    if new.mode == LINK:
+        yield f"is a symbolic link to {_name(os.fsdecode(new.content))}"
+    elif not new.is_text or (old and old.mode != LINK and not old.is_text) or not change.old_is_known:
+        yield f"is binary or very large ({counted(len(new.content), 'byte')}), so no diff shows it"
+    elif old and old.content != new.content and not diff:
+        yield "changes only in text that is hidden here"
+    elif any(holds_marker(line) for line in diff.split("\n") if line.startswith("+")):
+        yield "gains what looks like a secret, which is hidden here and would be written as it is"
+    if old and old.mode == LINK and new.mode != LINK:
+        yield "was a symbolic link"
+    if (new.mode == EXECUTABLE) != bool(old and old.mode == EXECUTABLE):
+        yield "becomes executable" if new.mode == EXECUTABLE else "is no longer executable"
+
+
+def _text(version: Version | None, clean: Callable[[str], str]) -> str | None:
+    """Redacted whole, before the diff cuts lines out of it. None for a binary file."""
+    if not version:
+        return ""
+    if version.mode != LINK and not version.is_text:
+        return None
+    return clean(version.content.decode(errors="backslashreplace"))
+
+
+def _name(path: str) -> str:
+    text = os.fsencode(path).decode(errors="backslashreplace")
+    return reveal_hidden(text).replace("\n", "\\n")
