@@ -15,6 +15,10 @@ class Folded(str):
     """A value that was typed on several lines, which YAML has joined with spaces."""
 
 
+class Unquoted(str):
+    """A value that was typed with no quotes, so that it may be meant as a number or as true or false."""
+
+
 class Model(BaseModel):
     """A mapping in a settings file."""
 

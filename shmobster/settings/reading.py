@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from shmobster.errors import SettingsError
-from shmobster.settings.fields import Folded, Model
+from shmobster.settings.fields import Folded, Model, Unquoted
 
 M = TypeVar("M", bound=Model)
 
@@ -132,7 +132,9 @@ class _Values:
             _refuse_slips(node)
         text = _VARIABLE.sub(lambda found: _expand(found, node), node.value)
         is_folded = node.style != "|" and node.end_mark.line - node.start_mark.line > (node.style == ">") * 2
-        return Folded(text.strip()) if is_folded else text
+        if is_folded:
+            return Folded(text.strip())
+        return Unquoted(text) if _is_bare(node) and text == node.value else text
 
     def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
         merged: dict[str, Any] = {}

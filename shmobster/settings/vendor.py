@@ -1,16 +1,30 @@
 """One rung of the waterfall."""
 
+import json
 import re
 from typing import Any, Literal, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from shmobster.settings.fields import Model
+from shmobster.settings.fields import Model, Unquoted
 
-_SECRET_NAME = re.compile(r"(?i)auth|key(?!_id)|token(?!s)|secret|password|credential|cookie")
+_SECRET_NAME = re.compile(r"(?i)auth|(?<!cache.)key(?!_id)|token(?!s)|secret|password|credential|cookie")
 # The bot sets these itself, or they would send the text somewhere else.
 _OWN_OPTIONS = {"model", "messages", "tools", "tool_choice", "n", "num_retries", "max_retries", "fallbacks", "client"}
 _OPTION_KEYS = {"extra_headers": "headers", "num_ctx": "context_window", "max_completion_tokens": "max_tokens"}
+
+
+def _typed(value: Any) -> Any:
+    """Read an option's numbers and booleans. Settings arrive as text, and options have no schema to convert them."""
+    if isinstance(value, dict):
+        return {name: _typed(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    if not isinstance(value, Unquoted):
+        return value
+    if re.fullmatch(r"(?i)true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]+)?", value):
+        return json.loads(value.lower())
+    return str(value)
 
 
 class Account(Model):
@@ -39,7 +53,7 @@ class Account(Model):
                 raise ValueError(f"`{name}` does not go here: set `{key}` on the vendor itself")
             if name in _OWN_OPTIONS:
                 raise ValueError(f"`{name}` is set by the bot; leave it out")
-        return options
+        return {name: _typed(value) for name, value in options.items()}
 
     @property
     def key(self) -> str:

@@ -28,6 +28,7 @@ _USUAL_BYTES_PER_TOKEN = 4
 _USUAL_REPLY_TOKENS = 4096
 _UNTRIED_CALL_DOLLARS = 1.0  # presumed until a call has shown what this rung charges
 _MOST_TOKENS, _MOST_DOLLARS = 10**8, 10**4  # a vendor that states more for one call is wrong
+_MAY_BE_THE_STREAM = (Failure.REJECTED, Failure.UNREADABLE, Failure.BLANK)  # some accounts and proxies cannot stream
 _REMINDERS = {
     Failure.BLANK: "<note>Your reply was empty. Go on with the task, or give your answer.</note>",
     Failure.BAD_CALL: "<note>Your tool call was malformed, cut off or written as text, so nothing ran. "
@@ -84,7 +85,9 @@ class VendorClient:
                 record(self._usage(getattr(response, "usage", None)))
                 return read_reply(response, question, request, self._dialect, self._vendor.name)
             except CallError as error:
-                if max_reply == self._max_reply and (shorter := self._shorter_reply(error)):
+                if self.streams and self._vendor.stream is None and error.failure in _MAY_BE_THE_STREAM:
+                    self.streams = False
+                elif max_reply == self._max_reply and (shorter := self._shorter_reply(error)):
                     max_reply = shorter
                     self._learn_reply_limit(error, shorter)
                 elif (mended := _repaired(repairs, request, error)) != repairs:

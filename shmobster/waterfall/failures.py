@@ -125,7 +125,7 @@ _NO_LOGIN = r"device-code login|default credentials were not found|unable to loc
 _DECLINED = (
     r"content[_ ](?:management |filtering )?(?:policy|filter)|(?:was|been) flagged|requires moderation|exists risk"
 )
-_BAD_CALL = r"(?:error parsing|failed to parse) tool call|failed to parse input at|tool call validation failed"
+_BAD_CALL = r"(?:error parsing|failed to parse) (?:tool call|input at)|tool call validation|finished with malformed"
 _WINDOW = r"(?:\blimit:?|context length is|context size \(|tokens >|tokens allowed \(|\"n_ctx\":) ?(\d{4,9})\b"
 _REPLY_LIMIT = r"(?:can only afford|max_\w*tokens\W* must be less than or equal to|supports at most)\W+(\d{4,9})\b"
 _NO_MODEL = (

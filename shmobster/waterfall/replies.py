@@ -21,13 +21,13 @@ _CALL_MARKUP = re.compile(
 
 def read_reply(response: Any, question: Question, request: Request, dialect: Dialect, vendor: str) -> Reply:
     """Return the reply without its reasoning, which is kept in `native`. Raises CallError."""
-    if not response.choices:
+    if not response or not response.choices:
         raise CallError(Failure.UNREADABLE, "the reply has no choices")
     message, finish = response.choices[0].message, response.choices[0].finish_reason
     extra = getattr(message, "provider_specific_fields", None) or {}
     if finish in ("content_filter", "refusal") or extra.get("refusal") or getattr(message, "refusal", None):
         raise CallError(Failure.DECLINED, f"finish reason: {finish}")
-    text = _without_reasoning(str(message.content or ""))
+    text = _without_reasoning(str(message.content or "")).lstrip("\n")
     calls = tuple(
         ToolCall(str(call.id or ""), str(call.function.name or ""), str(call.function.arguments or "{}"))
         for call in message.tool_calls or ()

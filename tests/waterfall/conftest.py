@@ -1,23 +1,30 @@
 import asyncio
 import contextlib
+import functools
 import json
 
 import pytest
+import trustme
 
 from shmobster.redaction import Redactor
 from shmobster.settings.home import Home
 from shmobster.settings.live import LiveSettings
+from shmobster.settings.usual_vendors import USUAL_VENDORS
 from shmobster.store.database import Store
 from shmobster.waterfall.history import Prompt, Question, ToolSpec
 from shmobster.waterfall.waterfall import Waterfall
 from tests.support.servers import listening
 from tests.support.strict_vendors import StrictVendors
 
-MODELS = {
+MODELS = dict(USUAL_VENDORS.values()) | {
     "openai": "openai/gpt-4o",
     "anthropic": "anthropic/claude-sonnet-4-5",
     "gemini": "gemini/gemini-3-flash-preview",
-    "mistral": "mistral/mistral-large-latest",
+    "azure": "azure/gpt-4o",
+    "vertex": "vertex_ai/gemini-3-flash-preview",
+    "bedrock": "bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0",
+    "ollama": "ollama_chat/qwen3",
+    "chatgpt": "chatgpt/gpt-6-sol",
 }
 SHELL = ToolSpec("run_shell", "Run it.", {"type": "object", "properties": {"command": {"type": "string"}}})
 
@@ -40,19 +47,37 @@ class Falls:
     def dials(self):
         return {name: len(script.requests) for name, script in self.scripts.items() if script.requests}
 
-    async def use(self, *names, policy=None, **first):
+    async def use(self, *names, policy=None, config=None, **first):
         """Set the vendors. Further options are for the first of them."""
         vendors = [
             {"name": n, "model": MODELS.get(n, f"openai/{n}"), "api_key": self.key, "api_base": f"{self.url}/{n}"}
+            | self._unusual(n)
             for n in names
         ]
         vendors[:1] = [vendor | first for vendor in vendors[:1]]
-        self.home.config_file.write_text(json.dumps({"waterfall": vendors}))
+        self.home.config_file.write_text(json.dumps({"waterfall": vendors} | (config or {})))
         (self.home.root / "channels/red.yaml").write_text(json.dumps({"id": "CRED", "cwd": "work"} | (policy or {})))
         if self.settings:
             assert self.settings.refresh() == []
         else:
             await self.restart()
+
+    def _unusual(self, name):
+        if name == "vertex":
+            model = "v1/projects/p/locations/us-central1/publishers/google/models/gemini-3-flash-preview"
+            options = {"vertex_credentials": self.service_account, "vertex_location": "us-central1"}
+            return {"api_key": None, "api_base": f"{self.url}/vertex/{model}", "options": options}
+        return {"api_key": None} if name in ("bedrock", "ollama", "chatgpt") else {}
+
+    @functools.cached_property
+    def service_account(self):
+        key = trustme.CA(key_type=trustme.KeyType.RSA).private_key_pem.bytes().decode()
+        account = {"type": "service_account", "project_id": "p", "private_key": key, "client_email": "a@p.example"}
+        return json.dumps(account | {"token_uri": f"{self.url}/token"})
+
+    def log_in(self):
+        login = {"access_token": "logged-in", "expires_at": 2**40, "account_id": "a"}
+        (self.home.root / "auth.json").write_text(json.dumps(login))
 
     async def restart(self):
         await self._stack.aclose()
@@ -91,5 +116,15 @@ async def falls(tmp_path, monkeypatch):
     monkeypatch.setattr("shmobster.waterfall.waterfall.RETRY_PAUSES", (0, 0, 0))
     vendors = StrictVendors()
     async with listening(vendors.app) as url, contextlib.AsyncExitStack() as stack:
+        aws = {
+            "ACCESS_KEY_ID": "a",
+            "SECRET_ACCESS_KEY": "b",
+            "REGION_NAME": "us-east-1",
+            "EC2_METADATA_DISABLED": "true",
+        }
+        environment = {f"AWS_{name}": value for name, value in aws.items()}
+        environment |= {"CHATGPT_TOKEN_DIR": str(tmp_path), "CHATGPT_API_BASE": f"{url}/chatgpt"}
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
         yield Falls(tmp_path, url, vendors.scripts, stack)
     assert not [rule for script in vendors.scripts.values() for rule in script.broken_rules]

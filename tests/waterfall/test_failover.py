@@ -1,5 +1,4 @@
 import asyncio
-import json
 import socket
 
 import pytest
@@ -139,18 +138,19 @@ async def test_the_operator_hears_once_of_a_vendor_that_rejects_every_request(fa
     assert not falls.told
     for _ in range(3):
         await falls.ask()
+    await falls.restart()
     assert len(falls.told) == 1 and "first has taken none" in falls.told[0]
 
 
-async def test_with_no_other_vendor_a_short_stated_wait_is_sat_out_once(falls):
+async def test_with_no_other_vendor_a_short_stated_wait_is_sat_out(falls):
     await falls.use("first")
     falls["first"].fault = Failure(429, headers={"Retry-After": "0.1"})
     with pytest.raises(VendorError, match="rate limited"):
         await falls.ask()
-    assert falls.dials() == {"first": 2}
+    assert falls.dials() == {"first": 4}
     falls["first"].hold, falls.now = asyncio.Event(), falls.now + 1
     asking = asyncio.create_task(falls.who())
-    await until("the dial that is refused", lambda: falls.dials() == {"first": 3})
+    await until("the dial that is refused", lambda: falls.dials() == {"first": 5})
     falls["first"].fault = None
     falls["first"].hold.set()
     assert await asking == "first"
@@ -167,10 +167,9 @@ async def test_an_odd_tool_call_is_kept_as_text_or_slides(falls):
     assert await falls.who() == "spare"
 
 
-async def test_a_hung_ollama_server_slides(falls, monkeypatch):
-    monkeypatch.setenv("OLLAMA_API_BASE", f"{falls.url}/first")
-    await falls.use("first", "spare", model="ollama_chat/unlisted", api_key=None, timeout=0.4)
-    falls["first"].fault = "hang"
+async def test_a_hung_ollama_server_slides(falls):
+    await falls.use("ollama", "spare", timeout=0.4)
+    falls["ollama"].fault = "hang"
     assert await asyncio.wait_for(falls.who(), 120) == "spare"
 
 
@@ -181,7 +180,7 @@ async def test_with_all_down_the_error_is_ours_and_the_one_due_first_is_tried(fa
         await falls.ask()
     falls["spare"].fault = None
     assert await falls.who() == "spare"
-    assert falls.dials() == {"first": 1, "spare": 2}
+    assert falls.dials() == {"first": 1, "spare": 5}
     assert "marmalade" in caplog.text and falls.key not in caplog.text and "marmalade" not in str(falls.told)
 
 
@@ -269,20 +268,6 @@ async def test_a_keyless_server_is_not_sent_a_key_from_the_environment(falls, mo
     assert "meant-for-another" not in str(falls["local"].headers)
 
 
-async def test_a_subscription_works_once_logged_in_and_its_broken_stream_slides(falls, monkeypatch, tmp_path):
-    monkeypatch.setenv("CHATGPT_TOKEN_DIR", str(tmp_path))
-    monkeypatch.setenv("CHATGPT_API_BASE", f"{falls.url}/plan")
-    await falls.use("plan", "spare", model="chatgpt/gpt-5.4", api_key=None, api_base=None)
-    assert await falls.who() == "spare" and "(credentials refused)" in falls.status()
-    login = {"access_token": "logged-in", "expires_at": 2**40, "account_id": "a"}
-    (tmp_path / "auth.json").write_text(json.dumps(login))
-    falls.now += 61
-    assert (await falls.ask()).text == "from plan"
-    assert falls["plan"].headers["Authorization"].endswith("logged-in")
-    falls["plan"].fault = "broken"
-    assert await falls.who() == "spare" and "plan: cooling" in falls.status()
-
-
 async def test_a_probe_names_each_problem_and_its_fix(falls):
     await falls.use(*FORMATS)
     falls["openai"].calls, falls["anthropic"].fault = 1, Failure(401, f"no such key {falls.key}")
@@ -290,3 +275,65 @@ async def test_a_probe_names_each_problem_and_its_fix(falls):
     assert problems["openai"] is None
     assert "Check `api_key`" in problems["anthropic"] and falls.key not in problems["anthropic"]
     assert "supports tool calls" in problems["gemini"]
+
+
+async def test_a_subscription_works_once_logged_in_and_its_broken_stream_slides(falls):
+    await falls.use("chatgpt", "spare")
+    assert await falls.who() == "spare" and "(credentials refused)" in falls.status()
+    falls.log_in()
+    falls.now += 61
+    assert (await falls.ask()).text == "from chatgpt"
+    assert falls["chatgpt"].headers["Authorization"].endswith("logged-in")
+    falls["chatgpt"].fault = "broken"
+    assert await falls.who() == "spare" and "chatgpt: cooling" in falls.status()
+
+
+async def test_accounts_are_used_in_order_each_up_to_its_limit(falls, monkeypatch):
+    accounts = [{"api_base": f"{falls.url}/{name}"} for name in ("broke", "small", "large")]
+    accounts[1] |= {"rpm": 1, "api_key": "the-small-key-0001", "headers": {"X-Team": "small"}}
+    await falls.use("first", accounts=accounts, headers={"X-Team": "all"}, options={"temperature": 0.25})
+    falls["broke"].fault = BUDGETS[0]
+    assert {await falls.who() for _ in range(4)} == {"first"}
+    dials = falls.dials()
+    assert dials["broke"] == 1 and dials["small"] in (1, 2) and dials["large"] >= 2  # a minute may end meanwhile
+    assert [falls[name].headers["X-Team"] for name in ("small", "large")] == ["small", "all"]
+    assert falls["small"].headers["Authorization"] == "Bearer the-small-key-0001"
+    assert falls["large"].requests[0]["temperature"] == 0.25
+    assert "first (account 1): parked" in falls.status() and "(at its `rpm` or `tpm`)" in falls.status()
+    assert "the-small-key-0001" not in falls.settings.redactor.redact("the-small-key-0001")
+    await falls.restart()
+    assert len(falls.told) == 1 and "account 1" in falls.told[0]
+
+
+async def test_a_rung_that_has_used_its_tokens_for_the_minute_is_passed_over(falls):
+    await falls.use("first", "spare", tpm=1000)
+    assert "spare" in [await falls.who() for _ in range(6)]
+    assert "(at its `rpm` or `tpm`)" in falls.status()
+
+
+async def test_a_channel_that_chose_its_vendors_is_never_sent_to_another(falls):
+    await falls.use("first", "spare", "third", policy={"vendors": ["third", "spare"]})
+    assert [await falls.who(), await falls.who(channel="CBLUE")] == ["third", "first"]
+    falls["third"].fault = falls["spare"].fault = Failure(401)
+    with pytest.raises(VendorError, match=r"\(third: credentials refused; spare: credentials refused\)"):
+        await falls.ask()
+    await falls.use("first", policy={"vendors": ["third"]})
+    with pytest.raises(VendorError, match="names no vendor"):
+        await falls.ask()
+    assert falls.dials()["first"] == 1
+
+
+async def test_a_long_reply_is_streamed_and_is_no_timeout(falls):
+    await falls.use("first", timeout=1)
+    falls["first"].fault = "slow"
+    assert [(await falls.ask()).text for _ in range(2)] == ["la" * 25] * 2
+    assert falls.dials() == {"first": 3} and "first: ready. Today: 2 calls, 2,000 tokens in" in falls.status()
+    await falls.restart()
+    assert not falls.told
+
+
+async def test_an_account_that_may_not_stream_is_not_stuck_with_streams_after_a_timeout(falls):
+    await falls.use("first", timeout=1)
+    falls["first"].next_faults = ["hang", Failure(400, "Your organization must be verified to stream this model.")]
+    assert await falls.who() == "first"
+    assert [bool(request.get("stream")) for request in falls["first"].requests[-2:]] == [True, False]

@@ -1,8 +1,12 @@
+import asyncio
+
 import pytest
 
 from shmobster.errors import VendorError
+from tests.support.servers import until
 from tests.support.strict_vendors import Failure
 from tests.support.team import RED
+from tests.support.vendor_formats import reply_openai
 
 
 async def test_tokens_and_cost_add_up_by_turn_channel_and_vendor(falls):
@@ -69,3 +73,40 @@ async def test_a_capped_channel_is_told_why_and_its_verbs_still_work(team):
     _, thread = await team.ask()
     assert "daily spending cap" in team.slack.said(thread) and not team.vendors.dials
     assert "first: ready" in team.slack.said(await team.say("status"))
+
+
+@pytest.mark.parametrize(
+    ("usage", "dollars"),
+    [
+        ({"cost": 0.5}, 0.5),
+        ({"cost": 0.25, "is_byok": True, "cost_details": {"upstream_inference_cost": 5}}, 5.25),
+        ({"cost": -3, "prompt_tokens": 10**30, "completion_tokens": -1}, 0),
+    ],
+)
+async def test_a_stated_cost_counts_unless_it_is_absurd(falls, usage, dollars):
+    await falls.use("openrouter")
+    reply = reply_openai("hello", [])
+    falls["openrouter"].fault = reply | {"usage": reply["usage"] | usage}
+    await falls.ask()
+    spent = falls.waterfall.spending.of_turn("t1")
+    assert (spent.dollars, spent.tokens) == (dollars, 1100 if dollars else 0)
+
+
+@pytest.mark.parametrize("holder", ["policy", "config"])
+async def test_a_cap_holds_in_a_burst(falls, holder):
+    await falls.use("first", input_price=250, output_price=0, **{holder: {"daily_budget": 1}})
+    channels = [f"C{n}" for n in range(100)] if holder == "config" else ["CRED"] * 100
+    replies = await asyncio.gather(*(falls.ask(channel=channel) for channel in channels), return_exceptions=True)
+    assert sum("daily spending cap of $1.00" in str(reply) for reply in replies) == 96
+    assert falls.waterfall.spending.of_today().dollars == 1
+    await falls.restart()
+    assert len(falls.told) == (holder == "config")
+
+
+async def test_calls_far_below_a_cap_do_not_wait_for_each_other(falls):
+    await falls.use("openai", policy={"daily_budget": 50})
+    falls["openai"].hold = asyncio.Event()
+    burst = asyncio.gather(*(falls.ask() for _ in range(20)))
+    await until("all to be dialled", lambda: falls.dials() == {"openai": 20})
+    falls["openai"].hold.set()
+    assert len(await burst) == 20
