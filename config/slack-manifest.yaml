@@ -4,7 +4,7 @@ display_information:
   description: Runs shell commands for the team. Reads run at once; changes wait for approval.
 features:
   app_home:
-    home_tab_enabled: false
+    home_tab_enabled: true
     messages_tab_enabled: true
     messages_tab_read_only_enabled: false
   bot_user:
@@ -26,15 +26,18 @@ oauth_config:
       - mpim:history
       - mpim:read
       - reactions:write
+      - usergroups:read
       - users:read
 settings:
   event_subscriptions:
     bot_events:
+      - app_home_opened
       - app_mention
       - message.channels
       - message.groups
       - message.im
       - message.mpim
+      - user_change
   interactivity:
     is_enabled: true
   org_deploy_enabled: false

@@ -1,11 +1,13 @@
 """The one place that puts the bot together."""
 
-from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
 from importlib import import_module
 
 import anyio
 
+from shmobster.conversation.connection import Connection
 from shmobster.conversation.door import Door
 from shmobster.core import verbs
 from shmobster.core.approvals.approvals import Approvals
@@ -36,58 +38,67 @@ def add_features(services: Services) -> None:
 
 
 @asynccontextmanager
-async def assemble(settings: LiveSettings, store: Store, door: Door) -> AsyncIterator[Bot]:
-    """A whole bot that has started nothing yet."""
-    sandbox, features, ledger = Sandbox(settings.home, settings.redactor, settings), Feature(), Ledger(store)
-    workspace = Workspace(sandbox, features.job_filters, features.before_change)
-    drafts, setups = Drafts(store, settings.home, door.name), Setups(workspace, settings.home)
-    gate = Gate(drafts.is_allowed)
-    outbox = Outbox(door, store, settings, sandbox.mask)
-    requests = Requests(store, door.name, features.actions)
-    approvals = Approvals(Runner(settings, store, ledger, requests, workspace.explain), outbox)
+async def assemble(settings: LiveSettings, store: Store, doors: Sequence[Door]) -> AsyncIterator[list[Bot]]:
+    """A bot for each door, which has started nothing yet. They share the sandbox, the vendors and the store."""
+    sandbox = Sandbox(settings.home, settings.redactor, settings)
+    outboxes = [Outbox(door, store, settings, sandbox.mask) for door in doors]
     async with (
         sandbox.open(),
-        Waterfall(settings, store, outbox.tell_operator).open() as waterfall,
+        Waterfall(settings, store, outboxes[0].tell_operator).open() as waterfall,
         anyio.create_task_group() as tasks,
     ):
 
-        def services(work: Work) -> Services:
+        def services_for(outbox: Outbox, work: Work) -> Services:
+            features, ledger = Feature(), Ledger(store)
+            workspace = Workspace(sandbox, features.job_filters, features.before_change)
+            drafts, setups = Drafts(store, settings.home, outbox.door_name), Setups(workspace, settings.home)
+            gate = Gate(drafts.is_allowed)
+            requests = Requests(store, outbox.door_name, features.actions)
+            approvals = Approvals(Runner(settings, store, ledger, requests, workspace.explain), outbox)
             return Services(
                 *(settings, store, ledger, outbox, gate, workspace, waterfall, approvals, work, tasks, features),
                 drafts=drafts,
                 setups=setups,
             )
 
-        bot = Bot(services)
-        add_features(bot.services)
+        bots = [Bot(partial(services_for, outbox)) for outbox in outboxes]
+        for bot in bots:
+            add_features(bot.services)
         try:
-            yield bot
+            yield bots
         finally:
-            bot.turns.paused = True
+            for bot in bots:
+                bot.turns.paused = True
             tasks.cancel_scope.cancel()
 
 
-def assemble_unconnected(settings: LiveSettings, store: Store) -> AbstractAsyncContextManager[Bot]:
+@asynccontextmanager
+async def assemble_unconnected(settings: LiveSettings, store: Store) -> AsyncIterator[Bot]:
     """A bot that talks to nobody, for a subcommand that needs its features."""
     from rich.console import Console
 
     from shmobster.doors.terminal.door import TerminalDoor
 
-    return assemble(settings, store, TerminalDoor(Console(quiet=True), settings.home.state / "chat-files"))
+    door = TerminalDoor(Console(quiet=True), settings.home.state / "chat-files")
+    async with assemble(settings, store, [door]) as (bot,):
+        yield bot
 
 
 @asynccontextmanager
-async def open_bot(settings: LiveSettings, store: Store, door: Door) -> AsyncIterator[Bot]:
-    """A bot that is at work: it has taken up what the last run left, and does its chores."""
-    async with assemble(settings, store, door) as bot:
-        services = bot.services
+async def open_bots(
+    settings: LiveSettings, store: Store, doors: Sequence[Door], connections: Sequence[Connection] = ()
+) -> AsyncIterator[list[Bot]]:
+    """A bot at work behind each door: it has taken up what the last run left, and does its chores."""
+    async with assemble(settings, store, doors) as bots:
+        services = bots[0].services
         if settings.config.rules:
             services.gate.commands(settings.config)  # a broken rule file stops the start, like any broken setting
         services.tasks.start_soon(_probe, services)
-        services.tasks.start_soon(Maintenance(bot).run)
-        services.tasks.start_soon(_follow_metrics_port, bot)
-        bot.resume()
-        yield bot
+        services.tasks.start_soon(_follow_metrics_port, bots, connections)
+        for bot in bots:
+            services.tasks.start_soon(Maintenance(bot).run)
+            bot.resume()
+        yield bots
 
 
 async def _probe(services: Services) -> None:
@@ -96,8 +107,8 @@ async def _probe(services: Services) -> None:
         await services.outbox.tell_operator(problem)
 
 
-async def _follow_metrics_port(bot: Bot) -> None:
-    settings = bot.services.settings
+async def _follow_metrics_port(bots: Sequence[Bot], connections: Sequence[Connection]) -> None:
+    settings, outbox = bots[0].services.settings, bots[0].services.outbox
 
     async def until_changed(port: int | None) -> None:
         while settings.config.metrics_port == port:
@@ -108,8 +119,8 @@ async def _follow_metrics_port(bot: Bot) -> None:
             from shmobster.core.bot.metrics import serving_metrics
 
             try:
-                async with serving_metrics(bot, port):
+                async with serving_metrics(bots, connections, port):
                     await until_changed(port)
             except SettingsError as error:
-                await bot.services.outbox.tell_operator(str(error))
+                await outbox.tell_operator(str(error))
         await until_changed(port)

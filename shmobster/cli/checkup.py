@@ -40,7 +40,10 @@ async def checkup(settings: LiveSettings) -> AsyncIterator[tuple[str, list[str]]
     for subject, found in results:
         if found is not None:
             yield subject, found
-    yield "Slack", await _slack(settings)
+    problems, notes = await _slack(settings)
+    yield "Slack", problems
+    for note in notes:
+        yield f"Slack: {note}", []
     if not config.waterfall:
         yield "Vendors", ["None. Put a key such as ANTHROPIC_API_KEY in config/keys.env, then run `shmobster init`."]
     names = [vendor.name for vendor in config.waterfall]
@@ -105,13 +108,14 @@ def _gate(settings: LiveSettings) -> list[str]:
     return [problem] if yolt and (problem := yolt.problem()) else []
 
 
-async def _slack(settings: LiveSettings) -> list[str]:
+async def _slack(settings: LiveSettings) -> tuple[list[str], list[str]]:
+    """Its problems, and what is merely worth knowing."""
     config = settings.config
     if config.slack is None:
-        return ["It is not set up, so only `shmobster chat` works. `shmobster init` gives the steps."]
+        return ["It is not set up, so only `shmobster chat` works. `shmobster init` gives the steps."], []
     from shmobster.doors.slack.checkup import check_slack
 
-    problems = await check_slack(config.slack, shipped("config") / "slack-manifest.yaml", settings.policies)
+    found = await check_slack(config, settings.policies.values(), shipped("config") / "slack-manifest.yaml")
     if not config.trusted_users:
-        problems.append("`trusted_users` is empty, so nobody is trusted. Run: shmobster init --trust U012ABCDEF")
-    return problems
+        found.problems.append("`trusted_users` is empty, so nobody is trusted. Run: shmobster init --trust U012ABCDEF")
+    return found.problems, found.notes

@@ -2,7 +2,6 @@
 
 import signal
 import sys
-from typing import Any
 
 from shmobster.settings.options import HomeOption, load_settings
 
@@ -11,8 +10,8 @@ def serve(home: HomeOption = None) -> None:
     """Connect to Slack and answer mentions. SIGTERM finishes the work in hand; a second one stops at once."""
     import anyio
 
+    from shmobster import serving
     from shmobster.cli.logs import log_to_stderr
-    from shmobster.doors.slack import serve as slack
     from shmobster.sandbox.process import cgroups
 
     settings = load_settings(home)
@@ -31,13 +30,7 @@ def serve(home: HomeOption = None) -> None:
         stopping = anyio.Event()
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(follow_signals, stopping, tasks.cancel_scope)
-            await slack.serve(settings, stopping, _open_bot)
+            await serving.serve(settings, stopping)
             tasks.cancel_scope.cancel()
 
     anyio.run(run, backend_options={"use_uvloop": True})
-
-
-def _open_bot(*arguments: Any) -> Any:
-    from shmobster.app import open_bot  # only once the socket is open: it takes as long to load as all before it
-
-    return open_bot(*arguments)

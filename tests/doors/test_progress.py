@@ -8,7 +8,7 @@ from shmobster.doors.slack import progress
 from shmobster.doors.slack.events import metadata
 from tests.support.fake_slack import BOT
 from tests.support.servers import until
-from tests.support.team import MEMBER, RED
+from tests.support.team import HELPER, MEMBER, OWNER, RED
 
 
 @pytest.fixture
@@ -66,3 +66,18 @@ async def test_a_burst_shows_only_a_few_progress_messages(slack, opened, quick):
             await turns.enter_async_context(door.working(mention(slack)))
         await until("signs", lambda: len(slack.reactions) == 20 and len(slack.progress) >= 3)
         assert len(slack.progress) == progress.MAX_MESSAGES_IN_CHANNEL
+
+
+async def test_slacks_own_status_follows_the_work_and_its_stop_button_is_the_verb(team, quick):
+    team.slack.statuses = statuses = {}
+    await team.start()
+    thread = await team.say("$ touch begun; sleep 60")
+    await until("the wait to show", lambda: statuses.get(thread, [])[-1:] == ["suspended"])
+    await team.slack.click(team.cards(thread)[0], "approve", OWNER)
+    await until("the work to show", lambda: (team.red / "begun").exists() and statuses[thread][-1] == "processing")
+    await team.slack.notify("agent_session_stopped", channel=RED, thread_ts=thread, user=HELPER)
+    await until("a refusal", lambda: team.whispers(HELPER))
+    assert statuses[thread][-1] == "processing"
+    await team.slack.notify("agent_session_stopped", channel=RED, thread_ts=thread, user=MEMBER)
+    await until("the end to show", lambda: "Stopped." in team.slack.shown(thread) and statuses[thread][-1] == "active")
+    assert not team.slack.count("reactions.add")

@@ -4,12 +4,11 @@ import aiohttp
 import anyio
 import pytest
 
-from shmobster.app import open_bot
 from shmobster.core.bot.bot import Bot
 from shmobster.doors.slack import socket
-from shmobster.doors.slack.serve import serve
 from shmobster.errors import DoorError, StoreError
 from shmobster.redaction import Redactor
+from shmobster.serving import serve
 from shmobster.settings.home import Home
 from shmobster.settings.live import LiveSettings
 from tests.support.fake_slack import BOT
@@ -34,7 +33,7 @@ def told_operator(team):
 async def serve_alone(team):
     team.save()
     with anyio.fail_after(60):
-        await serve(LiveSettings(Home(team.home), Redactor()), anyio.Event(), open_bot)
+        await serve(LiveSettings(Home(team.home), Redactor()), anyio.Event())
 
 
 async def comes_back(team, old):
@@ -68,10 +67,10 @@ async def test_a_silent_socket_is_replaced(team, monkeypatch):
     await comes_back(team, team.slack.sockets[0])
 
 
-async def test_a_socket_that_cannot_heal_ends_the_process(team, monkeypatch):
+async def test_a_socket_that_never_opens_ends_the_process(team, monkeypatch):
     monkeypatch.setattr(socket, "GIVE_UP_SECONDS", 0.3)
     team.slack.refuse_sockets = 1000
-    with pytest.raises(DoorError, match="no steady connection"):
+    with pytest.raises(DoorError, match="No connection to Slack"):
         await serve_alone(team)
 
 

@@ -11,9 +11,8 @@ from pathlib import Path
 
 import anyio
 
-from shmobster.app import open_bot
-from shmobster.doors.slack.serve import serve
 from shmobster.redaction import Redactor
+from shmobster.serving import serve
 from shmobster.settings.home import Home
 from shmobster.settings.live import LiveSettings
 from tests.support.fake_slack import FakeSlack
@@ -76,7 +75,7 @@ class Team:
 
         async def run():
             with self._scope:
-                await serve(self.settings, self.stopping, open_bot, lambda: time.time() + self.skew)
+                await serve(self.settings, self.stopping, lambda: time.time() + self.skew)
 
         self._task = asyncio.create_task(run())
         await until("the socket", lambda: self.slack.sockets or self._task.done())

@@ -47,7 +47,6 @@ class Bot:
         self.inbox = Inbox(services.store, services.outbox.door_name)
         self.turns = TurnQueue(lambda event: self._spawn(event, self._turn, then=self.turns.finished))
         self.counts: Counter[str] = Counter()
-        self.connected: Callable[[], bool] = lambda: True  # a door with a connection replaces this
         self._recording = True
         self._loop_guard, self._edits = BotLoopGuard(), Edits()
         self._scopes: dict[anyio.CancelScope, tuple[Place, Person]] = {}
@@ -103,11 +102,10 @@ class Bot:
             await self.idle()
 
     async def finish_changes(self) -> None:
-        """For when nothing can be posted: all other work is as well done by the next run."""
+        """Wait for the running changes, which only their own timeouts end. The next run can do all other work."""
         self.turns.paused = True
-        with anyio.move_on_after(DRAIN_SECONDS):
-            while self.services.approvals.requests.any_running():
-                await anyio.sleep(0.2)
+        while self._in_hand.total() and self.services.approvals.requests.any_running():
+            await anyio.sleep(0.2)
 
     @contextmanager
     def stoppable(self, place: Place, asker: Person) -> Iterator[anyio.CancelScope]:

@@ -6,17 +6,16 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import aiohttp
 import anyio
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
-from yarl import URL
 
 from shmobster.doors.slack.wire import Json
 from shmobster.errors import DoorError
+from shmobster.http import proxy_for
 from shmobster.settings.config import Slack
 
 log = logging.getLogger(__name__)
@@ -80,15 +79,9 @@ class _Lane:
     lock: anyio.Lock = field(default_factory=lambda: anyio.Lock(fast_acquire=True))
 
 
-def proxy_for(url: str) -> str | None:
-    """The SDK's own choice of proxy ignores NO_PROXY."""
-    proxies, host = getproxies_environment(), URL(url).host or ""
-    local = host in ("localhost", "127.0.0.1", "::1")
-    return None if local or proxy_bypass_environment(host, proxies) else proxies.get("https") or proxies.get("http")
-
-
 @asynccontextmanager
 async def open_api(slack: Slack) -> AsyncIterator["Api"]:
+    """The Web API, over one pool of connections."""
     timeout = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=30)
     async with aiohttp.ClientSession(timeout=timeout, cookie_jar=aiohttp.DummyCookieJar()) as session:
         yield Api(session, slack)
@@ -108,7 +101,7 @@ class Api:
         self.token_doubted = False
         token = slack.bot_token.get_secret_value()
         self.client = AsyncWebClient(token, base_url=slack.api_url, session=self.session, retry_handlers=[])
-        self.client.proxy = proxy_for(slack.api_url)
+        self.client.proxy = proxy_for(slack.api_url)  # the SDK's own choice ignores NO_PROXY
 
     @property
     def is_identified(self) -> bool:

@@ -1,69 +1,133 @@
 """What `shmobster doctor` asks of Slack."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import anyio
 import yaml
 
 from shmobster.doors.slack.api import Api, RefusedError, open_api
+from shmobster.doors.slack.people import is_outside
+from shmobster.doors.slack.wire import is_channel, is_group, is_user
 from shmobster.errors import DoorError
-from shmobster.settings.config import Slack
+from shmobster.settings.config import Config
+from shmobster.settings.policy import Policy
 
 _SECONDS = 15
+_LOOKUP_SECONDS = 90
 _AT_ONCE = 8
+_REFUSALS = {
+    "channel_not_found": "Slack shows the bot no such channel. Check the id; if it is private, /invite the bot there.",
+    "user_not_found": 'Slack knows no such person. A profile\'s menu has "Copy member ID".',
+    "no_such_subteam": 'Slack knows no such user group. A group\'s menu has "Copy group ID".',
+}
+# The bot works without these.
+_OPTIONAL_SCOPES = {
+    "usergroups:read": "user groups in `approvers` and `askers`. Update the app from {manifest}, and reinstall it",
+    "assistant:write": 'Slack\'s own status and stop button. See "Status and stop button" in docs/slack.md',
+}
 
 
-async def check_slack(slack: Slack, manifest: Path, channels: Iterable[str] = ()) -> list[str]:
-    """Each problem with the tokens, the scopes or the bot's place in `channels`, with its fix. It posts nothing."""
-    problems: list[str] = []
-    async with open_api(slack) as api:
-        for check in (api.socket_url, lambda: _check_scopes(api, manifest)):
+@dataclass
+class Findings:
+    """Each problem with its fix, and what is merely worth knowing."""
+
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+async def check_slack(config: Config, policies: Iterable[Policy], manifest: Path) -> Findings:
+    """Check the tokens, the scopes, and each id in the settings. It posts nothing."""
+    assert config.slack is not None
+    found = Findings()
+    async with open_api(config.slack) as api:
+        for check in (api.socket_url, lambda: _check_scopes(api, manifest, found)):
             try:
                 with anyio.fail_after(_SECONDS):
                     await check()
             except DoorError as error:
-                problems.append(str(error))
+                found.problems.append(str(error))
             except TimeoutError:
-                problems.append(f"Slack did not answer in {_SECONDS} s. Check the network and `slack.api_url`.")
+                found.problems.append(f"Slack did not answer in {_SECONDS} s. Check the network and `slack.api_url`.")
         if api.is_identified:
-            problems += await _absences(api, [channel for channel in channels if channel[:1] in "CGD"])
-    return list(dict.fromkeys(problems))
+            await _check_ids(api, _ids_in(config, policies), found)
+    return Findings(list(dict.fromkeys(found.problems)), found.notes)
 
 
-async def _check_scopes(api: Api, manifest: Path) -> None:
+async def _check_scopes(api: Api, manifest: Path, found: Findings) -> None:
     headers = {name.lower(): value for name, value in (await api.identify()).headers.items()}
     if "x-oauth-scopes" not in headers:
         return
     granted = {scope.strip() for scope in headers["x-oauth-scopes"].split(",")}
-    needed = yaml.safe_load(manifest.read_bytes())["oauth_config"]["scopes"]["bot"]
-    if missing := [scope for scope in needed if scope not in granted]:
-        raise DoorError(
+    for scope, gain in _OPTIONAL_SCOPES.items():
+        if scope not in granted:
+            found.notes.append(f"The scope {scope} would add {gain.format(manifest=manifest)}.")
+    listed = yaml.safe_load(manifest.read_bytes())["oauth_config"]["scopes"]["bot"]
+    if missing := [scope for scope in listed if scope not in granted and scope not in _OPTIONAL_SCOPES]:
+        found.problems.append(
             f"The Slack app lacks the scopes {', '.join(missing)}. "
             f"Paste {manifest} into its App Manifest page, then reinstall the app."
         )
 
 
-async def _absences(api: Api, channels: list[str]) -> list[str]:
-    problems: dict[str, str] = {}
-    turn = anyio.Semaphore(_AT_ONCE)
+def _ids_in(config: Config, policies: Iterable[Policy]) -> dict[str, list[str]]:
+    """Each id in the settings, with the keys that name it."""
+    named = [(user, "trusted_users") for user in config.trusted_users]
+    named += [(config.operator_channel, "operator_channel")] if config.operator_channel else []
+    for policy in policies:
+        named.append((policy.id, "id"))
+        named += [(one, key) for key in ("approvers", "askers", "read_channels") for one in getattr(policy, key)]
+    keys: dict[str, list[str]] = {}
+    for one, key in dict.fromkeys(named):
+        keys.setdefault(one, []).append(key)
+    return keys
 
-    async def check(channel: str) -> None:
+
+async def _check_ids(api: Api, keys: Mapping[str, list[str]], found: Findings) -> None:
+    turn = anyio.Semaphore(_AT_ONCE)
+    results = {one: Findings() for one in keys}
+
+    async def check(one: str, look_up: Callable[[Api, str, list[str]], Awaitable[Findings]]) -> None:
         try:
             async with turn:
-                found = (await api.call("conversations.info", {"channel": channel}, timeout=90))["channel"]
+                results[one] = await look_up(api, one, keys[one])
+        except RefusedError as error:
+            results[one].problems.append(_REFUSALS.get(error.code, str(error)))
         except DoorError as error:
-            unknown = isinstance(error, RefusedError) and error.code == "channel_not_found"
-            advice = "Slack shows the bot no such channel. Check the id; if it is private, /invite the bot there."
-            problems[channel] = f"Channel {channel}: {advice if unknown else error}"
-            return
-        if found.get("is_archived"):
-            problems[channel] = f"Channel {channel} is archived. Unarchive it, or remove its policy file."
-        elif not found.get("is_member") and not found.get("is_im"):
-            name = (await api.me()).name
-            problems[channel] = f"The bot is not in #{found.get('name')} ({channel}). Type `/invite @{name}` there."
+            results[one].problems.append(str(error))
 
     async with anyio.create_task_group() as checks:
-        for channel in channels:
-            checks.start_soon(check, channel)
-    return [problems[channel] for channel in channels if channel in problems]
+        for is_kind, look_up in ((is_channel, _channel), (is_group, _group), (is_user, _user)):
+            for one in filter(is_kind, keys):
+                checks.start_soon(check, one, look_up)
+    for one, result in results.items():
+        subject = f"{one}, in {' and '.join(f'`{key}`' for key in keys[one])}"
+        found.problems += [f"{subject}: {problem}" for problem in result.problems]
+        found.notes += [f"{subject}: {note}" for note in result.notes]
+
+
+async def _channel(api: Api, channel: str, _keys: list[str]) -> Findings:
+    found = (await api.call("conversations.info", {"channel": channel}, timeout=_LOOKUP_SECONDS))["channel"]
+    if found.get("is_archived"):
+        return Findings(["This channel is archived. Unarchive it, or take it out of the settings."])
+    if not found.get("is_member") and not found.get("is_im"):
+        return Findings([f"The bot is not in #{found.get('name')}. Type `/invite @{(await api.me()).name}` there."])
+    return Findings()
+
+
+async def _group(api: Api, group: str, _keys: list[str]) -> Findings:
+    found = await api.call("usergroups.users.list", {"usergroup": group}, timeout=_LOOKUP_SECONDS)
+    return Findings(notes=[] if found.get("users") else ["This user group has no members now."])
+
+
+async def _user(api: Api, user: str, keys: list[str]) -> Findings:
+    found = (await api.call("users.info", {"user": user}, timeout=_LOOKUP_SECONDS))["user"]
+    approves = "trusted_users" in keys or "approvers" in keys
+    if found.get("deleted"):
+        return Findings(["This account is deactivated. Take it out of the settings."])
+    if approves and found.get("is_bot"):
+        return Findings(["This is a bot, and bots never approve. Name a person."])
+    if approves and is_outside(found, await api.me()):
+        return Findings(notes=["This person can approve, and is a guest or from another company."])
+    return Findings()

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import BinaryIO
 
 import anyio
+from anyio.abc import TaskGroup
 
 from shmobster.conversation.door import Progress
 from shmobster.conversation.incoming import Attachment, Event, Place, Post
@@ -17,6 +18,7 @@ from shmobster.doors.slack.api import Api
 from shmobster.doors.slack.pages import Page, paginate
 from shmobster.doors.slack.people import SlackDirectory
 from shmobster.doors.slack.progress import Signals
+from shmobster.doors.slack.sessions import Sessions
 from shmobster.doors.slack.wire import Json
 from shmobster.errors import DoorError
 
@@ -33,19 +35,21 @@ _RENDER_INLINE = 4_000
 
 @asynccontextmanager
 async def open_door(api: Api) -> AsyncIterator["SlackDoor"]:
+    """The door. On the way out it has a moment to take down its signs of progress."""
     async with anyio.create_task_group() as tasks:
-        yield SlackDoor(api, Signals(api, tasks))
+        yield SlackDoor(api, tasks)
         tasks.cancel_scope.deadline = anyio.current_time() + _TIDY_SECONDS
 
 
 class SlackDoor:
-    """A reference is the ts of each of a message's pages, joined by commas."""
+    """Slack as a `Door`. A reference is the ts of each of a message's pages, joined by commas."""
 
     name = "slack"
     card_lines = 60
 
-    def __init__(self, api: Api, signals: Signals) -> None:
-        self._api, self._signals, self.directory = api, signals, SlackDirectory(api)
+    def __init__(self, api: Api, tasks: TaskGroup) -> None:
+        self._api, self.directory, self.sessions = api, SlackDirectory(api), Sessions(api, tasks)
+        self._signals = Signals(api, tasks, self.sessions)
 
     async def complete(self, event: Event) -> Event:
         message: Json = {}
@@ -65,14 +69,18 @@ class SlackDoor:
         return replace(event, text=text, attachments=attached.attachments(message), is_partial=False)
 
     async def post(self, place: Place, message: Message, key: str, *, maybe_sent: bool) -> str:
-        is_card = any(isinstance(part, Buttons) for part in message)
+        is_card = _has_buttons(message)
         if not is_card:  # nothing that is being approved is folded or filed here
             message = [shown for part in message for shown in await self._filed(place, part, key, maybe_sent)]
         sent = await messages.already_sent(self._api, place, key) if maybe_sent else {}
         pages = enumerate(await self._pages(message, fold=not is_card))
-        return ",".join([sent.get(n) or await messages.post(self._api, place, page, key, n) for n, page in pages])
+        reference = ",".join([sent.get(n) or await messages.post(self._api, place, page, key, n) for n, page in pages])
+        if is_card:
+            self.sessions.card_changed(place, reference, is_open=True)
+        return reference
 
     async def update(self, place: Place, reference: str, message: Message) -> None:
+        self.sessions.card_changed(place, reference, is_open=_has_buttons(message))
         stamps, pages = reference.split(","), await self._pages(message)
         # From the end, where the buttons are.
         for ts in stamps[len(pages) :]:
@@ -109,8 +117,7 @@ class SlackDoor:
         return await self._posts(await messages.history(self._api, channel, limit, before, READ_SECONDS))
 
     async def permalink(self, channel: str, ts: str) -> str:
-        arguments = {"channel": channel, "message_ts": ts.partition(",")[0]}
-        return str((await self._api.call("chat.getPermalink", arguments, timeout=READ_SECONDS))["permalink"])
+        return await messages.permalink(self._api, channel, ts, READ_SECONDS)
 
     def working(self, event: Event) -> AbstractAsyncContextManager[Progress]:
         return self._signals.working(event)
@@ -150,3 +157,7 @@ class SlackDoor:
         profiles = await self.directory.profiles(people)
         await attached.look_up_files(self._api, found)
         return [events.post(message, me, profiles.get(message.get("user", ""))) for message in found]
+
+
+def _has_buttons(message: Message) -> bool:
+    return any(isinstance(part, Buttons) for part in message)

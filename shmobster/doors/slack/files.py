@@ -10,10 +10,11 @@ from yarl import URL
 
 from shmobster.conversation.incoming import Attachment, Place
 from shmobster.doors.slack import messages
-from shmobster.doors.slack.api import FIRST_PAUSE, Api, proxy_for
+from shmobster.doors.slack.api import FIRST_PAUSE, Api
 from shmobster.doors.slack.attached import CANVAS
 from shmobster.doors.slack.wire import Json
 from shmobster.errors import DoorError
+from shmobster.http import proxy_for
 
 MAX_DOWNLOAD = 20_000_000
 _SLACK_DOMAINS = (".slack.com", ".slack-gov.com")

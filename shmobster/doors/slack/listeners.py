@@ -2,28 +2,33 @@
 
 import logging
 import re
-from collections.abc import Callable
 from http import HTTPStatus
 
 import anyio
+from anyio.abc import TaskGroup
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.request.async_request import AsyncBoltRequest
 from slack_bolt.response import BoltResponse
 
+from shmobster.conversation.connection import Receiver
 from shmobster.conversation.incoming import Event
 from shmobster.doors.slack import events
 from shmobster.doors.slack.api import Api
+from shmobster.doors.slack.door import SlackDoor
+from shmobster.doors.slack.home import publish_home
 from shmobster.doors.slack.wire import Json
 from shmobster.errors import StoreBusyError, StoreError
 
 log = logging.getLogger(__name__)
-_PATIENCE = 2.5  # seconds; Slack waits 3 for an acknowledgement
+_RETRY_SECONDS = 2.5  # for a busy store. Slack waits 3 for an acknowledgement
 
 
 class Listeners:
-    def __init__(self, api: Api, accept: Callable[[Event], None]) -> None:
-        self._api, self._accept = api, accept
+    """Takes each kind of payload that the app is subscribed to."""
+
+    def __init__(self, api: Api, door: SlackDoor, receiver: Receiver, tasks: TaskGroup) -> None:
+        self._api, self._door, self._receiver, self._tasks = api, door, receiver, tasks
 
         async def authorize() -> AuthorizeResult:  # Bolt's own would hold up the first event for a round trip
             me = await api.me()
@@ -40,6 +45,9 @@ class Listeners:
             attaching_conversation_kwargs_enabled=False,
         )
         self._app.event(re.compile("^(app_mention|message)$"))(self._message)
+        self._app.event("agent_session_stopped")(self._stop)
+        self._app.event("app_home_opened")(self._home)
+        self._app.event("user_change")(self._user_changed)
         self._app.action(re.compile(""))(self._click)
         self._app.error(self._failed)
 
@@ -61,11 +69,23 @@ class Listeners:
             await self._hand_in(found)
         await ack()
 
+    async def _stop(self, event: Json) -> None:
+        stop = events.stop_event(event)
+        await self._hand_in(stop)
+        self._door.sessions.restate(stop.place)  # Slack leaves the status as it is, even if nothing runs
+
+    async def _home(self, event: Json) -> None:
+        if event.get("tab") == "home":
+            self._tasks.start_soon(publish_home, self._api, self._receiver, event["user"])
+
+    async def _user_changed(self, event: Json) -> None:
+        self._door.directory.learn(event["user"], await self._api.me())
+
     async def _hand_in(self, event: Event) -> None:
-        deadline = anyio.current_time() + _PATIENCE
+        deadline = anyio.current_time() + _RETRY_SECONDS
         while True:
             try:
-                return self._accept(event)
+                return self._receiver.accept(event)
             except StoreBusyError:
                 if anyio.current_time() > deadline:
                     raise

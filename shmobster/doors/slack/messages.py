@@ -12,6 +12,7 @@ from shmobster.errors import DoorError
 
 INERT = {"unfurl_links": False, "unfurl_media": False, "parse": "none", "link_names": False, "mrkdwn": False}
 _PAGE_SIZE = 999
+_MAX_CHANNELS = 5_000
 
 
 async def post(api: Api, place: Place, page: Page, key: str, number: int) -> str:
@@ -81,6 +82,19 @@ async def history(api: Api, channel: str, limit: int, before: str = "", timeout:
     return found[:limit][::-1]
 
 
+async def permalink(api: Api, channel: str, reference: str, timeout: float) -> str:
+    """The link to a message, or to the first of those that a reference names."""
+    arguments = {"channel": channel, "message_ts": reference.partition(",")[0]}
+    return str((await api.call("chat.getPermalink", arguments, timeout=timeout))["permalink"])
+
+
+async def channels_of(api: Api, user: str, timeout: float) -> list[str]:
+    """The channels and DMs that the bot is in. With a user, those that they share."""
+    arguments = {"user": user, "types": "public_channel,private_channel,mpim,im", "exclude_archived": "true"}
+    found = await _read(api, "users.conversations", arguments, _MAX_CHANNELS, timeout, "channels")
+    return [channel["id"] for channel in found]
+
+
 async def _has_replies(api: Api, place: Place) -> bool:
     try:
         found = await _read(api, "conversations.replies", {"channel": place.channel, "ts": place.thread}, 2, 3)
@@ -89,13 +103,15 @@ async def _has_replies(api: Api, place: Place) -> bool:
     return len(found) > 1
 
 
-async def _read(api: Api, method: str, arguments: Json, wanted: float, timeout: float) -> list[Json]:
+async def _read(
+    api: Api, method: str, arguments: Json, wanted: float, timeout: float, kind: str = "messages"
+) -> list[Json]:
     found: list[Json] = []
     cursor = None
     while cursor != "" and len(found) < wanted:
         paging = {"limit": min(_PAGE_SIZE, wanted - len(found)), "cursor": cursor, "include_all_metadata": "true"}
         answer = await api.call(method, arguments | paging, timeout=timeout)
-        found += answer["messages"]
+        found += answer[kind]
         cursor = (answer.get("response_metadata") or {}).get("next_cursor") or ""
     return found
 

@@ -1,4 +1,4 @@
-"""Shows that a turn is under way: a reaction at once, and one progress message if it takes a while.
+"""Shows that a turn is under way: a status or a reaction at once, and one progress message if it takes a while.
 
 All of it is best effort. It runs beside the turn, and gives way to answers.
 """
@@ -18,6 +18,7 @@ from shmobster.conversation.message import Footnote
 from shmobster.doors.slack import events, messages
 from shmobster.doors.slack.api import Api, ThrottledError, UnreachableError
 from shmobster.doors.slack.pages import paginate
+from shmobster.doors.slack.sessions import Sessions
 from shmobster.errors import DoorError
 from shmobster.text import one_line
 
@@ -51,8 +52,10 @@ class _Turn:
 
 
 class Signals:
-    def __init__(self, api: Api, tasks: TaskGroup) -> None:
-        self._api, self._tasks = api, tasks
+    """Puts up each turn's signs of progress, and takes them down."""
+
+    def __init__(self, api: Api, tasks: TaskGroup, sessions: Sessions) -> None:
+        self._api, self._tasks, self._sessions = api, tasks, sessions
         self._started = time.time()
         self._reactions = self._sweeps = 0
         self._narrated: defaultdict[str, set[_Turn]] = defaultdict(set)  # by channel
@@ -75,10 +78,14 @@ class Signals:
             turn.in_doubt, turn.reacted = True, event.kind is Kind.MENTION
         reacts = False
         if await turn.outlasts(REACT_AFTER):
-            if reacts := event.kind is Kind.MENTION and self._reactions < MAX_REACTIONS:
+            has_status = await self._sessions.begin(event.place)
+            if reacts := not has_status and event.kind is Kind.MENTION and self._reactions < MAX_REACTIONS:
                 self._reactions += 1
                 turn.reacted |= await self._react(event)
             await self._narrate(turn)
+            self._sessions.end(event.place)
+        elif turn.in_doubt and event.kind is not Kind.CLICK:
+            self._sessions.restate(event.place)
         await self._tidy(turn)
         # Only now, so that signs are never put up faster than Slack lets them be taken down.
         self._reactions -= reacts

@@ -29,6 +29,16 @@ def is_group(listed: str) -> bool:
     return listed.startswith("S")
 
 
+def is_user(listed: str) -> bool:
+    """Whether the id is a person's, or an app's own user's."""
+    return listed.startswith(("U", "W"))
+
+
+def is_channel(name: str) -> bool:
+    """Whether the id is that of a Slack channel or DM, and not of another door's."""
+    return name.startswith(("C", "G", "D")) and name.isupper()
+
+
 def is_direct(channel: str) -> bool:
     """Whether the id is a DM's."""
     return channel.startswith("D")

@@ -1,50 +1,43 @@
-"""Connects a bot to this terminal."""
+"""A conversation at this terminal."""
 
 import signal
 import sys
 import uuid
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 import anyio
 from rich.console import Console
 
-from shmobster.conversation.door import Door
+from shmobster.conversation.connection import Receiver
 from shmobster.conversation.message import Footnote, Heading, Part, Text
-from shmobster.core.bot.bot import Bot
 from shmobster.doors.terminal.door import TerminalDoor
 from shmobster.doors.terminal.session import Session
 from shmobster.settings.live import LiveSettings
-from shmobster.store.claim import claim_store
-from shmobster.store.database import Store
 
 _INTERRUPTED = 128 + signal.SIGINT
 
 
-async def chat(
-    settings: LiveSettings,
-    channel: str,
-    open_bot: Callable[[LiveSettings, Store, Door], AbstractAsyncContextManager[Bot]],
-) -> int:
-    """Talk until the input ends. Returns the exit status."""
-    door = TerminalDoor(Console(), settings.home.state / "chat-files" / uuid.uuid4().hex[:8])
-    typed = sys.stdin.isatty() and sys.stdout.isatty()
-    with claim_store(settings, door.name) as store:
-        async with open_bot(settings, store, door) as bot, anyio.create_task_group() as tasks:
-            if greeting := _greeting(settings, channel, typed=typed):
-                door.show(greeting)
-            session, status = Session(bot, door, channel), 0
-            if typed:
-                from shmobster.doors.terminal.keyboard import read_typed  # a pipe needs no line editor
+def new_door(settings: LiveSettings) -> TerminalDoor:
+    """A door for one run, with its own folder for uploads."""
+    return TerminalDoor(Console(), settings.home.state / "chat-files" / uuid.uuid4().hex[:8])
 
-                if settings.config.waterfall:
-                    tasks.start_soon(bot.services.waterfall.warm)
-                await read_typed(session)
-            else:
-                status = await _read_piped(session, settings)
-            tasks.cancel_scope.cancel()
-    return status
+
+def is_typed() -> bool:
+    """Whether a person is at the keyboard, and not a pipe."""
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+async def talk(bot: Receiver, door: TerminalDoor, settings: LiveSettings, channel: str) -> int:
+    """Talk until the input ends. Returns the exit status."""
+    if greeting := _greeting(settings, channel, typed=is_typed()):
+        door.show(greeting)
+    session = Session(bot, door, channel)
+    if not is_typed():
+        return await _read_piped(session, settings)
+    from shmobster.doors.terminal.keyboard import read_typed  # a pipe needs no line editor
+
+    await read_typed(session)
+    return 0
 
 
 def _greeting(settings: LiveSettings, channel: str, *, typed: bool) -> list[Part]:

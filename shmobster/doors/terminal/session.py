@@ -4,8 +4,8 @@ import uuid
 
 import anyio
 
+from shmobster.conversation.connection import Receiver
 from shmobster.conversation.incoming import Event, Person, Place
-from shmobster.core.bot.bot import Bot
 from shmobster.doors.terminal.door import TerminalDoor
 
 YOU = Person("you", at_keyboard=True)
@@ -13,7 +13,9 @@ _STOP_SECONDS = 5
 
 
 class Session:
-    def __init__(self, bot: Bot, door: TerminalDoor, channel: str) -> None:
+    """Hands in what is typed, as messages of one thread."""
+
+    def __init__(self, bot: Receiver, door: TerminalDoor, channel: str) -> None:
         self.bot, self.door = bot, door
         self._place = Place(channel, f"chat-{uuid.uuid4().hex[:12]}")
 

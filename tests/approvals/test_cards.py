@@ -1,0 +1,66 @@
+"""What a card shows, and what it offers."""
+
+import pytest
+
+from shmobster.core.options import Option, read_choice
+from shmobster.errors import ActionError
+from tests.support.team import OWNER, VENDOR_KEY, request_id
+
+
+def tool(name, **arguments):
+    return {"name": name, "arguments": arguments}
+
+
+async def test_the_models_purpose_comes_first_on_one_line_and_marked(team):
+    await team.start()
+    purpose = f"Tidy up\nWhy it waits: no reason {VENDOR_KEY}"
+    _, card = await team.park(tool("run_shell", command="touch made", purpose=purpose))
+    heading, said, command, *_ = card.shown.split("\n")
+    assert heading.startswith("Approval needed") and command == "touch made"
+    assert said.startswith("The model says: “Tidy up Why it waits") and VENDOR_KEY not in card.text
+
+
+async def test_a_long_diff_goes_whole_in_a_file_before_one_short_card(team):
+    content = "".join(f"line {n}{chr(0x202E) * (n == 300)}\n" for n in range(600))
+    await team.start()
+    _, card = await team.park(tool("write_file", path="long.txt", content=content))
+    file, posted = [write for write in team.slack.writes if write.thread == card.thread][:2]
+    [whole] = [upload.decode() for upload in team.slack.uploads.values()]
+    assert posted is card and f"request-{request_id(card)}.diff" in file.text and ".diff" in card.shown
+    assert card.shown.count("\n") < 80 and "+line 599" in card.shown and "+line 300" not in card.shown
+    assert all(f"+line {n}" in whole for n in range(600)) and "\u202e" not in whole and "202E" in whole
+    await team.click(card)
+    assert (team.red / "long.txt").read_text() == content and len(team.slack.uploads) == 1
+
+
+async def test_a_card_shows_everything_itself_when_slack_takes_no_file(team):
+    team.slack.faults["files.getUploadURLExternal"].append("file_uploads_disabled")
+    await team.start()
+    _, card = await team.park(tool("write_file", path="long.txt", content="".join(f"line {n}\n" for n in range(600))))
+    assert all(f"+line {n}\n" in team.slack.shown(card.thread) for n in range(600))
+
+
+async def test_long_output_is_folded_down_to_its_last_lines_unless_slack_cannot_fold(team):
+    await team.start()
+    for unknown in (set(), {"container"}):
+        team.slack.unknown_blocks = unknown
+        thread = await team.say("$ seq 100")
+        [blocks] = [write.args["blocks"] for write in team.slack.writes if write.thread == thread]
+        assert bool(blocks[0].get("default_collapsed")) != bool(unknown)
+        assert all(f"{n}\n" in team.slack.shown(thread) for n in range(1, 101))
+
+
+async def test_an_option_that_the_card_does_not_offer_approves_nothing(team):
+    await team.start()
+    _, card = await team.park("touch made")
+    await team.say(f"approve {request_id(card)} with STRIPE_KEY", user=OWNER, thread=card.thread)
+    assert "does not offer" in team.whispers(OWNER)[0] and not (team.red / "made").exists()
+
+
+def test_a_choice_is_read_as_people_type_it():
+    offered = [Option(phrase, "") for phrase in ("for draft", "with KEY", "with DB_URL")]
+    assert read_choice("", offered) == ()
+    assert read_choice("With key, DB_URL and for Draft", offered) == ("with KEY", "with DB_URL", "for draft")
+    for typed in ("with", "with draft", "for draft please", "with KEY with"):
+        with pytest.raises(ActionError, match="does not offer"):
+            read_choice(typed, offered)
