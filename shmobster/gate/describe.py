@@ -106,6 +106,8 @@ def _scope(policy: Policy, confined: bool) -> Iterator[str]:
             f"Commands see this channel's directory as /workspace, a $HOME of the channel's own{mounts}, its skills "
             "and the system's programs. Other files on the machine are out of sight."
         )
+        yield "/tmp is emptied after each command, except in a draft. Keep backups in /workspace or $HOME."
+        yield "Without a card, secret files such as `.env` show their names but not their values, and are read-only."
         if policy.exclude:
             yield f"Unreadable, even when approved: {_listed(policy.exclude)}."
         installs = "" if policy.mode == "read-only" else " An approved install also reaches the package registries."

@@ -19,6 +19,10 @@ _PLAIN = {
     "GIT_EDITOR": "true",
     "GH_PROMPT_DISABLED": "1",
     "GH_NO_UPDATE_NOTIFIER": "1",
+    "PIP_NO_INPUT": "1",
+    "POETRY_NO_INTERACTION": "1",
+    "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
+    "UV_LINK_MODE": "copy",  # its cache is on another mount, and it would warn of that at each install
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     "npm_config_update_notifier": "false",
 }

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from shmobster.errors import SandboxError
 from shmobster.sandbox.files.draft_binds import draft_binds, refuse_linked_mount_points
-from shmobster.sandbox.files.etc import CERTIFICATES, DATABASE_WRAPPERS, make_room
+from shmobster.sandbox.files.etc import CERTIFICATES, DATABASE_WRAPPERS, EMPTY, INSTALL_WRAPPERS, make_room
 from shmobster.sandbox.files.layout import Bind, Layout
 from shmobster.sandbox.files.paths import account_homes, real, within
 from shmobster.sandbox.files.protected_paths import ProtectedPaths, credential_files
@@ -79,6 +79,12 @@ class Planner:
         self._link_real_paths(job, own.path, layout)
         if not job.grant.writable:
             plan.put_on_path(DATABASE_WRAPPERS)
+        else:
+            plan.put_on_path(INSTALL_WRAPPERS)
+        for path in filter(os.path.isfile, self.protected_paths.toolchains.hidden):  # a tool minds no empty settings
+            if path in layout.hidden:
+                layout.hidden.remove(path)
+                layout.stand_ins[path] = f"{self.etc}/{EMPTY}"
         await guard_git(plan)
         return plan
 

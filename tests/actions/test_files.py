@@ -1,7 +1,11 @@
+import socket
+
 import pytest
 
+from shmobster.redaction import Redactor
 from tests.support.projects import call, edit, write
-from tests.support.team import RED, VENDOR_KEY
+from tests.support.servers import until
+from tests.support.team import MEMBER, RED, VENDOR_KEY
 
 
 async def test_the_edits_of_one_step_share_a_card_that_shows_their_diffs(team):
@@ -119,3 +123,70 @@ async def test_an_upload_has_the_files_bytes(team):
     await team.start()
     await team.ask([call("upload_file", path=name) for name in contents])
     assert list(team.slack.uploads.values()) == list(contents.values())
+
+
+async def test_a_secret_file_is_read_and_edited_around_its_values(team):
+    (team.red / ".env").write_text("COLOUR=plum-tart\nPORT=80\n")
+    team.policies[RED]["mode"] = "free"
+    await team.start()
+    job, thread = await team.ask(
+        call("read_file", path=".env"),
+        [edit(".env", "COLOUR=[REDACTED]\nPORT=80", "SIZE=large\nCOLOUR=[REDACTED]\nPORT=8"), edit(".env", "=8", "=9")],
+        edit(".env", "COLOUR=plum", "COLOUR="),
+        edit(".env", "COLOUR", "name"),
+        write(".env", "A=1\n"),
+    )
+    assert (team.red / ".env").read_text() == "SIZE=large\nCOLOUR=plum-tart\nPORT=9\n"
+    assert "plum-tart" not in job.seen + team.slack.said(thread)
+    assert all(words in job.seen for words in ("not in the file", "uncover a secret", "would lose it"))
+
+
+async def test_a_real_path_that_a_command_showed_as_workspace_is_written_back(team):
+    unit = team.red / "app.service"
+    unit.write_text(f"Start={team.red}/run 80\nLog={team.red.parent}/log\n")
+    team.policies[RED]["mode"] = "free"
+    await team.start()
+    job, _ = await team.ask(
+        "cat app.service",
+        edit("app.service", "Start=/workspace/run 80", "Start=/workspace/run 81\nStop=/workspace/stop"),
+        edit("app.service", "[hidden]/log", "[hidden]/logs"),
+    )
+    assert "Log=[hidden]/log" in job.seen
+    assert unit.read_text() == f"Start={team.red}/run 81\nStop={team.red}/stop\nLog={team.red.parent}/logs\n"
+
+
+async def test_the_model_reads_the_machines_name_and_people_do_not(team, monkeypatch):
+    monkeypatch.setattr(socket, "gethostname", lambda: "payments")
+    (team.red / "a.py").write_text("from payments import charge  # acme/payments, as reporting\n")
+    team.policies[RED]["credentials"] = {"PGUSER": "reporting"}
+    await team.start()
+    job, _ = await team.ask("cat a.py", call("read_file", path="a.py"))
+    assert "[host]" not in job.seen and "as reporting" in job.seen
+    thread = (await team.slack.mention(RED, MEMBER, "$ cat a.py"))["ts"]
+    await until("the output", lambda: "from [host] import charge  # acme/payments" in team.slack.said(thread))
+
+
+@pytest.mark.parametrize(
+    ("stored", "typed"),
+    [("Shot 9.41\u202fAM.txt",) * 2, ("議事録\u3000一.txt",) * 2, ("か\u3099/cafe\u0301.txt", "が/caf\u00e9.txt")],
+)
+async def test_names_from_a_mac_or_a_japanese_keyboard_are_found(team, stored, typed):
+    (path := team.red / stored).parent.mkdir(exist_ok=True)
+    path.write_bytes(b"caf\xe9 one\n")
+    team.policies[RED]["mode"] = "free"
+    await team.start()
+    job, _ = await team.ask(call("read_file", path=typed), edit(typed, "one", "two"))
+    assert path.read_bytes() == b"caf\xe9 two\n" and "could not be decoded" in job.seen
+
+
+async def test_pages_and_chained_edits_search_each_version_of_a_file_once(team, monkeypatch):
+    (team.red / "big").write_text("".join(f"line {n};\n" for n in range(20_000)))
+    await team.start()
+    searched, byte_spans = [], Redactor.byte_spans
+    monkeypatch.setattr(Redactor, "byte_spans", lambda *given: searched.append(len(given[1])) or byte_spans(*given))
+    await team.ask([call("read_file", path="big", first_line=n, lines=5) for n in (1, 6, 11, 16)])
+    assert sum(size > 200_000 for size in searched) == 1
+    _, card = await team.park([edit("big", f"line {n};", f"row {n};") for n in range(8)])
+    await team.click(card)
+    assert (team.red / "big").read_text().count("row") == 8
+    assert sum(size > 200_000 for size in searched) == 1 + 9

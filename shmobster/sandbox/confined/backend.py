@@ -12,6 +12,7 @@ from shmobster.sandbox.backend import Backend
 from shmobster.sandbox.confined.checks import directory_problems
 from shmobster.sandbox.confined.cleanup import Cleanup
 from shmobster.sandbox.confined.execution import execute
+from shmobster.sandbox.confined.file_hints import file_hints
 from shmobster.sandbox.confined.host_view import show_the_machine
 from shmobster.sandbox.confined.masking import Masking
 from shmobster.sandbox.confined.rehearsal import rehearse
@@ -46,6 +47,7 @@ class Confined(Backend):
             finally:
                 with anyio.CancelScope(shield=True):
                     notes += await self._masking.mend(plan, started)
+        notes += file_hints(plan, result)
         notes = list(map(self._runtime.cleaner(job.policy, job), notes)) if notes else notes
         return replace(result, notes=(*result.notes, *notes)) if notes else result
 

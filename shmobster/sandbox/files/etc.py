@@ -9,16 +9,20 @@ import tempfile
 from pathlib import Path
 
 from shmobster.sandbox.git.account import git_files
+from shmobster.sandbox.git.config import OWN_HOOKS
 from shmobster.sandbox.job import ACCOUNT, HOME
 from shmobster.sandbox.process.bubblewrap import GROUP_ID, USER_ID
 
 # Folders for the front of PATH, each with a script that stands before a program.
 CHECKOUT_WRAPPER, DATABASE_WRAPPERS = "/etc/wrappers/checkout", "/etc/wrappers/databases"
-HOST_WRAPPERS = "/etc/wrappers/host"
+HOST_WRAPPERS, INSTALL_WRAPPERS = "/etc/wrappers/host", "/etc/wrappers/installs"
+EMPTY = "empty"
 _SCRIPTS = {  # where each is put, and its file in `wrappers/`
     f"{CHECKOUT_WRAPPER}/git": "git",
     **{f"{DATABASE_WRAPPERS}/{program}": program for program in ("sqlite3", "psql")},
     **{f"{HOST_WRAPPERS}/{program}": "on-host" for program in ("df", "du", "find", "ls", "stat")},
+    f"{INSTALL_WRAPPERS}/pnpm": "pnpm",
+    f"{OWN_HOOKS}/pre-push": "pre-push",
     **{f"/etc/git/{name}": name for name in ("clean-mask", "clean-missing")},
 }
 HOSTS = f"127.0.0.1 localhost {ACCOUNT}\n::1 localhost\n"
@@ -28,7 +32,7 @@ _COPIED = """
     protocols services mime.types magic terminfo fonts groff manpath.config python3* perl R
     ssl/openssl.cnf ssl/cert.pem pki/tls/openssl.cnf pki/tls/cert.pem pki/tls/certs/ca-bundle* pki/java crypto-policies
     java*/*.cfg java*/*.properties java*/security maven/m2.conf maven/logging postgresql-common/user_clusters
-    php/*/cli php/*/mods-available ImageMagick*
+    php/*/cli php/*/mods-available ImageMagick* chromium.d
 """
 _WRITTEN = {
     "passwd": f"{ACCOUNT}:x:{USER_ID}:{GROUP_ID}::{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
@@ -38,6 +42,9 @@ _WRITTEN = {
     "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
     "resolv.conf": "options attempts:1 timeout:1\n",
     "ssh/ssh_config": "GlobalKnownHostsFile /run/ssh/known_hosts\n",  # which comes with an ssh key
+    EMPTY: "",
+    # Chromium's own sandbox needs a user namespace, which a command may not make.
+    "chromium.d/sandbox": 'export CHROMIUM_FLAGS="$CHROMIUM_FLAGS --no-sandbox"\n',
     "maven/settings.xml": "<settings/>\n",  # the machine's may hold passwords, and Maven insists on one
 }
 

@@ -14,15 +14,22 @@ from shmobster.settings.delivery import GITHUB_TOKENS
 
 Settings = tuple[tuple[str, str], ...]
 
+OWN_HOOKS = "/etc/git/hooks"  # inside the sandbox
 _LARGEST_CONFIG = 1 << 20
 _HARMLESS = re.compile(
     r"""core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|worktree
              |autocrlf|eol|sparsecheckout|sparsecheckoutcone)
       | extensions\.\w+ | user\.(name|email) | push\.(default|autosetupremote) | pull\.(rebase|ff) | fetch\.prune
       | remote\..+\.(url|pushurl|fetch|tagopt|mirror|gh-resolved|promisor|partialclonefilter)
-      | branch\..+\.(remote|pushremote|merge|rebase) | submodule\..+\.(url|active) | init\.defaultbranch""",
+      | branch\..+\.(remote|pushremote|merge|rebase) | submodule\..+\.(url|active) | init\.defaultbranch
+      | lfs\.(repositoryformatversion|.+\.(access|locksverify)) | filter\.lfs\.required""",
     re.VERBOSE,
 )
+_LFS_FILTER = {
+    ("filter.lfs.clean", "git-lfs clean -- %f"),
+    ("filter.lfs.smudge", "git-lfs smudge -- %f"),
+    ("filter.lfs.process", "git-lfs filter-process"),
+}
 
 
 def read_settings(path: str) -> Settings:
@@ -47,7 +54,7 @@ def listed_settings(listed: str) -> Settings:
 
 def harmless(settings: Settings) -> Settings:
     """Those that can neither start a program nor redirect a connection."""
-    return tuple((key, value) for key, value in settings if _HARMLESS.fullmatch(key))
+    return tuple(one for one in settings if _HARMLESS.fullmatch(one[0]) or one in _LFS_FILTER)
 
 
 def render(settings: Settings) -> bytes:
@@ -68,8 +75,12 @@ def git_environment(job: Job, env: Mapping[str, str]) -> dict[str, str]:
     settings: list[tuple[str, str]] = []
     added = {"GIT_TERMINAL_PROMPT": "0"}
     if job.distrusts_files:
-        settings += [("core.hooksPath", "/dev/null"), ("core.fsmonitor", "false"), ("credential.helper", "")]
+        settings += [("core.hooksPath", OWN_HOOKS), ("core.fsmonitor", "false"), ("credential.helper", "")]
         added |= {"GIT_ALLOW_PROTOCOL": "https:http", "GIT_ASKPASS": "", "GIT_SSH_COMMAND": "false"}
+    if job.config.confined:  # a git that was not built for /usr looks elsewhere
+        added["GIT_CONFIG_SYSTEM"] = "/etc/gitconfig"
+    if job.config.confined and not job.grant.writable:  # to compare a file, LFS first stores it
+        settings += [("lfs.storage", "/tmp/.lfs")]
     if job.grant.writable and not job.grant.git_config:  # or git would say that it had recorded the upstream
         settings += [("branch.autoSetupMerge", "false")]
     if job.grant.network and job.policy.github_repos:

@@ -89,9 +89,10 @@ def _keep_outside_worktrees(plan: Plan, git_folders: Iterable[str]) -> None:
         # Only a worktree that points back counts: a command can write the record, but nothing outside.
         back = os.fsdecode(read_regular(outside, 4096) or b"").rstrip("\n").removeprefix("gitdir: ")
         if back and real(os.path.join(os.path.dirname(outside), back)) == record:
-            layout.frozen.add(record)
             if layout.is_free(place := os.path.normpath(os.path.join(_inside(record, top), pointer))):
                 layout.links[place] = "/dev/null"
+            else:
+                layout.frozen.add(record)
 
 
 def _worktree_records(git_folder: str) -> Iterator[str]:

@@ -1,0 +1,61 @@
+"""Explains what a command met because its files are not quite the machine's."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from shmobster.redaction.secret_files import MASK
+from shmobster.sandbox.files.paths import enclosing_repository, within, within_any
+from shmobster.sandbox.job import HOME, WORKSPACE, Result
+from shmobster.sandbox.plan import Plan
+
+_LAST_WORDS = 3000  # characters, which say why a command failed
+_MISSING = re.compile(r"""(?m)(?:^|[\s'"‘`])(/[^\s'"’`:]{1,300})['"’`]?: No such file or directory""")
+_REFUSED = re.compile(r"(?i)\bE?40[13]\b|authenticat|unauthorized|access denied|invalid.{0,20}(?:key|token|password)")
+_CANNOT_WRITE = re.compile("Device or resource busy|Read-only file system")
+_ASKED = re.compile(r"(?i)(?:proceed|continue|overwrite|sure)[^\n?]{0,80}\?\s{0,3}[(\[]y(?:es)?(?:/n|\))")
+_HALF_APPLIED = re.compile(r"unable to (?:unlink|create).{0,300}(?:Device or resource busy|Read-only file system)")
+
+
+def file_hints(plan: Plan, result: Result) -> Iterator[str]:
+    """Notes for a job's result."""
+    job, ending = plan.job, result.output[-_LAST_WORDS:]
+    if job.own_script:
+        return
+    if "\ufffd" in result.output:
+        yield "Each \ufffd in the output may stand for bytes that are not UTF-8. `iconv -f ENCODING` can decode them."
+    if "not a git repository" in ending and enclosing_repository(plan.directory.path):
+        yield (
+            "This channel's `cwd` is one folder of a larger repository, whose history is out of its sight, so git "
+            "does not work here. The operator can set `cwd` to the top of a clone."
+        )
+    if job.grant.writable and _HALF_APPLIED.search(ending):
+        yield "Git could not write a protected file, so its work may be half done. Look at `git status` first."
+    if job.grant.writable and _ASKED.search(ending):
+        yield "It asked a question, and commands have no keyboard, so it may have done nothing. Try its `--yes`."
+    if result.exit_code and "No usable sandbox" in ending:
+        yield "A browser cannot make a sandbox of its own inside this one. Start it with `--no-sandbox`."
+    yield from _masks(plan, result, ending)
+    if result.exit_code and "No such file" in ending:
+        yield from _missing(plan, _MISSING.findall(ending))
+
+
+def _masks(plan: Plan, result: Result, ending: str) -> Iterator[str]:
+    if not plan.masks:
+        return
+    names = sorted({os.path.basename(one.path) for one in plan.masks})
+    met = result.exit_code and (_REFUSED.search(ending) or _CANNOT_WRITE.search(ending))
+    if MASK.search(result.output) or (met and (plan.job.grant.network or any(name in ending for name in names))):
+        yield (
+            f"Without a card, secret files ({', '.join(names[:5])}) have their values masked and cannot be changed. "
+            "An approved command gets the real ones. If a file holds no secret, list it in the policy's `unmask`."
+        )
+
+
+def _missing(plan: Plan, paths: list[str]) -> Iterator[str]:
+    shown = {WORKSPACE, HOME, "/proc", "/dev", *(bind.target for bind in plan.layout.binds if bind.target != "/etc")}
+    outside = [path for path in paths if not within_any(path, shown | plan.layout.links.keys())]
+    if any(within(path, "/tmp") for path in outside):
+        yield "/tmp starts empty for each command, and is not the machine's. Keep files in /workspace or $HOME."
+    elif outside:
+        yield f"{outside[0]} is not in this sandbox. If it is on the machine, the policy's `mounts` can show it."

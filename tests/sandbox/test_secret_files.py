@@ -1,0 +1,151 @@
+import base64
+import json
+import os
+import random
+import string
+
+import anyio
+import pytest
+
+from shmobster.redaction.secret_files import Kind, kind_of
+from shmobster.sandbox.files import tree
+from shmobster.sandbox.secrets.values import find_secrets, masked, worth_learning
+from tests.support.git_server import commit, git
+from tests.support.servers import until
+
+V = "".join(random.Random(7).choices(string.ascii_letters + string.digits, k=28))
+BODY = base64.encodebytes(random.Random(7).randbytes(200)).decode().strip()
+GIT = "git -c user.name=Bot -c user.email=bot@example.com"
+SPELLED_OUT = "| sed 's/./& /g'"  # which no redactor would know
+
+
+def pem(label, body=BODY):
+    return f"-----BEGIN {label}-----\n{body}\n-----END {label}-----\n"
+
+
+def leaks(result, value=V):
+    return value[:10] in result.output.replace(" ", "")
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "shown"),
+    [
+        (".env", f"A={V}\nexport B='two words' # why\n# C=old-one\nPORT=3000\nDEBUG=true\nD=\nE=${{A}}\n",
+         "A=M\nexport B='M' # why\n# C=M\nPORT=3000\nDEBUG=true\nD=\nE=${A}\n"),
+        ("a/b/prod.env", '\ufeffA="one\ntwo"\r\nB = plum\r\nPIN_CODE_PASSWORD=1234\r\n',
+         '\ufeffA="M"\r\nB = M\r\nPIN_CODE_PASSWORD=M\r\n'),
+        (".env.local", f"U=https://api.example.com/v1\nD=postgres://app:plum@db/x\nH=https://h.example.com/{V}",
+         "U=https://api.example.com/v1\nD=M\nH=M"),
+        (".npmrc", f"registry=https://r.example.com/\nnode-linker=hoisted\n//r.example.com/:_authToken={V}\n",
+         "registry=https://r.example.com/\nnode-linker=hoisted\n//r.example.com/:_authToken=M\n"),
+        (".pypirc", "[x]\nusername = ann\npassword = plum\n", "[x]\nusername = ann\npassword = M\n"),
+        (".netrc", "machine h\n  login ann\n  password plum\n", "machine h\n  login ann\n  password M\n"),
+        (".pgpass", "db:5432:*:ann:plum\n", "db:5432:*:ann:M\n"),
+        (".git/config", f"[remote]\n\turl = https://a:plum@h/x\n\turl = https://{V}@h/x\n\turl = git@h:x\n",
+         "[remote]\n\turl = https://a:M@h/x\n\turl = https://M@h/x\n\turl = git@h:x\n"),
+        ("config/master.key", "0a1b2c3d" * 4 + "\n", "M\n"),
+        (".vault_pass", "correct horse\n", "M\n"),
+        ("tls.pem", pem("CERTIFICATE") + pem("PRIVATE" + " KEY"), pem("CERTIFICATE") + pem("PRIVATE" + " KEY", "M")),
+        ("ca.pem", pem("CERTIFICATE"), pem("CERTIFICATE")),
+        ("secrets.yaml", "kind: Secret\ndata:\n  a: plum\n  b: |\n    one\n    two\n  c:\n    - fig\n",
+         "kind: Secret\ndata:\n  a: M\n  b: |\n    M\n  c:\n    - M\n"),
+        ("terraform.tfstate", json.dumps({"type": "random", "outputs": {"x": {"value": ["plum"]}}}),
+         json.dumps({"type": "random", "outputs": {"x": {"value": ["M"]}}})),
+        ("prod.tfvars", 'region = "eu-west-1"\ndb_password = "plum"\n', 'region = "eu-west-1"\ndb_password = "M"\n'),
+        (".docker/config.json", '{"auths": {"h": {"auth": "YTpi"}}}', '{"auths": {"h": {"auth": "M"}}}'),
+    ],
+)  # fmt: skip
+def test_names_stay_and_values_go(path, content, shown):
+    data = content.encode()
+    assert masked(data, find_secrets(kind_of(path), data), b"M").decode() == shown
+
+
+@pytest.mark.parametrize("path", [".env.example", "a/sample.env", "id_rsa.pub", "node_modules/a/.env", "config.json"])
+def test_templates_and_packages_hold_no_secrets(path):
+    assert kind_of(path) is None
+
+
+def test_the_redactor_learns_no_ordinary_word():
+    content = f"DB_USER=reporting\nDB_PASSWORD=sunshine\nSHA={'3f9a' * 10}\nAPI_TOKEN={V}\nPASSWORD=Summer2024!\n"
+    assert sorted(worth_learning(Kind.VALUES, content.encode())) == sorted([V, "Summer2024!"])
+
+
+async def test_only_a_card_or_unmask_shows_a_value(bench, tmp_path):
+    (shared := tmp_path / "shared").mkdir()
+    (shared / ".env").write_text(f"A={V}\n")
+    bench.settings["mounts"] = [shared]
+    bench.write({"deep/er/.env": f"API_TOKEN={V}\n", "vars": f"A={V}\n"})
+    (bench.cwd / ".env").symlink_to("vars")
+    await bench.approved("cp deep/er/.env ~/.npmrc")
+    show = f"cat deep/er/.env .env vars ~/.npmrc {shared}/.env {SPELLED_OUT}"
+    for result in (await bench.read(show), await bench.free(show)):
+        assert result.exit_code == 0 and "A P I _ T O K E N =" in result.output and not leaks(result)
+    assert leaks(await bench.approved(show))
+    assert (await bench.approved("cut -d= -f2 deep/er/.env")).output == "[REDACTED]\n"
+    bench.settings["unmask"] = ["deep"]
+    assert leaks(await bench.read(show))
+
+
+async def test_a_file_is_masked_as_soon_as_it_appears_changes_or_moves(bench):
+    show = f"find . -name .env -exec cat {{}} + {SPELLED_OUT}"
+    bench.write({"a/.env": "PORT=1\n"})
+    assert (await bench.read(show)).output.startswith("P O R T = 1")
+    bench.write({"a/.env": f"A={V}\n", "new/folder/.env": f"B={V}\n"})
+    assert not leaks(await bench.read(show))
+    await bench.free("mkdir node_modules && mv a node_modules/ && mv new a")
+    bench.write({"a/folder/more/.env": f"C={V}\n"})
+    result = await bench.read(show)
+    assert result.output.count("=") == 3 and not leaks(result)
+
+
+async def test_a_command_is_stopped_if_its_mask_falls_off(bench):
+    bench.write({".env": f"A={V}\n", "next": f"A={V}\n"})
+    async with anyio.create_task_group() as tasks:
+
+        async def replace_it():
+            await until("it to begin", lambda: (bench.cwd / "begun").exists())
+            (bench.cwd / "next").rename(bench.cwd / ".env")
+
+        tasks.start_soon(replace_it)
+        result = await bench.free(f"touch begun; while [ -e next ]; do sleep 0.01; done; cat .env {SPELLED_OUT}")
+    assert not leaks(result) and "was replaced" in result.notes[0]
+
+
+async def test_a_read_walks_nothing_while_the_tree_is_still(bench, monkeypatch):
+    bench.write({".env": f"A={V}\n", **{f"src/{n}/a.py": "" for n in range(20)}})
+    bench.settings["exclude"] = ["*.dump"]
+    await bench.read("true")
+    walks, update = [], tree.Tree._update
+    monkeypatch.setattr(tree.Tree, "_update", lambda self: (walks.append(1), update(self)))
+    bench.write({"src/3/log": "grows"})
+    assert not leaks(await bench.read(f"cat .env {SPELLED_OUT}")) and not walks
+
+
+@pytest.mark.parametrize("index", ["fresh", "stale"])
+async def test_git_tells_the_truth_and_stores_no_mask(bench, index):
+    tracked = {".env": f"API_TOKEN={V}\nTHEME=plum\n", "tests/key.pem": pem("PRIVATE" + " KEY"), "a": "", ".npmrc": ""}
+    commit(bench.cwd, tracked)
+    os.utime(bench.cwd / ".env", (1e9, 1e9))
+    if index == "fresh":
+        git(bench.cwd, "status")
+    git(bench.cwd, "remote", "add", "old", f"https://ann:{V}@git.example.com/x.git")
+    bench.write({"a": "new", "api/my file.env": f"A={V}\n"})
+    assert (await bench.read("git status -s")).output == " M a\n?? api/\n"
+    seen = await bench.read(f"(cat .env tests/key.pem; git remote -v) {SPELLED_OUT}")
+    assert not leaks(seen) and leaks(seen, BODY) and leaks(seen, "THEME=plum")
+    assert not leaks(await bench.isolated(f"git remote -v {SPELLED_OUT}"))
+    assert (await bench.free(f"git add -A && {GIT} commit -qm two")).exit_code == 0
+    assert git(bench.cwd, "show", "--name-only", "--format=") == "a"
+    assert "only with a card" in (await bench.free("git add -f api")).output
+    bench.write({".npmrc": f"_authToken={V}\n"})
+    assert (await bench.read("git status -s")).output == " M .npmrc\n?? api/\n"
+    assert (await bench.free("git diff --stat")).exit_code == 0
+    assert "only with a card" in (await bench.free(f"{GIT} commit -am three")).output
+    assert "REDACTED" not in git(bench.cwd, "log", "-p", "--all") + git(bench.cwd, "diff", "--cached")
+
+
+async def test_no_mask_stays_in_a_file(bench):
+    bench.write({".env": f"A={V}\nPORT=1\n"})
+    result = await bench.free("cp .env saved; grep -v PORT .env > less; echo B=2 >> .env; sed -i s/1/2/ .env")
+    assert {path.name: path.read_text() for path in bench.cwd.iterdir()} == {".env": f"A={V}\nPORT=1\n", "less": "A=\n"}
+    assert "less, saved" in " ".join(result.notes) and "`unmask`" in " ".join(result.notes)
