@@ -58,6 +58,7 @@ async def measure(team: Team, steps: list[Step]) -> tuple[int, int]:
     job, waits = team.vendors.job(*steps), []
     thread = (await team.slack.mention(RED, MEMBER, job.key))["ts"]
     while not waits or not (job.answer in team.slack.said(thread) or team.cards(thread)):
+        assert len(waits) < 1000, f"the turn did not end: {team.slack.shown(thread)[-500:]}"
         started, before = time.perf_counter(), loop_cpu()
         status = (await team.slack.mention(BLUE, MEMBER, "status"))["ts"]
         await until("status", lambda: team.slack.said(status), 120)  # noqa: B023
