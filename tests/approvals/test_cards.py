@@ -2,6 +2,8 @@
 
 import pytest
 
+from shmobster.conversation.message import Code
+from shmobster.core.approvals.folding import shortened, whole_text
 from shmobster.core.options import Option, read_choice
 from shmobster.errors import ActionError
 from tests.support.team import OWNER, VENDOR_KEY, request_id
@@ -21,16 +23,30 @@ async def test_the_models_purpose_comes_first_on_one_line_and_marked(team):
 
 
 async def test_a_long_diff_goes_whole_in_a_file_before_one_short_card(team):
-    content = "".join(f"line {n}{chr(0x202E) * (n == 300)}\n" for n in range(600))
+    content = "".join(f"line {n}\n" for n in range(600))
     await team.start()
     _, card = await team.park(tool("write_file", path="long.txt", content=content))
     file, posted = [write for write in team.slack.writes if write.thread == card.thread][:2]
     [whole] = [upload.decode() for upload in team.slack.uploads.values()]
     assert posted is card and f"request-{request_id(card)}.diff" in file.text and ".diff" in card.shown
     assert card.shown.count("\n") < 80 and "+line 599" in card.shown and "+line 300" not in card.shown
-    assert all(f"+line {n}" in whole for n in range(600)) and "\u202e" not in whole and "202E" in whole
+    assert all(f"+line {n}" in whole for n in range(600))
     await team.click(card)
     assert (team.red / "long.txt").read_text() == content and len(team.slack.uploads) == 1
+    assert [write for write in team.slack.writes if write.ts == card.ts][-1].shown.count("\n") < 25
+
+
+def test_a_cards_file_shows_hidden_characters_as_the_card_would():
+    assert "202E" in (text := whole_text([Code("rm \u202etxt.a", "bash")])) and "\u202e" not in text
+
+
+@pytest.mark.parametrize("text", ["x" * 50_000, "x\n" * 50_000, ("x" * 900 + "\n") * 70, "\n" * 5_000])
+@pytest.mark.parametrize("copies", [1, 3, 40])
+def test_a_shortened_card_is_short_and_says_so_whatever_it_holds(text, copies):
+    parts = shortened([Code(f"first{text}last", "diff")] * copies, 60)
+    shown = "\n".join(part.text for part in parts)
+    assert len(parts) <= 31 and len(shown) < 10_000 and shown.count("\n") < 100
+    assert shown.startswith("first") and "last" in shown and "left out" in shown
 
 
 async def test_a_card_shows_everything_itself_when_slack_takes_no_file(team):

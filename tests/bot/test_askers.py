@@ -16,7 +16,7 @@ def _people(team):
         (folder / "plan.txt").write_text("tangerine\n")
 
 
-async def is_served(team, user, **where):
+async def is_served(team, user, /, **where):
     return "tangerine" in team.slack.shown(await team.say("$ cat plan.txt", user=user, **where))
 
 
@@ -47,6 +47,15 @@ async def test_askers_widens_and_narrows_and_approving_needs_its_own_listing(tea
     assert await is_served(team, "UBOT000002", channel=BLUE, bot_id="BALERTS001")
     del team.slack.groups["SONCALL001"]
     assert not await is_served(team, HELPER, channel=BLUE)
+
+
+async def test_an_outsiders_words_reach_the_model_labelled(team):
+    await team.start()
+    root = team.slack.message(RED, MEMBER, "the build is red")["ts"]
+    team.slack.message(RED, GUEST, "print plan.txt", thread_ts=root)
+    job, _ = await team.ask(thread=root)
+    member, guest = job.seen.split("print plan.txt")[0].split("<thread_post")[-2:]
+    assert "outsider=" in guest and "outsider=" not in member
 
 
 async def test_a_member_costs_no_look_up_and_one_that_fails_admits_nobody(team):

@@ -21,7 +21,7 @@ from shmobster.settings.home import Home
 from shmobster.settings.live import LiveSettings
 from tests.support.fake_slack import BOT
 from tests.support.servers import until
-from tests.support.team import APP_TOKEN, MEMBER, OWNER, RED
+from tests.support.team import APP_TOKEN, ENVIRONMENT, MEMBER, OWNER, RED, SHMOBSTER
 
 SLOW_CHANGE = "$ touch begun; until [ -e go ]; do sleep 0.05; done; touch finished; echo built-$((40+2))"
 
@@ -109,6 +109,22 @@ async def test_a_start_catches_up_once_and_only_within_the_window(team):
     await until("the operator's notice", lambda: any("must ask again" in write.text for write in team.slack.writes))
     await team.settled()
     assert {path.name: path.read_text() for path in team.red.iterdir()} == {"once": "x\n", "replies": "x\nx\n"}
+
+
+async def test_a_restored_store_does_not_answer_again_what_it_has_forgotten(team):
+    team.policies[RED]["mode"], backup = "free", team.root / "backup.db"
+    await team.start()
+    await until("the first mark", lambda: team.rows("SELECT 1 FROM doors"))
+    await anyio.run_process([*SHMOBSTER, "backup", backup, "--home", team.home], env=ENVIRONMENT)
+    await team.say("$ echo x >> once")
+    await team.kill()
+    await anyio.run_process([*SHMOBSTER, "restore", backup, "--home", team.home], env=ENVIRONMENT)
+    later = team.slack.message(RED, MEMBER, f"<@{BOT}> pending")
+    later["ts"] = f"{time.time() + 2:.6f}"
+    await team.start()
+    await until("catching up", lambda: team.slack.shown(later["ts"]))
+    await team.settled()
+    assert (team.red / "once").read_text() == "x\n"
 
 
 class Loudspeaker:

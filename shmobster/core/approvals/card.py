@@ -20,6 +20,7 @@ from shmobster.text import excerpt
 
 log = logging.getLogger(__name__)
 _MAX_PURPOSE = 200
+_CLOSED_LINES = 14  # that a shortened card keeps once it is decided
 _TITLES = {
     State.WAITING: "Approval needed",
     State.APPROVED: "Approved, running",
@@ -81,8 +82,11 @@ class Cards:
 
     def _render(self, request: Request, call: Call) -> list[Part]:
         subject = _subject(request)
-        if request.file:
-            subject = folding.shortened(subject, self._outbox.card_lines, request.file)
+        if request.file and request.state is State.WAITING:
+            note = Text(f"This card is shortened. An approval covers all of `{request.file}`, which is in this thread.")
+            subject = [*folding.shortened(subject, self._outbox.card_lines), note]
+        elif request.file:
+            subject = [*folding.shortened(subject, _CLOSED_LINES), Footnote(f"The whole is in {request.file}.")]
         parts = [Heading(f"{_TITLES[request.state]}: {request.id}"), *subject]
         parts.append(People("Asked by", (request.author.id,)))
         if request.revises:

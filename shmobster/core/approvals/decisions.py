@@ -192,7 +192,7 @@ class Decisions:
                 label = [Footnote(item.summary.partition("\n")[0][:200])] if len(request.items) > 1 else []
                 parts += [*label, *outcome_parts(item.outcome)]
         if parts:
-            await self._outbox.say(request.call(call), [Heading(f"Result of {request.id}"), *parts], "result")
+            await self._outbox.say(request.call(call), [Footnote(f"Result of {request.id}"), *parts], "result")
 
     def _save(self, request: Request, call: Call) -> None:
         with self._store.transaction(durable=True):

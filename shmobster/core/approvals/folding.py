@@ -20,7 +20,7 @@ def whole_text(parts: Sequence[Part]) -> str:
     return reveal_hidden("\n\n".join(_text(part).removesuffix("\n") for part in parts)) + "\n"
 
 
-def shortened(parts: Sequence[Part], lines: int, file: str) -> list[Part]:
+def shortened(parts: Sequence[Part], lines: int) -> list[Part]:
     """The parts in about this many lines. The longest lose their middles, and a command is the last to."""
     heights = [_height(part) for part in parts]
     shares = range(lines, _LEAST_LINES, -1)
@@ -33,7 +33,7 @@ def shortened(parts: Sequence[Part], lines: int, file: str) -> list[Part]:
             shown.append(Footnote("The rest is left out here."))
             break
         shown += cut
-    return [*shown, Text(f"This card is shortened. An approval covers all of `{file}`, which is in this thread.")]
+    return shown
 
 
 def _text(part: Part) -> str:

@@ -25,7 +25,8 @@ async def checked_asker(event: Event, call: Call, services: Services) -> Person:
     if event.kind not in (Kind.MENTION, Kind.CLICK) or call.config.trusts(person):
         return person
     found = find_verb(services.features.verbs, event.text)
-    if found and found[0].for_approvers and await services.approvals.authority.is_approver(call):
+    is_for_approvers = found is not None and found[0].for_approvers and not person.is_bot
+    if is_for_approvers and person.id in call.policy.approvers:
         return person
     failure = ""
     try:
@@ -33,7 +34,8 @@ async def checked_asker(event: Event, call: Call, services: Services) -> Person:
     except DoorError as error:
         is_outsider, failure = True, f"I could not check who you are, so I did nothing with your message. {error}"
     person = replace(person, is_outsider=is_outsider)
-    if why := await _objection(person, call.policy.askers, directory):
+    why = await _objection(person, call.policy.askers, directory)
+    if why and not (is_for_approvers and await services.approvals.authority.is_approver(call)):
         services.ledger.record(call, LedgerEvent.REJECTED, "message", event.kind.value, failure or why)
         raise NotYoursError(failure or why)
     return person
