@@ -15,7 +15,6 @@ from shmobster.waterfall.history import Question, Reply
 from shmobster.waterfall.library import load_litellm
 from shmobster.waterfall.models import OLLAMA, look_up
 from shmobster.waterfall.replies import read_reply
-from shmobster.waterfall.router import RungRouter
 from shmobster.waterfall.sizing import BYTES_PER_TOKEN, history_size, size_of
 from shmobster.waterfall.spending import Usage
 from shmobster.waterfall.wire import Repairs, Request, write_request
@@ -44,6 +43,8 @@ class VendorClient:
         try:
             with _BUILDING:
                 self._litellm = load_litellm()
+                from shmobster.waterfall.router import RungRouter  # it needs httpx, which is slow to import
+
                 self._facts = facts = look_up(self._litellm, vendor)
                 self.router = RungRouter(self._litellm, vendor, facts, clock)
         except CallError:

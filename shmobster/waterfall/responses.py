@@ -4,19 +4,19 @@ LiteLLM's exceptions lose a vendor's status and codes, and it searches an error 
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import httpx
 
 from shmobster.waterfall.failures import CallError, Failure, diagnose
 
-if TYPE_CHECKING:
-    import httpx
-
 _LONGEST_ERROR = 16_000
 _LONGEST_REPLY = 4_000_000
+_LONGEST_STREAM = 40_000_000  # each word comes in an event of its own
 
 
 @dataclass
@@ -24,6 +24,7 @@ class Exchange:
     """What was seen on the wire during one call."""
 
     now: float
+    on_progress: Callable[[], None]  # a piece of a stream has arrived
     answered: bool = False
     error: CallError | None = None
 
@@ -32,9 +33,9 @@ _current: ContextVar[Exchange] = ContextVar("exchange")
 
 
 @contextmanager
-def watched_exchange(now: float) -> Iterator[Exchange]:
+def watched_exchange(now: float, on_progress: Callable[[], None]) -> Iterator[Exchange]:
     """Collect what `screen_response` sees of the call that is made inside."""
-    exchange = Exchange(now)
+    exchange = Exchange(now, on_progress)
     token = _current.set(exchange)
     try:
         yield exchange
@@ -42,10 +43,8 @@ def watched_exchange(now: float) -> Iterator[Exchange]:
         _current.reset(token)
 
 
-async def screen_response(response: "httpx.Response") -> None:
+async def screen_response(response: httpx.Response) -> None:
     """End the call if the response is an error or is unreadable. This is an httpx event hook."""
-    import httpx
-
     exchange = _current.get(None)
     if exchange is None or response.is_redirect:
         return
@@ -55,18 +54,34 @@ async def screen_response(response: "httpx.Response") -> None:
             body = await _read(response, _LONGEST_ERROR)
             raise diagnose(response.status_code, body.decode(errors="replace"), response.headers, exchange.now)
         kind = response.headers.get("content-type", "")
-        if ("json" in kind and "ndjson" not in kind) or "html" in kind:  # any other is a stream
+        if ("json" in kind and "ndjson" not in kind) or "html" in kind:
             response.stream = httpx.ByteStream(_checked(await _read(response, _LONGEST_REPLY), exchange.now))
             response.headers.pop("content-encoding", None)
+        else:
+            response.stream = _WatchedStream(response.stream, exchange.on_progress)
     except CallError as error:
         exchange.error = error
         raise RuntimeError(error.failure.words) from None  # LiteLLM needs to know no more
 
 
-async def _read(response: "httpx.Response", limit: int) -> bytes:
-    """Read the start of the body, and leave `response` unread so that it can be given another."""
-    import httpx
+class _WatchedStream(httpx.AsyncByteStream):
+    def __init__(self, stream: Any, on_progress: Callable[[], None]) -> None:
+        self._stream, self._on_progress = stream, on_progress
 
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            if (size := size + len(chunk)) > _LONGEST_STREAM:
+                raise httpx.ReadError("the stream is too long")
+            self._on_progress()
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+async def _read(response: httpx.Response, limit: int) -> bytes:
+    """Read the start of the body, and leave `response` unread so that it can be given another."""
     copy, body = httpx.Response(200, headers=response.headers, stream=response.stream), bytearray()
     try:
         async for chunk in copy.aiter_bytes():

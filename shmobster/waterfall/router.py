@@ -38,6 +38,7 @@ class RungRouter:
             disable_cooldowns=True,
             optional_pre_call_checks=["enforce_model_rate_limits"] if self._limited else None,
         )
+        self._always_streams = facts.provider == "chatgpt"  # and LiteLLM collects the stream itself
         self._http = None
         if facts.provider in _SCREENED:
             self._http = AsyncHTTPHandler(event_hooks={"response": [screen_response]})
@@ -45,17 +46,23 @@ class RungRouter:
     async def call(self, account: int, fields: Json, *, stream: bool) -> Any:
         """Dial once, and return LiteLLM's response. Raises CallError."""
         fields = fields | {"model": self._names[account]} | ({"client": self._http} if self._http else {})
-        with watched_exchange(self._clock()) as exchange:
+        started = anyio.current_time()
+        scope = anyio.CancelScope(deadline=started + self._timeout)
+
+        def extend() -> None:
+            scope.deadline = min(started + _LONGEST_STREAM * self._timeout, anyio.current_time() + self._timeout)
+
+        with scope, watched_exchange(self._clock(), extend) as exchange:
             try:
-                with anyio.fail_after(self._timeout) as scope:
-                    return await (self._streamed(fields, scope) if stream else self._router.acompletion(**fields))
-            except TimeoutError:
-                raise CallError(Failure.TIMEOUT) from None
+                if stream and not self._always_streams:
+                    return await self._streamed(fields, extend)
+                return await self._router.acompletion(**fields)
             except Exception as raised:
                 error = exchange.error or diagnose_exception(raised, self._clock())
                 if self._limited and not exchange.answered and "Model rate limit exceeded" in str(raised):
                     error = CallError(Failure.AT_OWN_LIMIT, stated_wait=60 - time.time() % 60)  # it counts by the clock
                 raise error from None
+        raise CallError(Failure.TIMEOUT)
 
     def retire(self) -> None:
         """Take the Router out of LiteLLM's global lists. Calls that are under way finish."""
@@ -68,20 +75,35 @@ class RungRouter:
             await self._http.close()
         await self._litellm.close_litellm_async_clients()
 
-    async def _streamed(self, fields: Json, scope: anyio.CancelScope) -> Any:
-        """Collect a streamed reply. Each piece that arrives starts the timeout again."""
-        latest = anyio.current_time() + _LONGEST_STREAM * self._timeout
+    async def _streamed(self, fields: Json, on_progress: Callable[[], None]) -> Any:
+        """Collect a streamed reply."""
         stream = await self._router.acompletion(**fields, stream=True, stream_options={"include_usage": True})
         chunks = []
         try:
             async for chunk in stream:
                 chunks.append(chunk)
-                scope.deadline = min(latest, anyio.current_time() + self._timeout)
+                on_progress()
         finally:
             with anyio.move_on_after(1, shield=True):
                 await stream.aclose()
-        scope.deadline = latest
-        return await anyio.to_thread.run_sync(self._litellm.stream_chunk_builder, chunks)
+        response = await anyio.to_thread.run_sync(self._litellm.stream_chunk_builder, chunks)
+        if details := _reasoning_details(chunks):
+            response.choices[0].message.reasoning_details = details
+        return response
+
+
+def _reasoning_details(chunks: list[Any]) -> list[Json]:
+    """Join the pieces of OpenRouter's reasoning, which LiteLLM leaves out of a collected stream."""
+    details: list[Json] = []
+    for choice in (choice for chunk in chunks for choice in chunk.choices):
+        for piece in getattr(choice.delta, "reasoning_details", None) or ():
+            key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece.get("type"))
+            if key and details and all(details[-1].get(name) == piece.get(name) for name in ("type", "index")):
+                joined = (details[-1].get(key) or "") + (piece.get(key) or "")
+                details[-1] |= {name: value for name, value in piece.items() if value} | {key: joined}
+            else:
+                details.append(dict(piece))
+    return details
 
 
 def _parameters(account: Vendor, facts: ModelFacts) -> Json:

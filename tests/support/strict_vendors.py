@@ -23,9 +23,8 @@ class Failure:
 class Script:
     """What one vendor does, and what it saw."""
 
-    fault: Failure | dict | str | None = (
-        None  # a dict is the body of a 200; or hang, slow, drip, empty, drop, broken, html
-    )
+    # A 200's body or events; or hang, slow, drip, empty, drop, broken or html; or a function that chooses.
+    fault: object = None
     next_faults: list = field(default_factory=list)  # one for each request, before `fault` applies
     calls: int = 0  # tool calls in each reply
     window: int = 10**9  # bytes
@@ -43,6 +42,10 @@ class Script:
 
 def event(data):
     return f"data: {json.dumps(data)}\n\n"
+
+
+def streamed(events):
+    return web.Response(text="".join(map(event, events)), content_type="text/event-stream")
 
 
 def refusal(failure):
@@ -75,6 +78,8 @@ class StrictVendors:
             await script.hold.wait()
         if isinstance(fault, Failure):
             return refusal(fault)
+        if isinstance(fault, list):
+            return streamed(fault)
         if isinstance(fault, dict):
             return web.json_response(fault)
         if fault and fault != "empty":
@@ -93,7 +98,7 @@ class StrictVendors:
         ids = [next(self._serial) for _ in range(script.calls)]
         answer = reply("" if fault else f"from {name}", ids)
         if kind != "ollama" and (body.get("stream") or "streamGenerateContent" in request.path):
-            return web.Response(text="".join(map(event, as_events(answer))), content_type="text/event-stream")
+            return streamed(as_events(answer))
         return web.json_response(answer)
 
     async def _token(self, request):

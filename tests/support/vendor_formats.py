@@ -166,7 +166,8 @@ def check_ollama(body):
 def reply_ollama(text, ids):
     calls = [{"function": {"name": "run_shell", "arguments": {"command": "ls"}}} for _ in ids]
     message = {"role": "assistant", "content": text, "thinking": "mulling"} | ({"tool_calls": calls} if ids else {})
-    return {"message": message, "done": True, "done_reason": "stop", "prompt_eval_count": 1000, "eval_count": 100}
+    counts = {"prompt_eval_count": 1000, "eval_count": 100}
+    return {"model": "m", "message": message, "done": True, "done_reason": "stop"} | counts
 
 
 def check_subscription(body):

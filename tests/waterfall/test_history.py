@@ -9,7 +9,7 @@ from shmobster.waterfall.history import Prompt, Reply, ToolCall, ToolResults
 from shmobster.waterfall.sizing import history_size
 from tests.redactor.samples import Maker
 from tests.support.strict_vendors import Failure
-from tests.support.vendor_formats import SIGNATURE
+from tests.support.vendor_formats import SIGNATURE, as_events, reply_openai
 from tests.waterfall.conftest import MODELS
 
 FORMATS = ["openai", "anthropic", "gemini", "mistral"]
@@ -193,3 +193,13 @@ async def test_a_streamed_reply_keeps_its_calls_its_reasoning_and_its_tokens(fal
     assert (await falls.ask(Prompt("hello"), reply, ToolResults(("a", "b")))).text == f"from {name}"
     assert (SIGNATURE in falls[name].seen) == (name in SIGNING)
     assert falls.waterfall.spending.of_turn("t1").tokens == 2200
+
+
+async def test_a_streamed_reply_keeps_its_stated_cost_and_its_reasoning_in_pieces(falls):
+    pieces = [{"text": "mul"}, {"text": "ling"}, {"signature": SIGNATURE}]
+    reply = reply_openai("hi", [], reasoning_details=[{"type": "reasoning.text", "index": 0} | p for p in pieces])
+    await falls.use("openrouter", stream=True)
+    falls["openrouter"].fault = as_events(reply | {"usage": reply["usage"] | {"cost": 0.5}})
+    [detail] = (await falls.ask()).native["fields"]["reasoning_details"]
+    assert (detail["text"], detail["signature"]) == ("mulling", SIGNATURE)
+    assert falls.waterfall.spending.of_turn("t1").dollars == 0.5
