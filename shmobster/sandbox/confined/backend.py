@@ -3,8 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-import anyio
-
 from shmobster.errors import SandboxError
 from shmobster.grant import Grant
 from shmobster.proxy.dialler import Resolver
@@ -17,7 +15,7 @@ from shmobster.sandbox.confined.host_view import show_the_machine
 from shmobster.sandbox.confined.masking import Masking
 from shmobster.sandbox.confined.rehearsal import rehearse
 from shmobster.sandbox.files.draft_binds import lasting_overlays
-from shmobster.sandbox.files.paths import file_clock, within
+from shmobster.sandbox.files.paths import within
 from shmobster.sandbox.git.preparation import tell_git
 from shmobster.sandbox.job import WORKSPACE, Job, Preview, Result, Secrecy
 from shmobster.sandbox.masking import Mask
@@ -39,14 +37,10 @@ class Confined(Backend):
         self._cleanup = Cleanup(self._machine.scratch / "unfinished")
 
     async def run(self, job: Job) -> Result:
-        plan, started = await self._plan(job), file_clock()
-        async with self._cleanup.around(plan) as notes:
-            try:
-                with lasting_overlays(plan.layout):
-                    result = await self._execute(plan)
-            finally:
-                with anyio.CancelScope(shield=True):
-                    notes += await self._masking.mend(plan, started)
+        plan = await self._plan(job)
+        async with self._cleanup.around(plan) as notes, self._masking.mending(plan, notes):
+            with lasting_overlays(plan.layout):
+                result = await self._execute(plan)
         notes += file_hints(plan, result)
         notes = list(map(self._runtime.cleaner(job.policy, job), notes)) if notes else notes
         return replace(result, notes=(*result.notes, *notes)) if notes else result

@@ -3,11 +3,13 @@
 import contextlib
 import fcntl
 import os
+from collections.abc import AsyncIterator
 from functools import lru_cache
 
 import anyio.to_thread
 
-from shmobster.sandbox.files.paths import open_folder, real, within, within_any
+from shmobster.sandbox.files.paths import file_clock, open_folder, real, within, within_any
+from shmobster.sandbox.files.watch import OPENED, Watch
 from shmobster.sandbox.git.history import Ask
 from shmobster.sandbox.job import EDIT_IN_PROGRESS, HOME, WORKSPACE
 from shmobster.sandbox.plan import Plan
@@ -45,11 +47,24 @@ class Masking:
             else:
                 layout.stand_ins[one.path] = one.stand_in
 
-    async def mend(self, plan: Plan, since_ns: int) -> list[str]:
-        """Take masks out of the files that the job wrote, and return a note that names those."""
+    @contextlib.asynccontextmanager
+    async def mending(self, plan: Plan, notes: list[str]) -> AsyncIterator[None]:
+        """Run a job inside this. Afterwards, masks are taken out of the files that it wrote, with a note."""
+        stand_ins = {os.path.basename(one.stand_in) for one in plan.masks}
+        if not stand_ins or not plan.job.grant.writable or plan.job.own_script:
+            yield
+            return
+        opened, started = Watch(stand_ins.__contains__, OPENED), file_clock()
+        is_watched = await anyio.to_thread.run_sync(opened.add, os.path.dirname(plan.masks[0].stand_in))
+        try:
+            yield
+        finally:
+            with anyio.CancelScope(shield=True):  # most commands open no secret file, and are spared the search
+                if not is_watched or any(await anyio.to_thread.run_sync(opened.take)):
+                    notes += await self._mend(plan, started)
+
+    async def _mend(self, plan: Plan, since_ns: int) -> list[str]:
         job, top = plan.job, plan.directory.path
-        if not plan.masks or not job.grant.writable or job.own_script:
-            return []
         files, hidden = self._files_in(top, job.policy.unmask), _below(top, plan.layout.hidden)
 
         def search() -> list[str]:

@@ -15,9 +15,10 @@ from pathlib import Path
 from weakref import WeakSet
 
 _ATTRIBUTES, _MOVED, _CREATED, _DELETED = 0x4, 0xC0, 0x100, 0x200
+OPENED = 0x20
 _OVERFLOW, _REMOVED, _IS_FOLDER = 0x4000, 0x8000, 0x40000000
-_ONLY_A_FOLDER, _NO_LINK = 0x1000000, 0x2000000
-_EVENTS = _ATTRIBUTES | _MOVED | _CREATED | _DELETED | _ONLY_A_FOLDER | _NO_LINK
+_ONLY_A_FOLDER, _NO_LINK, _AS_WELL = 0x1000000, 0x2000000, 0x20000000
+_CHANGES = _ATTRIBUTES | _MOVED | _CREATED | _DELETED
 _HEADER = struct.Struct("iIII")
 # NFS, SMB, CIFS, SMB2, FUSE, 9P, Ceph and Lustre, where another machine's changes raise no event.
 _SHARED_FILE_SYSTEMS = {0x6969, 0x517B, 0xFF534D42, 0xFE534D42, 0x65735546, 0x01021997, 0x00C36400, 0x0BD00BD0}
@@ -26,8 +27,8 @@ _SHARED_FILE_SYSTEMS = {0x6969, 0x517B, 0xFF534D42, 0xFE534D42, 0x65735546, 0x01
 class Watch:
     """The folders that one tree has asked about, and which of them have changed."""
 
-    def __init__(self, wanted: Callable[[str], object]) -> None:
-        self._wanted, self._kernel = wanted, _kernel()
+    def __init__(self, wanted: Callable[[str], object], events: int = _CHANGES) -> None:
+        self._wanted, self._events, self._kernel = wanted, events, _kernel()
         self._numbers: dict[str, int] = {}
         self._folders: dict[int, str] = {}
         self._changed: set[str] = set()
@@ -36,7 +37,7 @@ class Watch:
     def add(self, folder: str) -> bool:
         """Start watching a folder. False if it cannot be, as when the account has no watches left."""
         with self._kernel.lock:
-            number = self._kernel.add(folder, self)
+            number = self._kernel.add(folder, self, self._events)
             if self._numbers.get(folder) != number:
                 self._drop(folder)
             if number < 0:
@@ -70,7 +71,7 @@ class Watch:
 
     def hear(self, number: int, event: int, name: str) -> None:
         """Note one of the kernel's events."""
-        if (folder := self._folders.get(number)) is None:
+        if (folder := self._folders.get(number)) is None or not event & (self._events | _REMOVED):
             return
         if not name:
             self._doubted.add(folder)
@@ -104,7 +105,7 @@ class _Kernel:
         with contextlib.suppress(OSError):  # the other half is for commands, such as a development server
             self._most = int(Path("/proc/sys/fs/inotify/max_user_watches").read_text()) // 2
 
-    def add(self, folder: str, watch: Watch) -> int:
+    def add(self, folder: str, watch: Watch, events: int) -> int:
         path = os.fsencode(folder)
         if (device := os.lstat(path).st_dev) not in self._is_local:
             status = (ctypes.c_ulong * 16)()  # struct statfs, which begins with the type
@@ -112,7 +113,9 @@ class _Kernel:
             self._is_local[device] = status[0] & 0xFFFFFFFF not in _SHARED_FILE_SYSTEMS
         if not self._is_local[device] or len(self._listeners) >= self._most:
             return -1
-        number: int = self._libc.inotify_add_watch(self._descriptor, path, _EVENTS)
+        number: int = self._libc.inotify_add_watch(
+            self._descriptor, path, events | _ONLY_A_FOLDER | _NO_LINK | _AS_WELL
+        )
         if number >= 0:
             self._listeners.setdefault(number, WeakSet()).add(watch)
         return number

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from shmobster.errors import SandboxError
 from shmobster.sandbox.files.exclude import Exclusions
-from shmobster.sandbox.files.paths import repositories_above
+from shmobster.sandbox.files.paths import read_regular, repositories_above
 from shmobster.sandbox.job import Result
 
 Ask = Callable[[str, bytes], Awaitable[Result]]  # runs a read, with this input, at the top of the directory
@@ -67,9 +67,13 @@ class History:
 
 def stamps(folder: str) -> Iterator[int]:
     """Times that change whenever the repository there does. There are none if there is no repository."""
-    for name in _CHANGES_WITH_GIT:
-        with contextlib.suppress(OSError):
-            yield os.stat(f"{folder}/.git{name}").st_ctime_ns
+    places = [f"{folder}/.git"]
+    if os.path.isfile(places[0]):  # a submodule or a worktree
+        pointer = os.fsdecode(read_regular(places[0], 4096) or b"").removeprefix("gitdir: ").strip()
+        places.append(os.path.join(folder, pointer))
+    for path in (place + name for place in places for name in _CHANGES_WITH_GIT):
+        with contextlib.suppress(OSError, ValueError):
+            yield os.stat(path).st_ctime_ns
 
 
 def _refusal(entry: str) -> SandboxError:

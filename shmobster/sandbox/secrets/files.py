@@ -16,6 +16,7 @@ from shmobster.sandbox.secrets.values import find_secrets
 from shmobster.settings.patterns import covers
 
 LARGEST = 2 << 20  # bytes of a file whose names are kept; a larger one is masked whole
+_MOST_KEPT = 64 << 20  # bytes of all such files, past which the rest are masked whole too
 _FEW = 100  # files that the event loop may look at itself
 
 Stamp = tuple[int, int, int]
@@ -71,10 +72,13 @@ class SecretFiles:
             listings = self._tree.walk() if os.path.isdir(self.root) else self._only_the_root()
             if listings is not self._listings:
                 self._name(listings)
-            versions = {}
+            versions, room = {}, _MOST_KEPT
             for path, kind in self._named.items():
                 stamp, last = _stamp(path), self._versions.get(path)
-                versions[path] = last if last and last[0] == stamp else (stamp, self._read(path, kind))
+                if not last or last[0] != stamp:
+                    last = stamp, self._read(path, kind, min(LARGEST, room))
+                versions[path] = last
+                room -= len(last[1].content or b"") if last[1] else 0
             self._versions, self._listings = versions, listings
             return [file for _, file in versions.values() if file]
 
@@ -99,7 +103,7 @@ class SecretFiles:
                     unfinished.append(path)
         self._named, self._kinds, self.unfinished_edits = named, kinds, unfinished
 
-    def _read(self, path: str, kind: Kind) -> SecretFile | None:
+    def _read(self, path: str, kind: Kind, most: int) -> SecretFile | None:
         # A link may lead anywhere on the machine, and only what is in this folder may be read on a command's behalf.
         if not within(path := real(path), self.root):
             return None
@@ -107,7 +111,7 @@ class SecretFiles:
             status = os.lstat(path)
             if not stat.S_ISREG(status.st_mode) or (status.st_size > LARGEST and kind is Kind.KEY):
                 return None
-            content = read_regular(path, LARGEST)
+            content = read_regular(path, most)
             if content is None or find_secrets(kind, content):
                 return SecretFile(path, kind, content, status)
         return None

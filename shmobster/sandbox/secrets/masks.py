@@ -66,10 +66,10 @@ class Masks:
             by_repository[next(repositories_above(file.path, top), top)].append(file)
         answers = []
         for repository, own in by_repository.items():
-            stamp = tuple(stamps(repository)) if ask else ()
+            stamp = tuple(stamps(repository)) if ask else None
             if stale := [file for file in own if not self._holds(file, stamp)]:
                 index = await _index(repository, top, stale, ask) if ask and stamp else {}
-                await anyio.to_thread.run_sync(self._judge, stale, index, top, stamp)
+                await anyio.to_thread.run_sync(self._judge, stale, index, top, stamp or ())
             answers += [self._known[file][1] for file in own]
         return [answer for answer in answers if answer.stand_in]
 
@@ -77,9 +77,11 @@ class Masks:
         """A file of settings, with its secrets masked."""
         return masked(content, find_secrets(Kind.SETTINGS, content), self.mask)
 
-    def _holds(self, file: SecretFile, stamp: tuple[int, ...]) -> bool:
-        known = self._known.get(file)
-        return bool(known and known[0] == stamp and (not known[1].stand_in or os.path.exists(known[1].stand_in)))
+    def _holds(self, file: SecretFile, stamp: tuple[int, ...] | None) -> bool:
+        if file not in self._known:
+            return False
+        judged_at, answer = self._known[file]
+        return stamp in (None, judged_at) and (not answer.stand_in or os.path.exists(answer.stand_in))
 
     def _judge(self, files: list[SecretFile], index: dict[str, str], top: str, stamp: tuple[int, ...]) -> None:
         for file in files:

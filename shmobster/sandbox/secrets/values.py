@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from shmobster.redaction import Redactor
-from shmobster.redaction.heuristics import compiled, is_password, is_random, is_stock, reads_as_words
+from shmobster.redaction.heuristics import compiled, is_password, is_random, is_stand_in, is_stock, reads_as_words
 from shmobster.redaction.names import held_by
 from shmobster.redaction.secret_files import Kind
 
@@ -17,20 +17,20 @@ _ASSIGNMENT = (
     rb"""(?:([^\s=]++)[ \t]*+=|([^\s=]+):(?=[ \t]))[ \t]*+"""
     rb'(?:"""(.*?)"""|(?:' + _QUOTED + rb")(?=[ \t,;]*+(?:#|\r?$))|([^\r\n]*+))"
 )
-_JSON_STRING = rb'"((?:[^"\\]|\\.)*+)"(\s*+:)?'
-_PRIVATE_KEY = rb"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----\s*+(.*?)\s*(?:-----END |\Z)"
+_JSON_STRING = rb'"((?:[^"\\]|\\.)*+)(?:"(\s*+:)?)?'
+_PRIVATE_KEY = rb"(?s)-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,20}-----\s*+((?:\s*+(?!-----END )\S)*+)"
 _UNNAMED = (  # each has the secret as its group
     rb"://[^\s:/@\"']*+:([^\s/\"']+)@",
     rb"https?://([\w.%-]{16,}+):?@",
-    rb"(?m)(?:^[ \t]*|(?:login|machine)[ \t]+\S+[ \t]+)password[ \t]+(?![=:])(\S+)",  # .netrc
+    rb"(?m)(?:^[ \t]*+|\b(?:login|machine)[ \t]++\S++[ \t]++)password[ \t]++(?![=:])(\S+)",  # .netrc
     rb"(?m)^[^\s:#]++:(?:\d++|\*):[^\s:]++:[^\s:]++:([^\r\n]+)",  # .pgpass
     rb"(?m)^[^\s:#]++:((?:\$\w+\$|\{SHA\})\S+)",  # .htpasswd
     rb"(?i)<(?:password|passphrase)>([^<]+)<",
     rb"(?i)(?:password|apikey)\"\s+value=\"([^\"]+)\"",  # nuget.config
     rb"(?im)authorization: *\w+ +([^\s\"']+)",
-    rb"(?im)^\"?\S*_auth(?:token)?\"?[ \t]+\"?([^\s\"=]+)",  # .yarnrc
+    rb"(?im)^\S{0,300}_auth(?:token)?\"?[ \t]+\"?([^\s\"=]+)",  # .yarnrc
     rb"""define\(\s*['"]\w*(?:PASSWORD|KEY|SALT)['"]\s*,\s*'([^']+)'""",
-    rb"(?m)^BUNDLE_\w+__\w+: \"?([^\s\"]*:[^\s\"/]+)\"?$",
+    rb"(?m)^BUNDLE_\w{1,80}__\w{1,80}: \"?([^\s\":]*+:[^\s\"/]++)\"?$",
     rb"(AGE-SECRET-KEY-\w+)",
 )
 # Programs need these to start, and they guard nothing.
@@ -105,20 +105,25 @@ def _secrets(kind: Kind, content: bytes) -> Iterator[Secret]:
     yield from (Secret(start, end, True) for start, end in Redactor().byte_spans(content))
     for pattern in _UNNAMED:
         found = compiled(pattern).finditer(content)
-        yield from (Secret(*one.span(1), True) for one in found if not compiled(_REFERENCE).fullmatch(one[1]))
+        given = (one for one in found if not compiled(_REFERENCE).fullmatch(one[1]))
+        yield from (Secret(*one.span(1), not _guards_nothing(one[1])) for one in given)
     is_json = compiled(rb'(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[{"])').match(content)
     for name, start, end in _json_values(content) if is_json else _assigned_values(content):
         value = content[start:end]
         if compiled(_REFERENCE).fullmatch(value) or value.lower() in (b"true", b"false", b"null"):
             continue
         if held_by(name[-64:]):
-            yield Secret(start, end, not is_stock(value))
+            yield Secret(start, end, not _guards_nothing(value))
         elif compiled(_HARMLESS_VALUE).fullmatch(value) or is_stock(value):
             continue
         elif compiled(_MAYBE_SECRET_NAME).search(name):
             yield Secret(start, end, True)
         elif kind is Kind.VALUES and not compiled(_DESCRIBING_NAME).fullmatch(name):
             yield Secret(start, end, False)
+
+
+def _guards_nothing(value: bytes) -> bool:
+    return len(value) < 40 and (is_stock(value) or is_stand_in(value))
 
 
 def _is_bare_key(content: bytes) -> bool:
