@@ -1,5 +1,6 @@
 """Keeps heavy work on text off the event loop, which every channel shares."""
 
+import time
 from collections.abc import Callable
 from typing import TypeVar, TypeVarTuple
 from weakref import WeakValueDictionary
@@ -11,6 +12,7 @@ T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 _SMALL = 4096  # characters or bytes, for which a thread would cost more than the work
+_NOTICEABLE_SECONDS = 0.01
 _turns: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
 
 
@@ -23,3 +25,12 @@ async def off_loop(channel: str, work: Callable[[*Arguments], T], *arguments: *A
         return work(*arguments)
     async with _turns.setdefault(channel, anyio.Lock(fast_acquire=True)):
         return await anyio.to_thread.run_sync(work, *arguments)
+
+
+async def paced(work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    """Do work that must stay on the event loop. If it was slow, leave the loop to others for twice as long."""
+    started = time.thread_time()
+    result = work(*arguments)
+    if (cost := time.thread_time() - started) > _NOTICEABLE_SECONDS:
+        await anyio.sleep(2 * cost)
+    return result

@@ -19,7 +19,7 @@ HOSTILE, DRAFTING = "CHOSTILE01", ("CDRAFT0001", "CDRAFT0002", "CDRAFT0003")
 _ABUSES = (
     "cat /dev/zero > big",  # only on a volume of the soak's own
     "yes",
-    "for n in $(seq 9000); do echo password=$RANDOM$RANDOM$RANDOM; done",
+    "base64 -w 24 /dev/urandom | head -n 20000 | sed 's/^/token=/'",
     "perl -e '$x = q(x); $x x= 400e6; sleep 9'",
     "for n in $(seq 200); do sleep 9 & done; wait",
     "trap '' TERM; while :; do :; done",

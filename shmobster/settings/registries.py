@@ -163,7 +163,9 @@ def _python(*arguments: str) -> str:
 def _output(*argv: str) -> str:
     try:
         # At the root, no project's own settings are mistaken for the machine's.
-        done = subprocess.run(argv, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
+        done = subprocess.run(
+            argv, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60, env={**os.environ}
+        )
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return "" if done.returncode else done.stdout

@@ -25,6 +25,7 @@ from shmobster.gate.describe import describe_grant
 from shmobster.gate.gate import Gate
 from shmobster.gate.verdict import Decision, Verdict
 from shmobster.grant import Grant
+from shmobster.offload import off_loop, paced
 from shmobster.sandbox.job import WORKSPACE, Job, Preview
 from shmobster.sandbox.workspace import Workspace
 from shmobster.shell.analysis import Analysis
@@ -34,6 +35,7 @@ _RAN_WITH_LESS = (
     "With no card, it had {lacked} and could not write git's config or hooks. "
     "If that is why it failed, run it again with `needs` set, and it will wait for approval."
 )
+_PARSING_COST = 8  # of a character, against redacting one
 _IN_THE_BACKGROUND = (
     "It runs in the background, for up to {minutes:g} min. Commands in this thread can reach its ports."
 )
@@ -78,7 +80,8 @@ class Shell(Action[CommandServices]):
         return self.runs or self.command
 
     async def assess(self, call: Call, services: CommandServices, ahead: Sequence[Action[Any]]) -> Assessment:
-        analysis, workspace = services.gate.analyse(call, self.command), services.workspace
+        workspace, weight = services.workspace, _PARSING_COST * len(self.command)
+        analysis = await off_loop(call.place.channel, services.gate.analyse, call, self.command, size=weight)
         verdict = await self._judge(analysis, call, services)
         as_asked = Code(self.command, "bash")
         if verdict.decision is Decision.REFUSE or (verdict.decision is Decision.RUN and not verdict.changes):
@@ -161,7 +164,7 @@ class Shell(Action[CommandServices]):
         return await services.hosts[0].run(call, job, partial(self._run, call, services))
 
     async def _run(self, call: Call, services: CommandServices, job: Job) -> Outcome:
-        grant, analysis = job.grant, services.gate.analyse(call, self.command)
+        grant, analysis = job.grant, await paced(services.gate.analyse, call, self.command)
         async with AsyncExitStack() as stack:
             for check in services.checks:
                 job = await stack.enter_async_context(check.running(call, analysis, self.kept.get(check.name), job))
@@ -181,10 +184,17 @@ class Shell(Action[CommandServices]):
             for check in services.checks:
                 job, shown = await stack.enter_async_context(check.previewing(self.kept.get(check.name), job))
                 parts += shown
+
+            async def rehearse(hosted: Job) -> Outcome:
+                # With no thread, it reaches no background job's server.
+                parts.extend(_preview_parts(await services.workspace.preview(replace(hosted, thread=""))))
+                return Outcome(Status.DONE, "")
+
             try:
-                return [*parts, *_preview_parts(await services.workspace.preview(job))]
+                outcome = await services.hosts[0].run(call, job, rehearse)
             except SandboxError as error:
                 return [*parts, Text(str(error))]
+        return parts if outcome.status is Status.DONE else [*parts, Text("The preview was stopped.")]
 
     def _job(self, call: Call, services: CommandServices, grant: Grant) -> Job:
         job = services.workspace.job(call, self.summary, grant)
@@ -196,7 +206,7 @@ class Shell(Action[CommandServices]):
         gate, workspace = services.gate, services.workspace
         facts = await find_facts(gate.questions(call, analysis), workspace, workspace.job(call))
         facts = replace(facts, has_jobs=services.hosts[0].has_jobs(call.place))
-        return gate.decide(call, intents.Command(analysis, facts, self.needs))
+        return await paced(gate.decide, call, intents.Command(analysis, facts, self.needs))
 
 
 def _preview_parts(rehearsal: Preview) -> list[Part]:
