@@ -115,6 +115,7 @@ def _parameters(account: Vendor, facts: ModelFacts) -> Json:
         "extra_headers": account.header_values or None,
         "timeout": _LONGEST_STREAM * account.timeout,  # ours comes first: this one is per read, so a drip outlasts it
         "max_retries": 0,
-        "num_ctx": facts.window if facts.provider == OLLAMA else None,  # else it silently drops all but 4,096 tokens
     }
+    if facts.provider == OLLAMA:  # left to itself, it silently drops all but 4,096 tokens
+        parameters |= {"num_ctx": facts.window, "extra_body": {"truncate": False}}
     return {name: value for name, value in parameters.items() if value is not None} | account.options

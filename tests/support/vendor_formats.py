@@ -156,6 +156,7 @@ def reply_bedrock(text, ids):
 
 
 def check_ollama(body):
+    require(body.get("truncate") is False, "unless told not to, it cuts a long prompt with no error")
     require(len(json.dumps(body)) // 4 <= body["options"].get("num_ctx", 4096), "what passes the window is dropped")
     for message in body["messages"]:
         require(isinstance(message.get("content", ""), str), "content is a string")
