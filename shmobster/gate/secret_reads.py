@@ -24,6 +24,7 @@ _SHOWS_SETTINGS = re.compile(
 )
 _PS_ENVIRONMENT = re.compile(r"[acfhjlrsuvwxSHT]*e[acfhjlrsuvwxSHT]*|.*environ.*")
 _NAMES_ENVIRONMENT = re.compile(r"\benv\b|ENV|getline")
+_FROM_A_FILE = re.compile(r"--?(files0-from|file|exclude-from|fromfile)\b|-[fX]$")  # errors quote its lines
 _RECURSIVE = re.compile(r"-[a-zA-Z]*[rR]|--(dereference-)?rec|--dir|-d$")
 
 
@@ -61,7 +62,8 @@ def _unmasked(call: Invocation) -> Iterator[str]:
     ):
         yield f"`{call.name}` may show the environment"
     yield from secret_reads(call) if call.is_("fetches-files") else ()
-    if call.is_wrapper or call.is_("names-only", "inventory", "sandbox", "network"):
+    takes_a_file = call.name == "getent" or any(_FROM_A_FILE.match(word.text) for word in call.args)
+    if call.is_wrapper or (call.is_("names-only", "inventory", "sandbox", "network") and not takes_a_file):
         return
     searches = call.name in ("rg", "ag", "ack", "ugrep", "ug", "tar", "zip") or (
         call.name.endswith(("grep", "diff")) and any(_RECURSIVE.match(word.text) for word in call.args)

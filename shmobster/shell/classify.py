@@ -6,7 +6,7 @@ from pathlib import Path
 
 from shmobster.errors import SettingsError
 from shmobster.shell.classification import Classification, Effect
-from shmobster.shell.evaluation.walk import walk_whole, worst_of
+from shmobster.shell.evaluation.walk import walk_whole
 from shmobster.shell.rules.book import RuleBook
 from shmobster.shell.rules.rule import Spec
 from shmobster.shell.syntax.commands import bare_text
@@ -37,7 +37,7 @@ class Classifier:
         except RecursionError:
             return Classification(Effect.UNKNOWN, "the command is nested too deeply", understood=False, over_limit=True)
         state = walk.state
-        effect, reason = (Effect.UNKNOWN, problem) if problem else worst_of(walk)
+        effect, reason = (Effect.UNKNOWN, problem) if problem else walk.worst
         understood = state.understood and not problem
         return Classification(
             effect,

@@ -21,6 +21,8 @@ def last_call(classifier, command):
         ("mkdir a; ./plan > a/b; helm uninstall c", Effect.MUTATE, "`helm uninstall` deletes what it is aimed at"),
         ("nohup make serve", Effect.MUTATE, "`make` runs code that the gate cannot read"),
         ("ssh web1 rm a", Effect.MUTATE, "`ssh` runs a command in which `rm` deletes files"),
+        ("git commit --allow-empty -m x", Effect.MUTATE, "`git commit` makes a commit"),
+        ("kubectl delete pod $a --now", Effect.MUTATE, "`kubectl delete` deletes what it is aimed at"),
         ("frob", Effect.UNKNOWN, "`frob` is not a program that the gate knows"),
         ("sort --frob", Effect.UNKNOWN, "`sort` has a flag that is not known to be harmless: `--frob`"),
         (

@@ -36,6 +36,8 @@ def decision(command):
         ("ssh web1 'cd /proc/1 && cat environ'", "ssh web1 cat /proc/meminfo"),
         ("ssh web1 sudo grep -r pass /etc", "ssh web1 sudo grep -r password /var/log"),
         ("ssh web1 'head /srv/app/*'", "ssh web1 'du -sh /srv/app/*'"),
+        ("ssh web1 sudo getent shadow", "ssh web1 du -sh .env"),
+        ("ssh web1 wc --files0-from=.env", "ssh web1 wc -l .env"),
         ("ssh web1 ps auxe", "ssh web1 'ps aux | grep nginx'"),
         ("ssh web1 docker inspect api", "ssh web1 \"docker inspect -f '{{.State.Status}}' api\""),
         ("kubectl exec api -- env", "kubectl exec api -- env LC_ALL=C df -h"),

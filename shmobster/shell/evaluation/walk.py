@@ -10,6 +10,7 @@ from shmobster.shell.classification import Effect, Invocation, Position, Span, W
 from shmobster.shell.evaluation.calls import examine, judge_remote
 from shmobster.shell.evaluation.state import ShellState
 from shmobster.shell.rules.book import RuleBook
+from shmobster.shell.rules.reasons import worst_of
 from shmobster.shell.rules.use import NO_INPUT, RuleState, Shape, ShellScript, Started, Value, shown
 from shmobster.shell.steps import enter
 from shmobster.shell.syntax.parser import MAX_BYTES, ShellParser
@@ -18,7 +19,6 @@ from shmobster.shell.syntax.words import MAX_DEPTH
 
 MAX_CALLS = 2000
 _MOST_WALKS = 4
-_READERS_NAMED = 6
 _FEEDERS_KEPT = 16
 
 
@@ -74,6 +74,11 @@ class Walk:
         self.calls: list[Invocation] = []
         self.loops: list[tuple[str, tuple[Word, ...]]] = []
         self.in_background = False
+
+    @property
+    def worst(self) -> tuple[Effect, str]:
+        """The effect of all that was walked, and its reason."""
+        return worst_of(self.calls, self.state.effect, self.state.reason)
 
     def script(self, script: Script) -> Value:
         """Walks each command in turn, and returns what is known of all that they print."""
@@ -236,7 +241,7 @@ class Walk:
         context = context if is_remote else context._replace(env=self.state.exported + inside.env)
         walk = walk_whole(self._parser, self._book, go, context, self._budget)
         if is_remote:
-            judge_remote(use, walk.calls, walk.state, worst_of(walk))
+            judge_remote(use, walk.calls, walk.state, walk.worst)
         return tuple(walk.calls)
 
     def _invocation(self, started: Started, use: RuleState, launched: tuple[Invocation, ...]) -> Invocation:
@@ -270,27 +275,3 @@ class Walk:
 
 def _all_plain(words: Iterable[Word]) -> bool:
     return {word.literal and bool(re.fullmatch(r"[\w./:=@,+-]+", word.text)) for word in words} == {True}
-
-
-def worst_of(walk: Walk) -> tuple[Effect, str]:
-    """The command's effect, with the reason of the part that matters most."""
-    findings = [(_weight(call), call.effect, call.reason) for call in walk.calls if call.effect is not Effect.READ]
-    if walk.state.effect is not Effect.READ:
-        findings.append((1, walk.state.effect, walk.state.reason))
-    effect = max((effect for _, effect, _ in findings), default=Effect.READ)
-    if findings:
-        return effect, max(findings, key=lambda finding: finding[:2])[2]
-    readers = list(dict.fromkeys(" ".join((c.program, *c.subcommand)) for c in walk.calls if not c.is_wrapper))
-    if len(readers) > 1:
-        others = " and others" if len(readers) > _READERS_NAMED else ""
-        return effect, f"{', '.join(map(shown, readers[:_READERS_NAMED]))}{others} only read"
-    return effect, next((call.reason for call in walk.calls if not call.is_wrapper), "nothing is changed")
-
-
-def _weight(call: Invocation) -> int:
-    """A remote change comes first, then a deletion, then unread code, and last a file that a wrapper leaves."""
-    if call.is_("incidental"):
-        return 0
-    if call.network and not call.traits.ecosystem:
-        return 5 if call.effect is Effect.MUTATE else 4
-    return 4 if call.is_("never-routine") else 3 if call.runs_code else 2

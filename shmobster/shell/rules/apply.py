@@ -9,6 +9,7 @@ from functools import partial
 from shmobster.shell.classification import Arguments, Effect, Option, Word
 from shmobster.shell.rules.checks import CHECKS, REWRITES
 from shmobster.shell.rules.flags import Takes
+from shmobster.shell.rules.reasons import what_it_does
 from shmobster.shell.rules.rule import FlagTable, Role, Rule
 from shmobster.shell.rules.use import (
     RUNS_UNREAD_CODE,
@@ -24,14 +25,6 @@ from shmobster.shell.rules.use import (
 
 _MOST_SUBCOMMAND_WORDS = 7
 _URL = re.compile(r"(?!file:)\w[\w+]*://|[\w.-]+@[\w.-]+:|[\w-]+(\.[\w-]+)+:")
-_VERBS = {
-    "delete|destroy|terminate|rm|rmi|rb|del|purge|prune|uninstall|flushall|flushdb": "deletes what it is aimed at",
-    "stop|kill|down|drain|shutdown|deallocate": "stops what is running",
-    "restart|reboot": "restarts what is running",
-    "apply|deploy|up|upgrade|rollback|undo|scale": "changes what is deployed",
-    "push|publish|upload": "publishes to a remote",
-    "fetch|pull|clone|download": "downloads, and writes files",
-}
 _LOOKS_LIKE_FLAG = re.compile(r"--?[A-Za-z]")
 
 
@@ -150,19 +143,12 @@ def _prove(rule: Rule, use: RuleState) -> None:
 
 def _check_effect(rule: Rule, use: RuleState) -> None:
     if rule.effect == "change":
-        raise NotProvenError(_does(rule, use), Effect.MUTATE)
+        raise NotProvenError(what_it_does(rule, use), Effect.MUTATE)
     if rule.effect == "run":
         raise NotProvenError(rule.spec.get("does", RUNS_UNREAD_CODE))
     if not rule.effect:
         given = " ".join(word.text for word in use.words[:4])
         raise NotProvenError(f"has no known read that matches {shown(given)}" if given else "needs a subcommand")
-
-
-def _does(rule: Rule, use: RuleState) -> str:
-    """What a change does, in the rule's own words, or else going by its subcommand's verb."""
-    verbs = re.split("[ _:-]", " ".join(use.subcommand).lower())
-    said = next((words for pattern, words in _VERBS.items() if any(re.fullmatch(pattern, v) for v in verbs)), "")
-    return str(rule.spec.get("does") or (said if "network" in use.tags else "") or "makes changes")
 
 
 def _check_flags(table: FlagTable, found: Arguments, use: RuleState, *, before_subcommand: bool = False) -> None:
@@ -219,15 +205,15 @@ def _check_needs(rule: Rule, use: RuleState) -> None:
         for option in given
         if option.value
     )
-    if not given or switched_off:
-        unsure = use.arguments.unsure or not all(option.known for option in use.arguments.options)
-        choices = " or ".join(f"`{name}`" for name in list(rule.needs)[:3])
-        # That a deletion could have been a dry run is of no help to whoever decides on it.
-        is_rehearsal = any(re.search("dry-?run", name) for name in rule.needs) and not (unsure or given)
-        raise NotProvenError(
-            _does(rule, use) + ("" if is_rehearsal else f" unless it is given {choices}"),
-            Effect.UNKNOWN if unsure else Effect.MUTATE,
-        )
+    if given and not switched_off:
+        return
+    unlisted = [option.name for option in use.arguments.options if not option.known]
+    # That a deletion could have been a dry run is of no help to whoever decides on it.
+    if any("dry" in name for name in rule.needs) and not (given or any("dry" in name for name in unlisted)):
+        raise NotProvenError(what_it_does(rule, use), Effect.MUTATE)
+    choices = " or ".join(f"`{name}`" for name in list(rule.needs)[:3])
+    effect = Effect.UNKNOWN if use.arguments.unsure or unlisted else Effect.MUTATE
+    raise NotProvenError(f"{what_it_does(rule, use)} unless it is given {choices}", effect)
 
 
 def _check_operands(rule: Rule, use: RuleState) -> None:
