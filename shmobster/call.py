@@ -30,6 +30,11 @@ class Call:
         """Everything in the settings that an approval depends on."""
         return f"{self.policy.digest} {self.config.sandbox}"
 
+    @property
+    def is_unattended(self) -> bool:
+        """Whether an alert or a schedule began it. An app listed under `alerts` counts even if it mentions the bot."""
+        return self.asker.is_unattended or self.policy.alert_from(self.asker) is not None
+
     def within(self, name: object) -> "Call":
         """The call for one part of this work."""
         return replace(self, key=f"{self.key}/{name}")

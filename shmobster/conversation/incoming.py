@@ -4,6 +4,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 
+def door_of(channel: str) -> str:
+    """The door that serves a channel of the settings. Every door but Slack starts its ids with its name and a colon."""
+    return channel.partition(":")[0] if ":" in channel else "slack"
+
+
 @dataclass(frozen=True)
 class Place:
     """A channel, or a thread in it. Like every id here, these mean something only to their door."""
@@ -20,6 +25,7 @@ class Person:
     is_bot: bool = False
     at_keyboard: bool = False  # at this machine's terminal, and so trusted
     is_outsider: bool = False  # a guest, or from another company. For an asker it is settled before any work begins
+    is_unattended: bool = False  # it stands for an alert or a schedule, so nobody watches what it asks for
     app_ids: tuple[str, ...] = ()  # for a bot: the other ids that it goes by, such as its app's
 
 
@@ -40,6 +46,7 @@ class Kind(StrEnum):
     CLICK = "click"  # a button; its text is the verb that it stands for
     OVERHEARD = "overheard"  # said in a channel, but not to the bot
     EDITED = "edited"  # someone changed an earlier message. It has no text, and is never a request
+    TRIGGERED = "triggered"  # by an alert or a schedule. Its text is a `$` command, or is labelled for the model
     DECISION = "decision"  # made by the core, to carry a request's result to the model
 
 

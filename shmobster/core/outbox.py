@@ -14,6 +14,7 @@ from shmobster.call import Call
 from shmobster.conversation.door import Door, Progress
 from shmobster.conversation.incoming import Attachment, Event, Place, Post
 from shmobster.conversation.message import Buttons, Message, Part, Text
+from shmobster.core.late_threads import LateThreads
 from shmobster.errors import ActionError, DoorError
 from shmobster.offload import off_loop
 from shmobster.redaction.hidden import reveal_hidden
@@ -33,6 +34,7 @@ class Outbox:
         self._door, self._store, self._settings, self._mask = door, store, settings, mask
         self.door_name, self.directory, self.card_lines = door.name, door.directory, door.card_lines
         self._sending: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
+        self.late_threads = LateThreads(store, self.send)
 
     async def say(self, call: Call, message: Message, name: str = "reply") -> str:
         """Post in the call's thread, once for each `name`."""
@@ -45,6 +47,7 @@ class Outbox:
 
         The model is shown the post with the rest of the thread only if it is `news`.
         """
+        place = await self.late_threads.opened(place)
         async with self._sending.setdefault(key, anyio.Lock(fast_acquire=True)):
             earlier = self._store.query("SELECT reference FROM sent WHERE key = ?", key).fetchone()
             if earlier and earlier["reference"] is not None:
@@ -66,13 +69,14 @@ class Outbox:
 
     async def send_unrecorded(self, place: Place, message: Message) -> None:
         """For news that must go out even when the store cannot be written."""
+        place = self.late_threads.at_door(place) or Place(place.channel)
         await self._door.post(place, self._clean(place, message), uuid.uuid4().hex, maybe_sent=False)
 
     async def update(self, place: Place, reference: str, message: Message) -> None:
-        await self._door.update(place, reference, self._clean(place, message))
+        await self._door.update(await self.late_threads.opened(place), reference, self._clean(place, message))
 
     async def whisper(self, place: Place, user: str, message: Message) -> None:
-        await self._door.whisper(place, user, self._clean(place, message))
+        await self._door.whisper(await self.late_threads.opened(place), user, self._clean(place, message))
 
     async def tell_operator(self, text: str, key: str = "") -> None:
         """Log some news, and post it to the operator's channel or to the first trusted user. With a key, only once."""
@@ -93,20 +97,23 @@ class Outbox:
         clean = await off_loop(place.channel, self._store.redactor.redact_bytes, content, size=len(content))
         if clean != content and b"\0" in content:
             raise ActionError(f"{name} holds a secret, and a binary file cannot be redacted.")
-        await self._door.upload(place, self._text(name), clean)
+        await self._door.upload(await self.late_threads.opened(place), self._text(name), clean)
 
     @asynccontextmanager
     async def working(self, event: Event) -> AsyncIterator[Progress]:
-        async with self._door.working(event) as report:
+        if event.person.is_unattended or not (place := self.late_threads.at_door(event.place)):
+            yield lambda _text: None  # nobody is waiting for it
+            return
+        async with self._door.working(replace(event, place=place)) as report:
             yield lambda text: report(self._text(text))
 
     async def complete(self, event: Event) -> Event:
         """The event, with any previews and files that were not ready when it arrived."""
         if not event.is_partial:
             return event
-        whole = await self._door.complete(event)
+        whole = await self._door.complete(replace(event, place=await self.late_threads.opened(event.place)))
         text = await off_loop(event.place.channel, self._store.redactor.redact, whole.text, size=len(whole.text))
-        return replace(whole, text=text)
+        return replace(whole, text=text, place=event.place)
 
     async def download(self, attachment: Attachment) -> bytes:
         return await self._door.download(attachment)
@@ -116,15 +123,19 @@ class Outbox:
         await self._door.save(attachment, into, limit)
 
     async def thread(self, place: Place, after: str = "", before: str = "") -> list[Post]:
-        return await self._door.thread(place, after, before)
+        found = self.late_threads.at_door(place)
+        return await self._door.thread(found, after, before) if found else []
 
     async def history(self, channel: str, limit: int, before: str = "") -> list[Post]:
         return await self._door.history(channel, limit, before)
 
     async def permalink(self, channel: str, ts: str) -> str:
-        return await self._door.permalink(channel, ts)
+        return await self._door.permalink(
+            channel, (self.late_threads.at_door(Place(channel, ts)) or Place("", ts)).thread
+        )
 
     def prune(self) -> None:
+        self.late_threads.prune(self._store.clock() - REMEMBER_SECONDS)
         self._store.write("DELETE FROM sent WHERE at < ?", self._store.clock() - REMEMBER_SECONDS)
 
     def _clean(self, place: Place, message: Message) -> list[Part]:

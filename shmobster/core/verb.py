@@ -44,7 +44,8 @@ class VerbCall:
         async with self.outbox.working(self.event) as progress:
             with self.work.stoppable(self.event.place, self.event.person):
                 outcome = await self.approvals.submit(action, replace(self.call, progress=progress))
-                if outcome.status is not Status.WAITING and not outcome.posted:
+                is_silent = self.call.asker.is_unattended and outcome.status is Status.DONE and not outcome.body.strip()
+                if outcome.status is not Status.WAITING and not outcome.posted and not is_silent:
                     await self.reply(outcome_parts(outcome))
                 if outcome.work_order:
                     key, origin = f"order:{self.event.key}", self.call.origin

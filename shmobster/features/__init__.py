@@ -15,5 +15,7 @@ FEATURES = (
     "skills",
     "memory",
     "delegate",
+    "schedules",
+    "alerts",
     "records",
 )

@@ -56,12 +56,24 @@ class Gate:
         mode, allowed = call.policy.mode, self._draft_is_allowed(call)
         if not call.config.confined:
             return Drafting.NO
+        if call.is_unattended:
+            return Drafting.NO if allowed is None else Drafting.ASKS
         if allowed is None:
             return Drafting.STARTS if mode == "draft" else Drafting.NO
         return Drafting.RUNS if allowed or mode in ("draft", "free") else Drafting.ASKS
 
     def decide(self, call: Call, intent: intents.Intent) -> Verdict:
-        """The verdict on an intent, under the call's policy."""
+        """The verdict on an intent, under the call's policy. With nobody watching, only a read runs."""
+        if not call.is_unattended:
+            return self._decide(call, intent)
+        mode = "read-only" if call.policy.mode == "read-only" else "gated"
+        strict = call.policy.model_copy(update={"mode": mode, "allow": (), "allow_edits": ()})
+        verdict = self._decide(replace(call, policy=strict), intent)
+        if verdict.decision is Decision.RUN and verdict.changes:
+            return replace(verdict, decision=Decision.PARK, reason="nobody is watching this work, so each change waits")
+        return verdict
+
+    def _decide(self, call: Call, intent: intents.Intent) -> Verdict:
         match intent:
             case intents.Command(analysis, facts, needs):
                 return self.commands(call.config).judge(

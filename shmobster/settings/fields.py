@@ -30,13 +30,14 @@ class Model(BaseModel):
         """Name the key that was meant, and read a key with no value as its default."""
         if not isinstance(data, dict):
             return data
-        known = list(cls.model_fields)
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        known = list(fields)
         for key in data:
             if key not in known:
                 meant = difflib.get_close_matches(str(key).lower(), known, n=1, cutoff=0.5)
                 fix = f"Did you mean `{meant[0]}`?" if meant else f"The keys here are {', '.join(known)}."
                 raise fault(str(key), f"unknown key. {fix}")
-            if data[key] is None and cls.model_fields[key].is_required():
+            if data[key] is None and fields[key].is_required():
                 raise fault(key, 'this key needs a value. YAML reads a bare ~ as none, so write "~" if that is meant')
         return {key: value for key, value in data.items() if value is not None}
 

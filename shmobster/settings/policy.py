@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
+from shmobster.conversation.incoming import Person
 from shmobster.redaction.names import is_plain_identifier
 from shmobster.settings.credential import Credential
 from shmobster.settings.fields import (
@@ -27,6 +28,7 @@ from shmobster.settings.fields import (
     shaped,
 )
 from shmobster.settings.hosts import valid_host
+from shmobster.settings.triggers import Alert, Schedule
 from shmobster.settings.verify import Verify
 
 # Variables whose value is the path of a file of secrets.
@@ -107,6 +109,8 @@ class ChannelSettings(Model):
     instructions: str = Field(default="", max_length=20_000, description="What the model should know or do here.")
     follow_ups: bool = Field(default=False, description="An asker's replies in the thread need no mention.")
     watch: bool = Field(default=False, description="Vet every message in the channel, and speak on a finding.")
+    schedules: Many[Schedule] = Field(default=(), description="What the bot does at set times.")
+    alerts: Many[Alert] = Field(default=(), description="Apps whose posts start a turn with no mention.")
     verify: Verify | None = None
 
     @field_validator("credentials", mode="before")
@@ -165,6 +169,11 @@ class Policy(ChannelSettings):
                     "credentials", f"{name} is one of the bot's own keys, which no command may see. Use another"
                 )
         return self
+
+    def alert_from(self, sender: Person) -> Alert | None:
+        """The entry of `alerts` that lists this sender, which must be an app."""
+        ids = (sender.id, *sender.app_ids) if sender.is_bot else ()
+        return next((alert for alert in self.alerts if alert.source in ids), None)
 
     def covers_repo(self, name: str) -> bool:
         return any(fnmatchcase(name.lower(), pattern.lower()) for pattern in self.github_repos)

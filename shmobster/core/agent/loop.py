@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from shmobster.call import Call
-from shmobster.conversation.incoming import Event
+from shmobster.conversation.incoming import Event, Kind
 from shmobster.conversation.message import Footnote, Part, Prose, Text
 from shmobster.core.agent.footer import footer
 from shmobster.core.agent.model import Model
@@ -12,7 +12,7 @@ from shmobster.core.agent.opening import Opening
 from shmobster.core.agent.toolbox import Toolbox
 from shmobster.core.agent.transcript import Role, Row, Transcript
 from shmobster.core.feature import Services
-from shmobster.core.labels import labelled
+from shmobster.core.labels import SILENCE, labelled
 from shmobster.errors import VendorError
 from shmobster.store.ledger import Status
 from shmobster.waterfall.history import Prompt, Reply, ToolResults
@@ -43,7 +43,7 @@ async def take_turn(event: Event, call: Call, services: Services, steering: Stee
     except VendorError as error:
         await turn.conclude(call, Text(f"{error} {_STILL_WORKS}"))
         return
-    if answer:
+    if answer and not (event.kind is Kind.TRIGGERED and answer.strip(" .`*\n") == SILENCE):
         await turn.conclude(call, Prose(answer))
     for note in services.features.after_turn:
         await note(event, call, answer)

@@ -43,6 +43,9 @@ class Opening:
     async def read(self, *, edited: bool) -> None:
         """Gather the thread's news, the attached files and the request itself."""
         event = self._event
+        if event.kind is Kind.TRIGGERED:
+            self._add(event.text)
+            return
         if event.kind is Kind.DECISION:
             if edited:
                 await self.read_edits()

@@ -140,7 +140,6 @@ class Approvals:
         if assessed.action != action and self._holds_secret(assessed.action):
             return refusal(HOLDS_SECRET)
         # Run now, a change would overtake one that waits before it.
-        hold = "" if verdict.grant.stays_in_draft else hold  # a draft's own card covers what leaves it
         hold = "" if verdict.grant.stays_in_draft else hold  # the way out of a draft waits in any case
         hold = hold or ("it follows a change that waits" if ahead else "")
         if hold and verdict.decision is Decision.RUN and verdict.changes and action.shares_card:

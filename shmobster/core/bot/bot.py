@@ -57,6 +57,8 @@ class Bot:
 
     def accept(self, event: Event) -> None:
         """Store the event and start on it. If this returns, the door may acknowledge it."""
+        with suppress(StoreError):  # it is reported below
+            event = replace(event, place=self.services.outbox.late_threads.in_core(event.place))
         if event.kind is Kind.EDITED:
             self._edits.note(event.place)
             return
@@ -79,7 +81,7 @@ class Bot:
     def start(self, event: Event) -> None:
         if not self.inbox.has_seen(event):
             self.inbox.add(event)
-            self.turns.add(event)
+            self._route(event)
 
     def resume(self) -> None:
         """Take up what the last run acknowledged and did not finish."""
@@ -188,7 +190,7 @@ class Bot:
             self._spawn(event, lambda event, call: verb.handle(VerbCall(event, call, arguments, *reach)))
         else:
             self.turns.add(event)
-            if self.turns.is_waiting(event):
+            if event.kind is Kind.MENTION and self.turns.is_waiting(event):
                 self._tasks.start_soon(say_why_it_waits, event, self.services.outbox, self.turns)
 
     async def _turn(self, event: Event, call: Call) -> None:
