@@ -29,6 +29,8 @@ SINGLES = (
     "max_processes",
     "daily_budget",
     "watch",
+    "follow_ups",
+    "instructions",
     "verify.base",
     "verify.suite",
     "verify.repo",
