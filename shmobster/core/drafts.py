@@ -120,6 +120,16 @@ class Drafts:
         job = replace(job, workspace_override=folder / "work", own_folders=folder, fresh_home=True)
         return replace(job, layers=(*job.layers, *layers))
 
+    def for_objects(self, call: Call) -> Job:
+        """A read for taking commits from the thread's repository, which is its draft's if it has one.
+
+        A draft's job also sees the channel's own objects, under LIVE.
+        """
+        job, draft = Job("", call.config, call.policy, fresh_home=True), self.of(call)
+        if not draft:
+            return job
+        return replace(self.inside(job, replace(draft, shared=(), borrows_live=True), call), own_folders=None)
+
     def with_objects(self, job: Job, draft: Draft, call: Call) -> Job:
         """The same job, with the git objects that the draft's repository borrows, and no other layer."""
         git = call.policy.cwd.resolve() / ".git"

@@ -193,7 +193,8 @@ def _walk(folder: str, known: set[str] | None = None) -> Iterator[str]:
 
 def _what_was_made(folder: Path, before: set[str]) -> tuple[list[str], list[str]]:
     """The paths to copy, and those to share."""
-    copied, shared = [], ["~"] if any((folder / "home").iterdir()) else []
+    copied: list[str] = []
+    shared = ["~"] if any((folder / "home").iterdir()) else []
     for path in _walk(str(folder / "work"), before):
         is_folder = stat.S_ISDIR(os.lstat(path).st_mode)
         sizes = [os.lstat(inner).st_size for inner in islice(_walk(path), SMALL_FILES + 1)] if is_folder else []

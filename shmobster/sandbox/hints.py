@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from shmobster.sandbox.job import Job, Result
+from shmobster.sandbox.job import WORKSPACE, Job, Result
 
 _WANTED_THE_NETWORK = re.compile(
     r"ould not resolve host|failure in name resolution|etwork is unreachable|EAI_AGAIN|dns error|UnknownHostException|"
@@ -15,6 +15,7 @@ _UNSIGNED = re.compile(
     r"InvalidAccessKeyId|InvalidClientTokenId|UnrecognizedClient|(Credential|AccessKeyId)=PLACEHOLDER"
 )
 _BUSY = "Device or resource busy"
+_IS_A_MOUNT = re.compile(r"(?i)resource busy|cross-device|too large for defined data type|read-only file system")
 _GITS_OWN = re.compile(rf"\.git\b.{{0,200}}({_BUSY}|Read-only file system)")
 
 
@@ -37,6 +38,17 @@ def hints(job: Job, result: Result) -> Iterator[str]:
         yield "Git's hooks and config, and so the folders that hold them, are changed or removed only with a card."
     elif grant.writable and job.policy.exclude and _BUSY in result.output:
         yield "A path in this channel's `exclude`, and each folder above it, cannot be moved or removed."
+    if result.exit_code and grant.writable and job.layers and (shared := _shared_in_the_way(job, result.output)):
+        yield (
+            f"{shared} is shared with other drafts, so it cannot be removed or replaced whole. Name it to `rm -rf` or "
+            "`mv` in a command of its own, and it becomes this draft's."
+        )
+
+
+def _shared_in_the_way(job: Job, output: str) -> str:
+    errors = [line for line in output[-_LAST_WORDS:].splitlines() if _IS_A_MOUNT.search(line)]
+    names = (layer.target.removeprefix(f"{WORKSPACE}/") for layer in job.layers)
+    return next((name for name in names if any(name.rpartition("/")[2] in line for line in errors)), "")
 
 
 def _is_a_clients_error(output: str) -> bool:

@@ -9,9 +9,7 @@ from shmobster.features.drafts import record
 from shmobster.features.drafts.record import Recorded
 from shmobster.features.drafts.site import Site, own_job
 from shmobster.features.drafts.versions import FOLDER, Version, merge, read_versions
-from shmobster.redaction.secret_files import kind_of
 from shmobster.sandbox.files.paths import parents
-from shmobster.sandbox.secrets.values import find_secrets
 from shmobster.sandbox.workspace import Workspace
 from shmobster.settings.patterns import covers
 
@@ -50,13 +48,14 @@ async def draft_changes(site: Site) -> tuple[dict[str, Change], list[str]]:
         return {}, []
     now = await read_versions(site.workspace, site.in_draft(), recorded)
     contents = await record.recorded_contents(site, (one.blob for one in recorded.values() if one))
+    masked = {*await site.workspace.masked(site.in_draft()), *await site.workspace.masked(own_job(site.call, ""))}
     is_excluded, changes, withheld = covers(site.call.policy.exclude), {}, []
     for path, known in recorded.items():
         new = now[path] if path in now and now[path].mode != FOLDER else None
         if as_recorded(site, new) == known:
             continue
         old = Version(known.mode, contents.get(known.blob, b"")) if known else None
-        if is_excluded(path) or ".git" in path.casefold().split("/") or _is_secret(site.call, path, old, new):
+        if is_excluded(path) or ".git" in path.casefold().split("/") or path in masked:
             withheld.append(path)
         else:
             changes[path] = Change(old, new, not known or known.blob in contents, known)
@@ -70,12 +69,12 @@ async def rebase(call: Call, workspace: Workspace, changes: Mapping[str, Change]
     removed = {path for path, change in changes.items() if not change.new}
     for path, change in changes.items():
         theirs = found.get(path)
-        if theirs and theirs.mode == FOLDER and any(other.startswith(f"{path}/") for other in removed):
-            theirs = None
+        if theirs and theirs.mode == FOLDER and (not change.new or any(one.startswith(f"{path}/") for one in removed)):
+            theirs = None  # a folder is no file's version, and one that is emptied makes way
         in_the_way = [one for one in parents(path) if one in found and found[one].mode != FOLDER and one not in removed]
         if theirs == change.new:
             continue
-        if in_the_way or _is_secret(call, path, theirs):
+        if in_the_way:
             result.conflicts[path] = None
         elif theirs == change.old if change.old_is_known else _id(theirs, hash_name) == change.recorded:
             result.changes[path] = Change(theirs, change.new)
@@ -98,11 +97,3 @@ def as_recorded(site: Site, version: Version | None) -> Recorded | None:
 
 def _id(version: Version | None, hash_name: str) -> Recorded | None:
     return Recorded(version.mode, record.blob_id(hash_name, version.content)) if version else None
-
-
-def _is_secret(call: Call, path: str, *versions: Version | None) -> bool:
-    """Whether commands would see the path masked."""
-    kind = kind_of(path)
-    if kind is None or covers(call.policy.unmask)(path):
-        return False
-    return any(find_secrets(kind, version.content) for version in versions if version)

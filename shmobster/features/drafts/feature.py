@@ -27,6 +27,8 @@ from shmobster.grant import Grant
 from shmobster.sandbox.job import Job
 from shmobster.text import counted
 
+PRUNE_SECONDS = 600
+
 
 class StartBranchArguments(Arguments):
     """Give this thread a draft: a private copy of the project, on a git branch from the freshly fetched base. It needs
@@ -123,5 +125,8 @@ def build(services: Services) -> Feature:
         job_filters=[partial(_in_draft, own)],
         before_change=[partial(_before_change, own)],
         references=[partial(_references, own)],
-        chores=[Chore(DAY, partial(rescue_all, own, services.settings), at_start=True), Chore(600, pruner.prune)],
+        chores=[
+            Chore(DAY, partial(rescue_all, own, services.settings), at_start=True),
+            Chore(PRUNE_SECONDS, pruner.prune),
+        ],
     )

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from shmobster.call import Call
@@ -14,6 +15,7 @@ from shmobster.features.receipts.git import ScratchRepos, resolve
 from shmobster.features.receipts.github import MAX_BODY, Repo
 from shmobster.features.receipts.receipt import Finding, Receipt
 from shmobster.features.receipts.store import ReceiptServices, ReceiptStore
+from shmobster.features.receipts.surroundings import with_setup
 from shmobster.features.receipts.verifier import Claim, Verifier
 from shmobster.gate import intents
 from shmobster.grant import Grant
@@ -89,13 +91,16 @@ class VerifyBranch(Action[ReceiptServices]):
 
     async def _prove(self, call: Call, services: ReceiptServices) -> Receipt:
         verify, repo = _settings(call), await Repo.of(call, services)
-        async with ScratchRepos.open(services.workspace, _job(call), self.commit) as repos:
+        async with ScratchRepos.open(services.workspace, services.drafts.for_objects(call), self.commit) as repos:
             # GitHub's base, where there is one: the proposer can commit to the local one.
-            base = await (repos.fetch(repo.remote, verify.base) if repo else _commit_of(verify.base, call, services))
+            base = await (
+                repos.fetch(repo.remote, verify.base) if repo else _resolve(verify.base, _job(call), services)
+            )
             if not base:
                 raise ActionError(f"There is no branch {verify.base}, the base that this channel's policy names.")
             claim = Claim(self.branch, self.commit, verify.base, base, self.repro, repo.name if repo else "")
-            return await Verifier(claim, verify, repos, services.store.redactor, call.progress).prove()
+            furnish = partial(with_setup, call, services.setups, repos, base) if call.policy.setup else None
+            return await Verifier(claim, verify, repos, services.store.redactor, call.progress, furnish).prove()
 
 
 @dataclass(frozen=True)
@@ -145,7 +150,7 @@ class Countersign(Action[ReceiptServices]):
     async def _land(self, call: Call, services: ReceiptServices, *, resumed: bool) -> Outcome:
         receipt = self._receipt(call, services)
         repo = Repo(receipt.repo, call, services)
-        async with ScratchRepos.open(services.workspace, _job(call), receipt.commit) as repos:
+        async with ScratchRepos.open(services.workspace, services.drafts.for_objects(call), receipt.commit) as repos:
             base, pushed = await repos.remote_heads(repo.remote, receipt.base, receipt.branch)
             stale = base != receipt.base_commit and not (resumed and pushed == receipt.commit)
             if not stale and pushed != receipt.commit:
@@ -218,5 +223,8 @@ def _job(call: Call) -> Job:
 
 
 async def _commit_of(branch: str, call: Call, services: ReceiptServices) -> str:
-    names = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
-    return await resolve(services.workspace, _job(call), *names)
+    return await _resolve(branch, services.drafts.for_objects(call), services)
+
+
+async def _resolve(branch: str, job: Job, services: ReceiptServices) -> str:
+    return await resolve(services.workspace, job, f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")

@@ -68,7 +68,14 @@ def _submit(given: SubmitBranchArguments, _call: Call) -> VerifyBranch:
 
 def build(services: Services) -> Feature:
     own = ReceiptServices(
-        services.store, services.ledger, services.outbox, services.gate, services.workspace, services.approvals
+        services.store,
+        services.ledger,
+        services.outbox,
+        services.gate,
+        services.workspace,
+        services.approvals,
+        services.drafts,
+        services.setups,
     )
     return Feature(
         tools=[Tool.of("submit_branch", SubmitBranchArguments, _submit, lambda call: call.policy.verify is not None)],

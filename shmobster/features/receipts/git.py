@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from shmobster.core.drafts import LIVE
 from shmobster.errors import ActionError
 from shmobster.grant import Grant, RefUpdate
 from shmobster.sandbox.job import Job, Mount
@@ -33,6 +34,7 @@ mkdir {_SCRATCH}/proof/.git/info
 printf '*.%s diff\\n' {_SOURCE_SUFFIXES} > {_SCRATCH}/proof/.git/info/attributes
 cd {_SCRATCH}/source
 echo "$objects" > .git/objects/info/alternates
+[[ ! -d {LIVE}/objects ]] || echo {LIVE}/objects >> .git/objects/info/alternates
 [[ ! -f $objects/../shallow ]] || cp "$objects/../shallow" .git/shallow
 git config core.alternateRefsCommand true
 git config core.commitGraph false

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 
 from shmobster.call import Call
 from shmobster.core.approvals.approvals import Approvals
+from shmobster.core.drafts import Drafts
 from shmobster.core.ids import new_id
 from shmobster.core.outbox import Outbox
+from shmobster.core.setups import Setups
 from shmobster.features.receipts.receipt import Finding, Receipt
 from shmobster.features.receipts.render import facts, file_name, markdown
 from shmobster.gate.gate import Gate
@@ -27,6 +29,8 @@ class ReceiptServices:
     gate: Gate
     workspace: Workspace
     approvals: Approvals
+    drafts: Drafts
+    setups: Setups
 
 
 class ReceiptStore:

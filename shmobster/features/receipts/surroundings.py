@@ -6,6 +6,9 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from shmobster.call import Call
+from shmobster.core.setups import Setups
+from shmobster.features.receipts.git import ScratchRepos
 from shmobster.grant import Grant
 from shmobster.sandbox.files.paths import within
 from shmobster.sandbox.job import WORKSPACE, Job
@@ -18,7 +21,9 @@ def job_for_tests(job: Job, dependencies: Collection[str], files: Collection[str
     folders = [*dependencies]
     if "node_modules" in dependencies:
         folders += [f"{posixpath.dirname(path)}/node_modules" for path in files if path.endswith("/package.json")]
-    installed = [folder for folder in dict.fromkeys(folders) if (job.policy.cwd / folder).is_dir()]
+    installed = [
+        folder for folder in dict.fromkeys(folders) if (job.policy.cwd / folder).is_dir() and not job.policy.setup
+    ]
     kept = tuple(folder for folder in installed if not any(within(path, folder) for path in files))
     root = None if "PYTHONPATH" in job.policy.env else _import_root(files)
     return replace(
@@ -28,6 +33,16 @@ def job_for_tests(job: Job, dependencies: Collection[str], files: Collection[str
         env={"PYTHONPATH": root, **job.env} if root else job.env,
         output_limit=MAX_OUTPUT_CHARACTERS,
     )
+
+
+async def with_setup(call: Call, setups: Setups, repos: ScratchRepos, base: str, job: Job) -> Job:
+    """The job, with what `setup` makes of the base's code and the lock files of the job's own copy."""
+    assert job.workspace_override
+    copy = replace(job, grant=Grant(), kept=(), env={})
+    at_base = replace(copy, workspace_override=await repos.clean_copy(base))
+    built = await setups.result(call, at_base, trusted=True, inputs=copy)
+    layers = await setups.furnish(call, built, copy, job.workspace_override.with_suffix(".changes"))
+    return replace(job, kept=(), layers=layers)
 
 
 def in_copy(job: Job, command: str, copy: Path) -> Job:

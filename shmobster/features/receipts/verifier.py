@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from shmobster.features.receipts.runners import never_started, shortfall, tally,
 from shmobster.features.receipts.surroundings import in_copy, job_for_tests
 from shmobster.redaction import Redactor
 from shmobster.redaction.hidden import reveal_hidden
+from shmobster.sandbox.job import Job
 from shmobster.settings.verify import Verify
 
 MAX_FILES = 1000
@@ -51,10 +52,16 @@ class Verifier:
     """For one claim."""
 
     def __init__(
-        self, claim: Claim, verify: Verify, repos: ScratchRepos, redactor: Redactor, progress: Callable[[str], None]
+        self,
+        claim: Claim,
+        verify: Verify,
+        repos: ScratchRepos,
+        redactor: Redactor,
+        progress: Callable[[str], None],
+        furnish: Callable[[Job], Awaitable[Job]] | None = None,
     ) -> None:
         self._claim, self._verify, self._repos = claim, verify, repos
-        self._redactor, self._progress = redactor, progress
+        self._redactor, self._progress, self._furnish = redactor, progress, furnish
         self._receipt = Receipt(Finding.REFUSED, "", **vars(claim))
         self._job = repos.job
         self._at_base: Run | None = None
@@ -180,7 +187,8 @@ class Verifier:
 
     async def _run(self, title: str, command: str, copy: Path) -> Run:
         self._progress(title)
-        result = await self._repos.workspace.run(in_copy(self._job, command, copy))
+        job = in_copy(self._job, command, copy)
+        result = await self._repos.workspace.run(await self._furnish(job) if self._furnish else job)
         run = Run(title, command, result.exit_code, result.output, result.notes)
         self._receipt = replace(self._receipt, runs=(*self._receipt.runs, run))
         return run

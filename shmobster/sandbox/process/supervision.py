@@ -125,7 +125,9 @@ class Supervision:
         def look(descriptors: list[int]) -> tuple[str | None, float]:
             started = time.thread_time()
             try:
-                return excess(init, policy, descriptors), time.thread_time() - started
+                return excess(
+                    init, policy, descriptors, tmp_in_memory=not self._job.own_folders
+                ), time.thread_time() - started
             finally:
                 for descriptor in descriptors:
                     os.close(descriptor)

@@ -10,7 +10,6 @@ from pathlib import Path
 from shmobster.settings.policy import Policy
 
 SHARED_TABLES = ("shm", "msg")  # in /proc/sysvipc
-_IN_MEMORY = ("tmp", "dev")
 _THREADS, _RESIDENT = 17, 21  # fields of /proc/PID/stat, counted from the end of the name
 _BUFFER = 1 << 16  # what a pipe or a socket is taken to hold
 
@@ -58,11 +57,11 @@ def bytes_written(init: int) -> int:
     return max(sum(int(count) for name, count in counts if name == kind) for kind in (b"wchar", b"write_bytes"))
 
 
-def excess(init: int, policy: Policy, shared_tables: Sequence[int]) -> str | None:
+def excess(init: int, policy: Policy, shared_tables: Sequence[int], *, tmp_in_memory: bool) -> str | None:
     """The limit on threads or memory that the sandbox under `init` is past, if any, as a note."""
     pids = family(init)[1:]
     try:
-        volumes = [os.statvfs(f"/proc/{init}/root/{folder}") for folder in _IN_MEMORY]
+        volumes = [os.statvfs(f"/proc/{init}/root/{folder}") for folder in ("dev", *(["tmp"] if tmp_in_memory else []))]
     except OSError:
         return None  # it has just ended
     stats = [fields for pid in pids if (fields := _read(f"/proc/{pid}/stat").rpartition(b")")[2].split())]
