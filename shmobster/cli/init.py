@@ -17,6 +17,7 @@ from shmobster.settings.generated import write_templates
 from shmobster.settings.home import Home, shipped
 from shmobster.settings.keys import load_keys
 from shmobster.settings.options import HomeOption
+from shmobster.settings.projects import recognise
 from shmobster.settings.template import (
     SLACK_VARIABLES,
     ConfigText,
@@ -53,6 +54,8 @@ def init(
         if cwd:
             path = add_channel(place, _slack_id(channel, "channel"), _directory(cwd))
             typer.echo(f"Wrote {path}. Invite the bot to that channel with /invite @shmobster.")
+            if project := recognise(_directory(cwd)):
+                typer.echo(f"For this {project.kind} project it proposes `mode: draft` and a `setup`. Read it over.")
     except OSError as error:
         raise SettingsError(f"{error.filename}: {error.strerror}.") from error
     if not quiet:

@@ -10,6 +10,7 @@ import yaml
 from shmobster.errors import SettingsError
 from shmobster.settings.generated import create
 from shmobster.settings.home import Home
+from shmobster.settings.projects import policy_lines, recognise
 from shmobster.settings.usual_vendors import found_vendors
 
 SLACK_VARIABLES = ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN")
@@ -73,7 +74,8 @@ def add_channel(home: Home, channel: str, cwd: Path) -> Path:
     if holder := next((p for p in home.policy_files() if p == path or mentions.search(_as_saved(p)[0])), None):
         raise SettingsError(f"Channel {channel} already has a policy. Edit {holder}.")
     schema = "# yaml-language-server: $schema=../config/channel.schema.json"
-    create(path, f"{schema}\nid: {channel}\ncwd: {json.dumps(str(cwd), ensure_ascii=False)}\n")
+    proposed = f"\n{policy_lines(project, cwd)}" if (project := recognise(cwd)) else ""
+    create(path, f"{schema}\nid: {channel}\ncwd: {json.dumps(str(cwd), ensure_ascii=False)}\n{proposed}")
     return path
 
 

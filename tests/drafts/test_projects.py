@@ -1,0 +1,32 @@
+import pytest
+import yaml
+
+from shmobster.settings.home import Home
+from shmobster.settings.policy import Policy
+from shmobster.settings.template import add_channel, write_templates
+from tests.support.git_server import commit
+
+PIP = "python3 -m venv .venv && .venv/bin/pip install"
+PYTEST = ".venv/bin/python -m pytest -q"
+
+
+@pytest.mark.parametrize(
+    ("files", "setup", "suite"),
+    [
+        (
+            {"pyproject.toml": "[project.optional-dependencies]\ntest = []", "tests/a.py": ""},
+            f"{PIP} -e '.[test]' pytest",
+            PYTEST,
+        ),
+        ({"requirements.txt": ""}, f"{PIP} -r requirements.txt", None),
+        ({"package.json": '\ufeff{"scripts": {"test": "jest"}}', "package-lock.json": ""}, "npm ci", "npm test"),
+        ({"go.mod": "", "Cargo.toml": ""}, "go mod download && cargo fetch", "go test ./... && cargo test --offline"),
+        ({"package.json": "{", "pyproject.toml": "[tool.ruff]"}, "", None),
+    ],
+)
+def test_a_new_channel_gets_a_draft_policy_for_a_project_that_is_recognised(tmp_path, files, setup, suite):
+    commit(tmp_path / "project", files)
+    write_templates(home := Home(tmp_path / "home"))
+    policy = Policy.model_validate(yaml.safe_load(add_channel(home, "C1", tmp_path / "project").read_text()))
+    assert (policy.mode, policy.setup) == ("draft" if setup else "gated", setup)
+    assert (policy.verify and (policy.verify.base, policy.verify.suite)) == (suite and ("main", suite))
