@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../config/channel.schema.json
-# One repository: the bot edits and tests freely, and a person signs what leaves.
+# One repository: the bot edits and tests in a draft, and a person approves the diff.
 # To use it, put your own values in a copy, and move that up one folder.
 id: C034GHIJKL
 cwd: ~/src/payments
@@ -8,12 +8,12 @@ github_repos: [acme/payments]
 credentials:
   GH_TOKEN: ${PAYMENTS_GH_TOKEN}
 
-# Together these let the model run code of its own here with no card, though without credentials.
-allow: ["pytest *"]
-allow_edits: ["src/**", "tests/**"]
+# Each thread works in a private draft, which starts with what `setup` installs.
+mode: draft
+setup: python3 -m venv .venv && .venv/bin/pip install -e . pytest
 
 approvers: [U034GHIJKL]
 self_approval: false
 verify:
   base: main
-  suite: pytest -q
+  suite: .venv/bin/pytest -q

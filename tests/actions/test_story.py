@@ -25,10 +25,10 @@ async def test_a_stack_trace_becomes_a_pull_request(team):
             ],
             text=TRACE,
         )
-        for number in range(3):
+        for number in range(2):
             await team.click(team.cards(thread)[number])
 
-        assert len(team.cards(thread)) == 3
+        assert len(team.cards(thread)) == 2
         assert "return int(amount * 100)" in job.seen and "Ran 3 tests" in job.seen
         assert [pull["title"] for pull in github.pulls] == ["Round cents"], team.slack.said(thread)
         assert f"{REPO}/pull/1" in team.slack.said(thread) and job.answer in team.slack.said(thread)

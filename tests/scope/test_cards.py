@@ -2,7 +2,6 @@
 
 import pytest
 
-from shmobster.sandbox.process.bubblewrap import Bubblewrap
 from tests.support.gate import make_repo
 from tests.support.git_server import commit, git
 from tests.support.team import RED
@@ -140,7 +139,7 @@ async def test_a_preview_shows_the_diff_and_changes_nothing(team):
     await team.click(card, "preview")
     said = team.slack.said(card.thread)
     shown = ("2 files would change", "made-42", "+new line", "cannot show remote effects")
-    for fact in shown if Bubblewrap.find().overlays else ("There is no preview on this machine",):
+    for fact in shown:
         assert fact in said
     assert [path.read_text() for path in team.red.iterdir()] == ["old line\n"]
 
