@@ -144,8 +144,6 @@ class Approvals:
         hold = hold or ("it follows a change that waits" if ahead else "")
         if hold and verdict.decision is Decision.RUN and verdict.changes and action.shares_card:
             verdict = replace(verdict, decision=Decision.PARK, reason=hold)
-        if verdict.decision is Decision.PARK and (reason := self._no_more_cards(assessed.action, call)):
-            return refusal(reason)
         assessed = replace(assessed, verdict=verdict)
         if verdict.decision is not Decision.PARK:
             return assessed
@@ -153,6 +151,9 @@ class Approvals:
             assessed = await assessed.action.bind(call, self.requests.services(action), assessed, ahead)
         except (ActionError, SandboxError) as error:
             return refusal(self._runner.explain(call, error))
+        # Only now, since a denied action was stored with what it was bound to.
+        if assessed.verdict.decision is Decision.PARK and (reason := self._no_more_cards(assessed.action, call)):
+            return refusal(reason)
         if assessed.verdict.decision is Decision.PARK and (reason := await self._why_no_card(assessed, call)):
             what = Code(excerpt(self._store.redactor.redact(assessed.action.summary), 300))
             return replace(refusal(reason), shown=(what,), announce=call.by_model)
