@@ -101,7 +101,7 @@ def _risk(step: Step, own: Sequence[str], names: Sequence[str], reading: Classif
         return f"{wrapper} would have it too"
     if call.is_wrapper and call.program in _PLAIN_WRAPPERS:
         return None
-    if own and (call.runs_code or step.name in _READS_VARIABLES):
+    if own and _runs_other_code(call):
         return f"{step.name} runs other code"
     if len(own) < len(names) and (own or not _is_plain(call)):
         return f"{call.program} would have it too (on its own, each program needs no card)"
@@ -152,6 +152,12 @@ def _pieces(word: str) -> Iterator[str]:
         yield from re.split("[=@,]", word)
         if cluster := re.match(r"-[A-Za-z0-9]{1,24}", word):
             yield from (word[start:] for start in range(2, cluster.end() + 1))
+
+
+def _runs_other_code(call: Invocation) -> bool:
+    """A program with no rule does not count: naming it in `programs` is the operator's word for it."""
+    is_known_to = call.is_("runs-code", "interpreter") or bool(call.traits.ecosystem) or "/" in call.program
+    return is_known_to or call.name in _READS_VARIABLES
 
 
 def _is_settled(word: Word) -> bool:

@@ -1,6 +1,7 @@
 import pytest
 from aiohttp import web
 
+from shmobster.grant import Grant
 from shmobster.sandbox.process import bubblewrap
 from shmobster.sandbox.process.landlock import find_landlock
 from tests.support.servers import listening
@@ -63,7 +64,7 @@ def aws(bench, monkeypatch):
     return lambda text: (bench.root / "aws").write_text(f"[profile dev]\nregion=eu-west-1\n{text}")
 
 
-async def test_a_role_is_assumed_outside_once_and_only_its_keys_come_in(bench, aws, monkeypatch):
+async def test_a_role_is_assumed_outside_once_and_its_keys_come_in_only_if_handed_over(bench, aws, monkeypatch):
     async def assume(request):
         calls.append(await request.post())
         return web.Response(text=ASSUMED)
@@ -74,8 +75,9 @@ async def test_a_role_is_assumed_outside_once_and_only_its_keys_come_in(bench, a
     async with listening(sts) as url:
         monkeypatch.setenv("AWS_ENDPOINT_URL", url)
         shouted = (await bench.approved("(env; cat $AWS_CONFIG_FILE) | tr a-z A-Z")).output
-        plain = (await bench.approved("echo $AWS_REGION $AWS_SECRET_ACCESS_KEY $AWS_SESSION_TOKEN")).output
-    assert "[PROFILE DEV]" in shouted and "BASE-" not in shouted and "BOTS-" not in shouted
+        grant = Grant(network=True, aws=True, aws_keys=True)
+        plain = (await bench.read("echo $AWS_REGION $AWS_SECRET_ACCESS_KEY $AWS_SESSION_TOKEN", grant=grant)).output
+    assert "[PROFILE DEV]" in shouted and not any(kind in shouted for kind in ("BASE-", "BOTS-", "ROLE-"))
     assert plain.startswith("eu-west-1 [") and "role-" not in plain and len(calls) == 1
     assert "AWS" not in (await bench.read("env")).output
 
@@ -83,4 +85,5 @@ async def test_a_role_is_assumed_outside_once_and_only_its_keys_come_in(bench, a
 async def test_a_profile_with_no_keys_falls_back_to_nothing_and_says_so(bench, aws):
     aws("")
     result = await bench.approved("echo ${#AWS_ACCESS_KEY_ID}")
-    assert (result.output, result.notes) == ("0\n", ("The AWS profile 'dev' holds no credentials.",))
+    assert result.output == "0\n" and "holds no credentials" in result.notes[0]
+    assert "aws configure --profile dev" in result.notes[0]

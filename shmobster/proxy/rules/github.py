@@ -63,7 +63,7 @@ class GitHubRule(Rule):
         if repo == EVERY_REPO:
             raise Refusal(
                 f"Blocked {request}: it names no repo, so it cannot be held to this channel's `github_repos`. "
-                "Name the repo in the request, by its present name."
+                "Name the repo by its present name; in a search, as repo:OWNER/NAME, with any OR in brackets."
             )
         raise Refusal(
             f"Blocked {request}: {repo} is not in this channel's github_repos. "

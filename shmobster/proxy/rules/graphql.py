@@ -21,15 +21,17 @@ _ABOUT_NO_REPO = re.compile(r"__\w+|rateLimit|meta|licenses?|codes?OfConduct")
 _OWNERS = ("organization", "user", "repositoryOwner")
 _PEOPLE = re.compile(
     r"viewer|\w*([oO]wner|[aA]uthor|[aA]ctor|[uU]ser|[aA]ssignee|[rR]eviewer|[oO]rganization|[tT]eam)s?|\w+By|"
-    r"creator|editor|committer|enqueuer|pusher|sender|participants|stargazers|watchers|collaborators|members"
+    r"creator|editor|committer|enqueuer|pusher|sender|participants|stargazers|watchers|collaborators|members|mentions|"
+    r"(en|dis)abler|signer|dismisser|onBehalfOf"
 )
 _OTHER_REPOS = re.compile(
     r"\w*[rR]epositor(y|ies)\w*|parent|forks|source|subject|closer|canonical|duplicate\w*|content|headRef|"
-    r"closingIssuesReferences|closedByPullRequestsReferences|subIssues|tracked\w+|blockedBy|blocking|project\w*"
+    r"closingIssuesReferences|closedByPullRequestsReferences|tracked\w+|blockedBy|blocking|relatesTo|"
+    r"(sub|blocking|blocked)Issues?|(associated|matching)PullRequests|project\w*|recentProjects|closable|subscribable"
 )
 # All that may be entered once the repo has been left.
 _DETAILS = re.compile(
-    r"nodes?|edges|pageInfo|owner|organization|repository|defaultBranchRef|teams?|projects?(V2)?|column|"
+    r"nodes?|edges|pageInfo|owner|user|organization|repository|defaultBranchRef|teams?|projects?(V2)?|column|"
     r"fieldValueByName|primaryLanguage|licenseInfo"
 )
 _CONTENT = re.compile(r"body\w*|text|readme|tempCloneToken")
@@ -153,10 +155,11 @@ def _named(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
         yield key, str(value)
 
 
-def _require_staying(field: _Field, lists: tuple[str, ...] = ()) -> None:
+def _require_staying(field: _Field, lists: tuple[str, ...] = (), *, in_timeline: bool = False) -> None:
     """Refuse a field that leads out of the repo and on to more than details. `lists` may be followed here."""
     for inner in field.fields:
-        leaves = inner.leads_out and inner.name not in lists
+        # A timeline also has the commits that mention it, whatever their repo.
+        leaves = (inner.leads_out and inner.name not in lists) or (in_timeline and inner.name == "commit")
         far = None
         if _OF_A_PERSON.fullmatch(inner.name) and inner.fields and field.name != "repository":
             far = inner.name
@@ -168,7 +171,7 @@ def _require_staying(field: _Field, lists: tuple[str, ...] = ()) -> None:
                 f"to `{far}`. Ask for that through repository(owner:, name:)."
             )
         if not leaves:
-            _require_staying(inner)
+            _require_staying(inner, in_timeline=in_timeline or inner.name.startswith("timeline"))
 
 
 def _picks_a_repo(field: _Field) -> bool:
