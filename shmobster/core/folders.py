@@ -19,7 +19,9 @@ async def remove_folder(folder: Path) -> None:
             await anyio.run_process(["rm", "-rf", folder], check=False, env=_ENVIRONMENT)
 
 
-async def megabytes(*folders: Path) -> int:
-    """The disk space that these take together."""
-    measured = await anyio.run_process(["du", "-smc", *folders], check=False, env=_ENVIRONMENT)
+async def megabytes(folder: Path, *, without: str) -> int:
+    """The disk space that a folder takes, without what matches a pattern."""
+    measured = await anyio.run_process(
+        ["du", "-smc", f"--exclude={without}", str(folder)], check=False, env=_ENVIRONMENT
+    )
     return int(measured.stdout.splitlines()[-1].split()[0])

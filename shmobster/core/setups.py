@@ -57,7 +57,7 @@ _PACK_INPUTS = 'inputs "$@" | tar -ch --null --verbatim-files-from -T -'
 _COPY = f"""
 find . ! -samefile /dev/null -print0 | tar -c --null --no-recursion -T - | tar -xp --no-same-owner -C {_RESULT}
 cd {_RESULT}
-if [[ -e .git ]]; then git -c core.fsmonitor=false clean -fdXq || true; fi
+if [[ -e .git ]]; then git -c core.fsmonitor=false clean -ffdXq || true; fi
 """
 _REPLACE_INPUTS = 'inputs "$@" </dev/null | xargs -0r rm -f --; tar -x --no-same-owner'
 # Hooks that `setup` installed, as husky and pre-commit do, come along.
@@ -142,7 +142,7 @@ class Setups:
         call.progress(f"Running setup: {call.policy.setup}")
         folder = self.folder(call.place.channel) / f"{key}.{os.urandom(4).hex()}"
         try:
-            for name in ("work", "home", "tmp", "empty"):
+            for name in ("work", "home", "tmp"):
                 (folder / name).mkdir(parents=True)
             job = await self._copy(call, folder, checkout, inputs)
             before = await anyio.to_thread.run_sync(lambda: set(_walk(str(folder / "work"))))
@@ -153,7 +153,8 @@ class Setups:
                 raise SetupError(f"This channel's `setup` failed, with exit code {ran.exit_code}:\n{said}")
             made = await anyio.to_thread.run_sync(_what_was_made, folder, before)
             (folder / "made.json").write_text(json.dumps(made))
-            folder.rename(folder.with_name(key))
+            if not folder.with_name(key).exists():  # another door's bot may have built it meanwhile
+                folder.rename(folder.with_name(key))
         finally:
             await remove_folder(folder)
         built = self._load(call, key)

@@ -51,7 +51,7 @@ class Job:
     workspace_override: Path | None = None  # a folder to show in place of the channel's directory
     kept: tuple[str, ...] = ()  # folders of the real directory, such as `.venv`, that stay in the stand-in, read-only
     layers: tuple[Layer, ...] = ()
-    own_folders: Path | None = None  # a draft's: it holds the job's `home` and `tmp`, and an `empty` folder
+    own_folders: Path | None = None  # a draft's: it holds the job's `home` and `tmp`
     approved: bool = False  # by a person
     own_script: bool = False  # the command is one of the bot's own, and not anyone's text
     unmasked: bool = False  # for an own script that must have the real bytes of secret files

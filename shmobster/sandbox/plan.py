@@ -74,7 +74,8 @@ class Plan:
             options += ["--proc", "/proc", "--remount-ro", "/proc"]  # or root could change the kernel's settings
         writable = ["/tmp", "/dev", *(bind.target for bind in layout.binds if bind.writable)]
         if not any(bind.target == HOME for bind in layout.binds):
-            options += ["--symlink", "/tmp/.home", HOME, "--dir", "/tmp/.home"]
+            fresh = "/dev/.home" if job.own_folders else "/tmp/.home"  # a draft's /tmp is not empty
+            options += ["--symlink", fresh, HOME, "--dir", fresh]
         layout.native_overlays = bubblewrap.overlays
         overlays = [] if bubblewrap.overlays else list(filter(None, map(layout.overlay, layout.binds)))
         mounts, inodes = layout.options()

@@ -72,7 +72,6 @@ class Places:
     base: str
     fork: str  # the base's commit that it starts from
     tip: str  # empty if the branch is new
-    is_fresh: bool  # the base came from the remote just now
     note: str  # for the model
 
 
@@ -92,7 +91,7 @@ async def find_places(site: Site, branch: str, start: str) -> Places | None:
             how += f", since it could not be fetched ({excerpt(str(error), 300)})"
     fork, tip = split(await site.workspace.script(site.in_draft(_GIT + _PLACES, writes=True), branch, base, *fetched))
     note = f"It carries on from {tip[:12]}." if tip else f"It starts from {base} at {fork[:12]}, {how}."
-    return Places(base, fork, tip, bool(fetched[0]), note)
+    return Places(base, fork, tip, note)
 
 
 async def reset(site: Site, branch: str, commit: str) -> None:

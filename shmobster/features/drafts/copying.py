@@ -82,7 +82,7 @@ async def copy_directory(site: Site) -> Site:
 
 
 def _make_folders(site: Site) -> None:
-    for name in ("work", "home", "tmp", "empty"):
+    for name in ("work", "home", "tmp"):
         (site.folder / name).mkdir(0o700, parents=True)
     # A virtualenv names its files by their real path. The sandbox links that to /workspace, except in a /tmp of ours.
     directory = real(site.call.policy.cwd)

@@ -24,8 +24,8 @@ from shmobster.sandbox.workspace import Workspace
 
 _TOUCH_SECONDS = 600
 _IN_A_DRAFT = (
-    "This thread now works in its draft, a private copy at /workspace that lasts over turns. Nothing here reaches the "
-    "channel's directory until a person approves `apply_draft`, or a repository until they approve `submit_branch`."
+    "This thread now works in its draft, a private copy at /workspace that lasts over turns. Its changes reach "
+    "nobody else until a card with their diff is approved. People can say `diff`, `apply` or `discard`."
 )
 _NO_GIT = "This directory is not the top of a git repository with a commit, so the draft has no branch."
 _IGNORE = "if [[ -d .git ]]; then mkdir -p .git/info; { echo; cat; } >> .git/info/exclude; fi"
@@ -82,7 +82,7 @@ class Maker:
                 await record.start_record(site)
                 if places.tip:
                     await branches.reset(site, branch, places.tip)
-                trusted = not (places.tip or start) and (places.is_fresh or _only_cards_change(call))
+                trusted = not (places.tip or start) and _only_cards_change(call)
                 notes = await self.finish(site.changed(branch=branch, base=places.base), trusted=trusted)
                 return f"On branch {branch}.", [places.note, *notes, *await branches.submodule_notes(site)]
 

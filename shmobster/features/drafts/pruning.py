@@ -24,6 +24,7 @@ IDLE_SECONDS, NOTICE_SECONDS = 14 * DAY, 3 * DAY
 UNDO_SECONDS = 30 * DAY
 MOST_DRAFTS = 100  # in one channel
 _CROWDED_IDLE_SECONDS = 3600  # in a channel that is past a limit
+_LINKED = "borrowed/objects"  # hard links, which take no space
 _SPARE_RESULTS = 3  # of `setup`, that no draft uses
 _UNSAVED_COMMITS = """
 [[ -e .git ]] || exit 0
@@ -64,12 +65,12 @@ class Pruner:
 
     async def _prune_channel(self, channel: str) -> None:
         drafts, state = self.services.drafts, self.settings.home.channel_state(channel)
-        self.used_mb[channel] = await megabytes(state / "drafts")
+        self.used_mb[channel] = await megabytes(state / "drafts", without=_LINKED)
         own = (draft for draft in drafts.of_this_door() if draft.place.channel == channel)
         for draft in sorted(own, key=lambda draft: draft.used_at):
             limit = _CROWDED_IDLE_SECONDS if self._is_crowded(channel) else IDLE_SECONDS
             if self.services.store.clock() - draft.used_at > limit and await self._retire(draft):
-                self.used_mb[channel] = await megabytes(state / "drafts")
+                self.used_mb[channel] = await megabytes(state / "drafts", without=_LINKED)
         kept = drafts.in_channel(channel)
         needed = {name for draft in kept for name in (draft.id, *(one.setup for one in draft.shared))}
         results = _newest_first(path for path in (state / "setups").glob("*") if path.name not in needed)

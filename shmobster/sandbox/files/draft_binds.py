@@ -25,8 +25,8 @@ def draft_binds(job: Job) -> list[Bind]:
         source = os.path.normpath(layer.source)
         if real(source) == source and os.path.exists(source):  # a link would lead out of the channel's directory
             binds[layer.target] = Bind(source, layer.target, writable and bool(changes), layer.target == HOME, changes)
-    if job.own_folders and job.distrusts_files:  # the usual empty $HOME lies in /tmp, which the draft has written
-        binds[HOME] = Bind(f"{real(job.own_folders)}/empty", HOME, trusted=True)
+    if job.own_folders and job.distrusts_files:
+        del binds[HOME]
     return list(binds.values())
 
 
