@@ -59,6 +59,12 @@ async def test_memory_that_no_process_maps_is_counted(bench, hoard):
     assert "`memory_mb`" in (await bench.read("python3 hoard.py")).notes[0]
 
 
+async def test_a_drafts_tmp_is_on_disk_and_is_not_counted_as_memory(team):
+    team.policies[RED] |= {"mode": "draft", "memory_mb": 64}
+    await team.start()
+    assert "Exit code 0" in team.slack.said(await team.say("$ head -c 70M /dev/zero > /tmp/big; touch a; sleep 0.3"))
+
+
 def kept(data, limit=2000, piece=4096):
     ends = HeadTailBuffer(limit)
     for start in range(0, len(data), piece):
