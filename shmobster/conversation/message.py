@@ -7,6 +7,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Heading:
+    """A message's title."""
+
     text: str
     part: Literal["heading"] = "heading"
 
@@ -38,6 +40,8 @@ class Code:
 
 @dataclass(frozen=True)
 class Footnote:
+    """Small print."""
+
     text: str
     part: Literal["footnote"] = "footnote"
 

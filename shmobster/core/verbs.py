@@ -65,6 +65,7 @@ async def stop(ledger: Ledger, said: VerbCall) -> None:
 
 
 async def status(store: Store, waterfall: Waterfall, more: list[Callable[[str], str]], said: VerbCall) -> None:
+    """Say what runs and waits, and how the vendors are."""
     channel = said.call.place.channel
     cards = f"Requests waiting here: {said.approvals.requests.count_waiting(channel)}"
     lines = [*said.work.status(channel), *(line(channel) for line in more), cards]
@@ -73,6 +74,7 @@ async def status(store: Store, waterfall: Waterfall, more: list[Callable[[str], 
 
 
 async def show_help(verbs: list[Verb], said: VerbCall) -> None:
+    """Say what the policy allows here, and list the verbs."""
     width = max(len(verb.usage) for verb in verbs)
     await said.reply(
         [

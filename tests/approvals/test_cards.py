@@ -1,22 +1,24 @@
 """What a card shows, and what it offers."""
 
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
 import pytest
 
+from shmobster import app
 from shmobster.conversation.message import Code
 from shmobster.core.approvals.folding import shortened, whole_text
+from shmobster.core.command_check import CommandCheck, Review
 from shmobster.core.options import Option, read_choice
 from shmobster.errors import ActionError
-from tests.support.team import OWNER, VENDOR_KEY, request_id
-
-
-def tool(name, **arguments):
-    return {"name": name, "arguments": arguments}
+from tests.support.projects import call
+from tests.support.team import HELPER, OWNER, RED, VENDOR_KEY, request_id
 
 
 async def test_the_models_purpose_comes_first_on_one_line_and_marked(team):
     await team.start()
     purpose = f"Tidy up\nWhy it waits: no reason {VENDOR_KEY}"
-    _, card = await team.park(tool("run_shell", command="touch made", purpose=purpose))
+    _, card = await team.park(call("run_shell", command="touch made", purpose=purpose))
     heading, said, command, *_ = card.shown.split("\n")
     assert heading.startswith("Approval needed") and command == "touch made"
     assert said.startswith("The model says: “Tidy up Why it waits") and VENDOR_KEY not in card.text
@@ -25,7 +27,7 @@ async def test_the_models_purpose_comes_first_on_one_line_and_marked(team):
 async def test_a_long_diff_goes_whole_in_a_file_before_one_short_card(team):
     content = "".join(f"line {n}\n" for n in range(600))
     await team.start()
-    _, card = await team.park(tool("write_file", path="long.txt", content=content))
+    _, card = await team.park(call("write_file", path="long.txt", content=content))
     file, posted = [write for write in team.slack.writes if write.thread == card.thread][:2]
     [whole] = [upload.decode() for upload in team.slack.uploads.values()]
     assert posted is card and f"request-{request_id(card)}.diff" in file.text and ".diff" in card.shown
@@ -52,7 +54,7 @@ def test_a_shortened_card_is_short_and_says_so_whatever_it_holds(text, copies):
 async def test_a_card_shows_everything_itself_when_slack_takes_no_file(team):
     team.slack.faults["files.getUploadURLExternal"].append("file_uploads_disabled")
     await team.start()
-    _, card = await team.park(tool("write_file", path="long.txt", content="".join(f"line {n}\n" for n in range(600))))
+    _, card = await team.park(call("write_file", path="long.txt", content="".join(f"line {n}\n" for n in range(600))))
     assert all(f"+line {n}\n" in team.slack.shown(card.thread) for n in range(600))
 
 
@@ -80,3 +82,40 @@ def test_a_choice_is_read_as_people_type_it():
     for typed in ("with", "with draft", "for draft please", "with KEY with"):
         with pytest.raises(ActionError, match="does not offer"):
             read_choice(typed, offered)
+
+
+class OffersTwoOptions(CommandCheck):
+    """Tells the command which options were chosen, and lets `with NET` widen the grant."""
+
+    name = "offers"
+
+    async def review(self, asked, analysis, verdict):
+        offline = replace(verdict, grant=replace(verdict.grant, network=False))
+        return Review(
+            offline, options=(Option("with NET", "also gives it the network", "With network"), Option("for fun", "x"))
+        )
+
+    async def take_options(self, asked, kept, grant):
+        return replace(grant, network="with NET" in asked.chosen)
+
+    @asynccontextmanager
+    async def running(self, asked, analysis, kept, job):
+        yield replace(job, env={**job.env, "GIVEN": f"{','.join(asked.chosen)} {job.grant.network}"})
+
+
+async def test_an_option_counts_only_if_every_approver_chose_it_and_the_ledger_records_it(team, monkeypatch):
+    def add_features(services, usual=app.add_features):
+        usual(services)
+        services.features.command_checks.append(OffersTwoOptions())
+
+    monkeypatch.setattr(app, "add_features", add_features)
+    team.policies[RED] |= {"approvals": 2, "approvers": [HELPER]}
+    await team.start()
+    for choice in ("for fun", "with net for fun"):
+        _, card = await team.park("printenv GIVEN >> given")
+        assert "with NET also gives it the network." in card.shown
+        await team.click(card, "with network")
+        await team.say(f"approve {request_id(card)} {choice}", user=HELPER, thread=card.thread)
+    assert (team.red / "given").read_text() == " False\nwith NET True\n"
+    chosen = [row["outcome"] for row in team.rows("SELECT outcome FROM ledger WHERE event = 'approved'")]
+    assert chosen == ["1 of 2, with NET", "", "1 of 2, with NET", "with NET"]

@@ -50,6 +50,7 @@ class Item:
 
     @classmethod
     def of(cls, assessed: Assessment) -> "Item":
+        """The item that stores an assessment."""
         action, verdict = assessed.action, assessed.verdict
         facts = (action.summary, verdict.reason, verdict.grant, verdict.notes, assessed.shown)
         return cls(
@@ -157,11 +158,13 @@ class Requests:
         raise ActionError("shmobster was upgraded after the card was shown, and now runs such a request differently")
 
     def unused_id(self) -> str:
+        """An id that no request has had."""
         while self._store.query("SELECT 1 FROM requests WHERE id = ?", candidate := new_id()).fetchone():
             pass
         return candidate
 
     def save(self, request: Request) -> None:
+        """Store the request as it is now."""
         self._store.write(
             "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) "
             "ON CONFLICT (id) DO UPDATE SET state = excluded.state, request = excluded.request",
@@ -170,6 +173,7 @@ class Requests:
         )
 
     def get(self, request_id: str, channel: str) -> Request | None:
+        """The channel's request with this id."""
         return next(iter(self._where("id = ? AND channel = ?", request_id, channel)), None)
 
     def current(self, request: Request) -> Request:
@@ -183,12 +187,15 @@ class Requests:
         return next(iter(self._where(newest, place.channel, place.thread, except_origin)), None)
 
     def by_key(self, key: str) -> Request | None:
+        """The request that this piece of work made."""
         return next(iter(self._where("key = ?", key)), None)
 
     def from_origin(self, origin: str) -> list[Request]:
+        """The requests that one mention led to."""
         return self._where("origin = ?", origin)
 
     def waiting(self, channel: str) -> list[Request]:
+        """The channel's open requests, oldest first."""
         return self._where("state = 'waiting' AND channel = ? AND expires > ?", channel, self._store.clock())
 
     def channels_with_cards(self) -> list[str]:
@@ -208,14 +215,17 @@ class Requests:
         return {row["id"]: State(row["state"]) for row in rows}
 
     def count_waiting(self, channel: str) -> int:
+        """How many requests wait in the channel."""
         sql = "SELECT count(*) FROM requests WHERE state = 'waiting' AND channel = ?"
         return int(self._store.query(sql, channel).fetchone()[0])
 
     def any_running(self) -> bool:
+        """Whether any change is under way."""
         sql = "SELECT 1 FROM requests WHERE state = 'approved' AND door = ?"
         return self._store.query(sql, self._door).fetchone() is not None
 
     def overdue(self) -> list[Request]:
+        """The waiting requests whose time is up."""
         return self._where("state = 'waiting' AND expires <= ?", self._store.clock())
 
     def _where(self, condition: str, *values: object) -> list[Request]:

@@ -97,6 +97,7 @@ class Api:
         self.use(slack)
 
     def use(self, slack: Slack) -> None:
+        """Put these tokens in force."""
         self.slack = slack
         self.token_doubted = False
         token = slack.bot_token.get_secret_value()
@@ -105,6 +106,7 @@ class Api:
 
     @property
     def is_identified(self) -> bool:
+        """Whether Slack has said who the bot is."""
         return self._identified.is_set()
 
     async def me(self) -> Identity:
@@ -114,6 +116,7 @@ class Api:
         return self._identity
 
     async def identify(self) -> AsyncSlackResponse:
+        """Ask Slack who the bot is, which also checks the bot token."""
         self.token_doubted = False
         answer = await self._send("auth.test", {})
         if not answer.get("bot_id"):
@@ -129,6 +132,7 @@ class Api:
         return answer
 
     async def socket_url(self) -> str:
+        """A fresh address for a socket, which also checks the app token."""
         token = self.slack.app_token.get_secret_value().strip()
         try:
             return str((await self._send("apps.connections.open", {"token": token}))["url"])
@@ -163,6 +167,7 @@ class Api:
         return await self._data(method, arguments)
 
     def seconds_to_wait(self, method: str) -> float:
+        """How long a rate limit still holds this method."""
         lane = self._lane(method, {})
         return max(lane.opens - time.monotonic(), 0) if lane else 0
 

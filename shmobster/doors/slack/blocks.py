@@ -21,6 +21,8 @@ Container = Literal["rich_text_section", "rich_text_preformatted", "rich_text_qu
 
 @dataclass(frozen=True)
 class Span:
+    """A run of text in one style."""
+
     text: str
     styles: tuple[str, ...] = ()
     url: str = ""
@@ -28,6 +30,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Block:
+    """One block, with the same content as plain text."""
+
     json: Json
     text: str  # what it says, for a notification or a server that refuses it
     fixed_width: bool = False
@@ -69,10 +73,12 @@ def pieces(text: str, most: int) -> Iterator[str]:
 
 
 def plain_text(text: str) -> Json:
+    """A text object that Slack does not parse."""
     return {"type": "plain_text", "text": _IN_PING.sub("\N{WORD JOINER}", text), "emoji": False}
 
 
 def mrkdwn_section(markup: str) -> Json:
+    """A section of Slack's own markup. The caller escapes any text in it."""
     return {"type": "section", "text": {"type": "mrkdwn", "text": markup, "verbatim": True}, "expand": True}
 
 
@@ -95,6 +101,8 @@ def sentence(text: str) -> list[Span]:
 
 
 def spoken(spans: Iterable[Span]) -> str:
+    """The spans as plain text."""
+
     def say(span: Span) -> str:
         text = f"`{span.text}`" if "code" in span.styles else span.text
         return text if span.url in ("", span.text) else f"{text} ({span.url})"
@@ -121,14 +129,17 @@ def runs(spans: Iterable[Span]) -> Iterator[list[Span]]:
 
 
 def element(spans: Sequence[Span], container: Container = "rich_text_section") -> Json:
+    """The spans as one element of rich text."""
     return {"type": container, "elements": [_inline(span) for span in spans]}
 
 
 def rich_text(elements: list[Json]) -> Json:
+    """A rich text block."""
     return {"type": "rich_text", "elements": elements}
 
 
 def paragraph(spans: Iterable[Span], container: Container = "rich_text_section") -> list[Block]:
+    """The spans, in as many blocks as they need."""
     fixed_width = container == "rich_text_preformatted"
     return [Block(rich_text([element(run, container)]), spoken(run), fixed_width) for run in runs(spans)]
 
@@ -145,6 +156,7 @@ def collapsed(block: Block, title: str) -> Block:
 
 
 def context(text: str) -> list[Block]:
+    """Small print, in as many blocks as it needs."""
     return [
         Block({"type": "context", "elements": [plain_text(piece)]}, piece)
         for piece in pieces(text, _MAX_SECTION)

@@ -24,6 +24,7 @@ _WHOLE_SECONDS = 300
 
 
 async def upload(api: Api, place: Place, name: str, content: bytes) -> None:
+    """Share a file in the place."""
     if not content:
         raise DoorError(f"{name} is empty, and Slack takes no empty file.")
     name = name.replace("<", "_").replace(">", "_")

@@ -27,10 +27,12 @@ async def post(api: Api, place: Place, page: Page, key: str, number: int) -> str
 
 
 async def update(api: Api, place: Place, ts: str, page: Page) -> None:
+    """Replace what a message shows."""
     await _show(api, "chat.update", {"channel": place.channel, "ts": ts}, page)
 
 
 async def whisper(api: Api, place: Place, user: str, page: Page) -> None:
+    """Show a page to one user only."""
     # Slack shows nobody a private message in a thread that has no reply yet.
     if place.thread and not await _has_replies(api, place):
         place = Place(place.channel)
@@ -38,10 +40,12 @@ async def whisper(api: Api, place: Place, user: str, page: Page) -> None:
 
 
 async def delete(api: Api, place: Place, ts: str) -> None:
+    """Remove one of the bot's messages."""
     await api.call("chat.delete", {"channel": place.channel, "ts": ts})
 
 
 def addressed(place: Place) -> Json:
+    """The arguments that put a post in this place."""
     return {"channel": place.channel, "thread_ts": place.thread}
 
 
@@ -62,6 +66,7 @@ async def already_sent(api: Api, place: Place, key: str) -> dict[int, str]:
 
 
 async def replies(api: Api, place: Place, after: str = "", before: str = "", timeout: float = math.inf) -> list[Json]:
+    """A thread's messages between two ids, oldest first."""
     arguments = {"channel": place.channel, "ts": place.thread, "oldest": after, "latest": before}
     found = await _read(api, "conversations.replies", arguments, math.inf, timeout)
     # Slack puts the root on every page, whatever `oldest` says.
@@ -78,6 +83,7 @@ async def one(api: Api, place: Place, ts: str, timeout: float) -> Json:
 
 
 async def history(api: Api, channel: str, limit: int, before: str = "", timeout: float = math.inf) -> list[Json]:
+    """A channel's newest top-level messages, oldest first."""
     found = await _read(api, "conversations.history", {"channel": channel, "latest": before}, limit, timeout)
     return found[:limit][::-1]
 

@@ -20,6 +20,8 @@ _BUTTON_STYLES = {"approve": {"style": "primary"}, "deny": {"style": "danger"}}
 
 @dataclass(frozen=True)
 class Page:
+    """The blocks of one Slack message."""
+
     blocks: list[Block]
 
     def forms(self, *, rich: bool = True, links: bool = True) -> Iterator[Json]:

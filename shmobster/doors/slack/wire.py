@@ -17,10 +17,12 @@ def nodes(tree: object) -> Iterator[Json]:
 
 
 def escape(text: str) -> str:
+    """The text, so that Slack finds no markup in it."""
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
 def unescape(text: str) -> str:
+    """The text as it was before Slack escaped it."""
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 

@@ -15,6 +15,7 @@ _MAX_STEP = 60
 
 
 async def read_typed(session: Session) -> None:
+    """Hand in each typed line, until the person leaves."""
     door = session.door
 
     def prompt() -> StyleAndTextTuples:

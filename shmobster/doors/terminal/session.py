@@ -20,12 +20,14 @@ class Session:
         self._place = Place(channel, f"chat-{uuid.uuid4().hex[:12]}")
 
     def say(self, text: str) -> None:
+        """Hand in one line."""
         text = text.strip()
         place = (self.door.latest or self._place) if text.lower() == "stop" else self._place
         ts = self.door.record(place, YOU.id, text)
         self.bot.accept(Event(f"{self._place.thread}:{ts}", place, YOU, text, ts=ts))
 
     async def is_busy(self) -> bool:
+        """Whether any work is in hand."""
         with anyio.move_on_after(0) as waited:
             await self.bot.idle()
         return waited.cancelled_caught

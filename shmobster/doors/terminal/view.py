@@ -18,6 +18,7 @@ _MAX_HIGHLIGHTED = 20_000
 
 
 def printable(text: str) -> str:
+    """The text, with each control character spelled out."""
     return _CONTROL.sub(lambda found: f"<U+{ord(found[0]):04X}>", text.replace("\r\n", "\n"))
 
 
@@ -33,6 +34,7 @@ def plain(message: Message) -> str:
 
 
 def styled(message: Message) -> RenderableType:
+    """For a terminal: in colour, and a card in a frame."""
     if not any(isinstance(part, Buttons) for part in message):
         return Padding(Group(*map(_styled, message)), (0, 0, 0, 2), expand=False)
     title, body = None, message
@@ -42,6 +44,7 @@ def styled(message: Message) -> RenderableType:
 
 
 def said(text: str) -> Styled:
+    """A piped line, shown as if it had been typed."""
     return Styled.assemble((PROMPT, "bold magenta"), (printable(text), "bold"), overflow="fold")
 
 
