@@ -5,9 +5,10 @@ id: C012ABCDEF
 cwd: ~/src/runbooks
 mode: read-only
 mounts: [/var/log/payments]
-hosts: [status.example.com, "db.internal.example.com:5432"]
+# A name on a private network also needs the range that its address is in.
+hosts: [status.example.com, "db.internal.example.com:5432", "10.0.0.0/16:5432"]
 
-# The gate decides what is a read, but only the credential's own rights bind a remote system. Use read-only ones.
+# A read sends only reading requests, in read-only sessions. Back that with credentials that can only read.
 aws_profile: production-readonly
 credentials:
   PGPASSWORD:

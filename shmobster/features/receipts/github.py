@@ -9,6 +9,7 @@ from shmobster.errors import ActionError
 from shmobster.features.receipts.git import Remote
 from shmobster.features.receipts.store import ReceiptServices
 from shmobster.grant import Grant
+from shmobster.http import proxy_for
 from shmobster.sandbox.job import Job
 from shmobster.settings.delivery import GITHUB_TOKENS
 
@@ -75,8 +76,10 @@ class Repo:
         url = f"{self.call.config.github.api_url.rstrip('/')}/repos/{self.name}/{path}"
         try:
             async with (
-                aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_TIMEOUT_SECONDS), trust_env=True) as session,
-                session.request(method, url, headers=headers, allow_redirects=False, **options) as response,
+                aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_TIMEOUT_SECONDS)) as session,
+                session.request(
+                    method, url, headers=headers, allow_redirects=False, proxy=proxy_for(url), **options
+                ) as response,
             ):
                 if response.status >= 300:
                     said = self.services.store.redactor.redact(await response.text(errors="replace"))
