@@ -1,6 +1,5 @@
 """A change to a channel's policy, asked for in chat."""
 
-import difflib
 import hashlib
 import json
 import os
@@ -17,11 +16,13 @@ from shmobster.conversation.message import Code, Text
 from shmobster.core.action import Action, Assessment, Outcome
 from shmobster.core.file_text import readable, rewritten
 from shmobster.core.outbox import Outbox
+from shmobster.diff import unified
 from shmobster.errors import ActionError, SettingsError
 from shmobster.features.policy_edit.policy_text import Change, changed
 from shmobster.gate import intents
 from shmobster.gate.gate import Gate
 from shmobster.grant import Grant
+from shmobster.offload import off_loop
 from shmobster.sandbox.workspace import Workspace
 from shmobster.settings.live import LiveSettings
 from shmobster.store.ledger import Status
@@ -56,8 +57,8 @@ class ChangePolicy(Action[PolicyServices]):
         path, content = _current(call, services)
         before, after = readable(content), readable(self._proposed(path, content, call, services))
         # No lines of context: the ones near a change may hold paths, or a credential's literal value.
-        lines = difflib.unified_diff(before.splitlines(), after.splitlines(), path.name, path.name, n=0, lineterm="")
-        shown = (Text("Change this channel's policy:"), Code(_without_paths("\n".join(lines), call, services), "diff"))
+        diff = await off_loop(call.place.channel, unified, before, after, path.name, path.name, 0)
+        shown = (Text("Change this channel's policy:"), Code(_without_paths(diff, call, services), "diff"))
         verdict = services.gate.decide(call, intents.Administration("only a trusted user can change a policy"))
         return Assessment(replace(self, replaces=_digest(content)), verdict, shown)
 

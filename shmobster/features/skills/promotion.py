@@ -1,6 +1,5 @@
 """The request that puts a drafted skill, or a new version of one, into use."""
 
-import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,11 +7,13 @@ from typing import Any
 from shmobster.call import Call
 from shmobster.conversation.message import Code, Part, Text
 from shmobster.core.action import Action, Assessment, Outcome
+from shmobster.diff import unified
 from shmobster.errors import ActionError
 from shmobster.features.skills.library import Library, SkillServices
 from shmobster.features.skills.skill import Skill, Version
 from shmobster.gate import intents
 from shmobster.grant import Grant
+from shmobster.offload import off_loop
 from shmobster.store.ledger import Status
 
 MAX_TEXT = 12_000  # characters, so that a person can read all of it on one card
@@ -46,7 +47,10 @@ class PromoteSkill(Action[SkillServices]):
             raise ActionError(f"version {current.number} of {name} already says exactly this")
         else:
             title = f"Skill {name}, version {current.number} to {pinned.number}"
-            shown = [Text(title), Code(_whole_diff(current.skill.text(), text), "diff")]
+            shown = [
+                Text(title),
+                Code(await off_loop(call.place.channel, _whole_diff, current.skill.text(), text), "diff"),
+            ]
         shown += [Text(f"The model's reason: {self.reason}")] if self.reason else []
         why = "only a trusted user promotes a skill, and doing so approves none of its steps"
         return Assessment(pinned, services.gate.decide(call, intents.Administration(why)), tuple(shown))
@@ -76,5 +80,4 @@ class PromoteSkill(Action[SkillServices]):
 
 def _whole_diff(before: str, after: str) -> str:
     """Every line is kept, so the card holds the full text as well as the change."""
-    lines = difflib.unified_diff(before.split("\n"), after.split("\n"), n=MAX_TEXT, lineterm="")
-    return "\n".join(list(lines)[3:])
+    return "".join(unified(before, after, "before", "after", context=MAX_TEXT).split("\n", 3)[3:])
