@@ -77,6 +77,7 @@ def _decide(command: str, channel: str, user: str, home: Path | None) -> None:
     from shmobster.core.probes import find_facts
     from shmobster.gate.commands import CommandGate
     from shmobster.gate.facts import NO_FACTS, Facts
+    from shmobster.gate.verdict import Drafting
     from shmobster.sandbox.job import Job
     from shmobster.sandbox.sandbox import Sandbox
     from shmobster.sandbox.workspace import Workspace
@@ -90,12 +91,15 @@ def _decide(command: str, channel: str, user: str, home: Path | None) -> None:
         async with Sandbox(settings.home, settings.redactor).open() as sandbox:
             return await find_facts(questions, Workspace(sandbox), Job("", settings.config, policy))
 
-    verdict = gate.judge(analysis, policy, Person(user), anyio.run(look) if questions else NO_FACTS)
+    facts = anyio.run(look) if questions else NO_FACTS
+    verdict = gate.judge(analysis, policy, Person(user), facts, drafting=Drafting.of(settings.config, policy))
     _say(verdict.decision.name, verdict.reason)
     if verdict.decision.name != "REFUSE":
         grant = verdict.grant
-        typer.echo(f"  directory:   {'writable' if grant.writable else 'read-only'}")
-        typer.echo(f"  network:     {'the hosts that the policy admits' if grant.network else 'none'}")
+        directory = "the thread's draft" if grant.draft else "writable" if grant.writable else "read-only"
+        registries = "the package registries" if grant.registries else "none"
+        typer.echo(f"  directory:   {directory}")
+        typer.echo(f"  network:     {'the hosts that the policy admits' if grant.network else registries}")
         typer.echo(f"  credentials: {', '.join([*grant.credentials, *['the AWS profile'] * grant.aws]) or 'none'}")
     if not settings.policy_file(channel):
         typer.echo(f"  note:        no policy file has the id {channel}, so the defaults apply")

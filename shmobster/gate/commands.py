@@ -143,6 +143,9 @@ def _run_or_park(case: _Case) -> Verdict:
     grant = granting(Grant(isolated=held.has_real_values, pod_commands=case.approved.pod_commands), held.names, policy)
     if case.is_read:
         release, grant = reading.reason, replace(grant, network=bool(online) or held.is_for_a_program)
+        if case.drafting.needs_no_card and online and not held.names and _needs_only_registries(case):
+            grant = replace(grant, network=False, registries=True)
+            case = replace(case, needs="nothing" if case.needs == "network" else case.needs)
     elif case.drafting.needs_no_card and not held.names and _needs_only_registries(case):
         return _in_draft(case, Decision.RUN, "it changes only this thread's draft")
     elif rules and not changes:
@@ -173,7 +176,7 @@ def _needs_only_registries(case: _Case) -> bool:
 
 def _in_draft(case: _Case, decision: Decision, reason: str) -> Verdict:
     """The verdict on a change that a draft can hold. No `allow` pattern adds the network to it."""
-    if case.needs != "nothing":
+    if case.needs == "credentials" or (case.needs == "network" and not any(map(installs, case.steps))):
         return _parked(case, f"it asks for {'the network' if case.needs == 'network' else 'credentials'}")
     if hold := next(filter(None, _holds(case, case.steps, own_git=True)), None):
         parked = _parked(case, hold)

@@ -53,14 +53,7 @@ class Gate:
 
     def drafting(self, call: Call) -> Drafting:
         """Where the thread's changes go."""
-        mode, allowed = call.policy.mode, self._draft_is_allowed(call)
-        if not call.config.confined:
-            return Drafting.NO
-        if call.is_unattended:
-            return Drafting.NO if allowed is None else Drafting.ASKS
-        if allowed is None:
-            return Drafting.STARTS if mode == "draft" else Drafting.NO
-        return Drafting.RUNS if allowed or mode in ("draft", "free") else Drafting.ASKS
+        return Drafting.of(call.config, call.policy, self._draft_is_allowed(call))
 
     def decide(self, call: Call, intent: intents.Intent) -> Verdict:
         """The verdict on an intent, under the call's policy. With nobody watching, only a read runs."""

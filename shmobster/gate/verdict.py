@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 
 from shmobster.grant import Grant
+from shmobster.settings.config import Config
+from shmobster.settings.policy import Policy
 
 
 class Decision(IntEnum):
@@ -21,6 +23,15 @@ class Drafting(Enum):
     ASKS = auto()  # to its draft, where each waits as it would in the directory
     RUNS = auto()  # to its draft, with no card
     STARTS = auto()  # likewise, but the first one has yet to make the draft
+
+    @classmethod
+    def of(cls, config: Config, policy: Policy, allowed: bool | None = None) -> "Drafting":
+        """`allowed` tells whether an approver let the thread's draft run, and is None if it has no draft."""
+        if not config.confined:
+            return cls.NO
+        if allowed is None:
+            return cls.STARTS if policy.mode == "draft" else cls.NO
+        return cls.RUNS if allowed or policy.mode in ("draft", "free") else cls.ASKS
 
     @property
     def needs_no_card(self) -> bool:

@@ -3,7 +3,7 @@ import yaml
 
 from shmobster.settings.home import Home
 from shmobster.settings.policy import Policy
-from shmobster.settings.template import add_channel, write_templates
+from shmobster.settings.template import add_channel
 from tests.support.git_server import commit
 
 PIP = "python3 -m venv .venv && .venv/bin/pip install"
@@ -26,7 +26,7 @@ PYTEST = ".venv/bin/python -m pytest -q"
 )
 def test_a_new_channel_gets_a_draft_policy_for_a_project_that_is_recognised(tmp_path, files, setup, suite):
     commit(tmp_path / "project", files)
-    write_templates(home := Home(tmp_path / "home"))
+    (home := Home(tmp_path / "home")).channels.mkdir(parents=True)
     policy = Policy.model_validate(yaml.safe_load(add_channel(home, "C1", tmp_path / "project").read_text()))
     assert (policy.mode, policy.setup) == ("draft" if setup else "gated", setup)
     assert (policy.verify and (policy.verify.base, policy.verify.suite)) == (suite and ("main", suite))

@@ -112,6 +112,14 @@ async def test_a_read_that_waited_is_learned_as_a_read_and_holds_nothing_back(te
     assert "1. A read" in job.seen and not team.cards(thread) and (team.red / "stamps.txt").exists()
 
 
+async def test_a_learned_skill_holds_nothing_back_in_a_draft(team):
+    await promoted(team)
+    team.policies[RED]["mode"] = "draft"
+    team.save()
+    job, thread = await team.ask(LOAD, CHANGE)
+    assert "Stamps the ledger" in job.seen and "works in its draft" in job.seen and not team.cards(thread)
+
+
 async def test_a_skill_is_absent_outside_its_envelope(team):
     for channel in (RED, BLUE):
         team.policies[channel]["hosts"] = ["api.example.com"]

@@ -5,7 +5,7 @@ from functools import cache
 from shmobster.conversation.incoming import Person
 from shmobster.gate.commands import CommandGate
 from shmobster.gate.facts import Checkout, Facts
-from shmobster.gate.verdict import Decision
+from shmobster.gate.verdict import Decision, Drafting
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
 from tests.support.git_server import git
@@ -34,7 +34,7 @@ def judge(command, *, config=None, asker=MEMBER, needs="nothing", git=None, **po
     asked, entries = gate.questions(analysis, policy), tuple((git or {}).items())
     checkouts = dict.fromkeys(asked.spots, Checkout(entries, branch="main", own=entries))
     paths = {path: path if path.startswith("/") else f"/workspace/{path}" for path in asked.paths}
-    return gate.judge(analysis, policy, asker, Facts(checkouts, paths), needs)
+    return gate.judge(analysis, policy, asker, Facts(checkouts, paths), needs, Drafting.of(config, policy))
 
 
 def make_repo(folder, **remotes):
