@@ -87,8 +87,7 @@ class Reach:
             yield from gh.targets(facts, self._github, self._command)
         else:
             for address in filter(None, (Address.parse(word.text) for word in step.call.targets)):
-                listed = self._hosts.lists(address.host.name, address.host.port) and "git" not in address.scheme
-                repos = None if listed or not self._policy.github_repos else web_targets(address, self._github)
+                repos = web_targets(address, self._github) if self._policy.github_repos else None
                 if repos is not None:
                     yield from repos
                 elif not installs(step) and not self._own_server(address.host):

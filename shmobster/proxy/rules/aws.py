@@ -21,6 +21,7 @@ _READS = re.compile(
     r"Preview|View|Retrieve|Discover)([A-Z]\w*)?|TransactGetItems|Decrypt|DecodeAuthorizationMessage|"
     r"Test(MetricFilter|EventPattern|DNSAnswer)"
 )
+_NOT_SIGNED = ("date", "accept-encoding")  # botocore would replace the first, and the proxy the second
 _LOG_QUERIES = ("StartQuery", "StopQuery", "StartLiveTail")
 _MAKES_KEYS = re.compile(
     r"AssumeRo\w+|Get(Session|Federation|WebIdentity|DelegatedAccess)Token|CreateAccessKey|CreateServiceSpecificCredential"
@@ -122,7 +123,7 @@ def _sign(request: Request, keys: Keys, region: str, service: str, signed: list[
         def payload(self, _request: object) -> str:
             return payload
 
-    headers = {name: request.header(name) for name in signed if request.header(name) and name != "date"}
+    headers = {name: request.header(name) for name in signed if request.header(name) and name not in _NOT_SIGNED}
     params = [
         tuple(map(unquote, pair.partition("=")[::2])) for pair in request.target.partition("?")[2].split("&") if pair
     ]

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractContextManager, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 import aiohttp
 import anyio.to_thread
@@ -13,6 +14,7 @@ from yarl import URL
 
 from shmobster.features.vetting.files.formats import read_json, well_formed
 from shmobster.features.vetting.findings import CheckError
+from shmobster.http import login_in, proxy_for
 from shmobster.settings.hosts import Hosts
 from shmobster.settings.registries import Sources, address, without_login
 
@@ -44,7 +46,8 @@ class Web:
         services = [url for url in (sources.pypi_downloads, sources.npm_downloads, sources.osv) if url]
         self._registries = set(sources.hosts)
         self._named = {*sources.hosts, *map(address, services)}
-        self._logins = {address(url): URL(url) for url in (*sources.indexes, sources.npm, *services) if "@" in url}
+        logins = (*sources.logins, *((url, login_in(urlsplit(url))) for url in services))
+        self._logins = {address(url): {"Authorization": login} for url, login in logins if login}
 
     def in_scope(self, url: str) -> bool:
         """Whether an install could reach it."""
@@ -73,11 +76,10 @@ class Web:
                 # The operator's own services may redirect anywhere. A channel's must stay within its hosts.
                 if not is_ours and not self.in_scope(url):
                     raise CheckError(f"{address(url)} is not among this channel's hosts")
-                target = URL(url)
-                if login := self._logins.get(address(url)):
-                    target = target.with_user(login.user).with_password(login.password)
+                given = options | {"headers": options.get("headers", {}) | self._logins.get(address(url), {})}
+                given["proxy"] = proxy_for(url) if is_ours else None
                 session, method = self._ours if is_ours else self._theirs, "POST" if "json" in options else "GET"
-                async with session.request(method, target, allow_redirects=False, **options) as response:
+                async with session.request(method, url, allow_redirects=False, **given) as response:
                     if response.status not in (301, 302, 303, 307, 308):
                         return await _read(url, response, limit)
                     url = str(URL(url).join(URL(response.headers.get("Location", ""))))
@@ -125,7 +127,7 @@ async def open_web(sources: Sources, hosts: Hosts) -> AsyncIterator[Web]:
         return aiohttp.ClientSession(timeout=timeout, headers={"User-Agent": "shmobster"}, **options)
 
     guarded = aiohttp.TCPConnector(resolver=_ChannelResolver(hosts))
-    async with session(trust_env=True) as ours, session(connector=guarded) as theirs:
+    async with session() as ours, session(connector=guarded) as theirs:
         yield Web(sources, hosts, ours, theirs)
 
 
