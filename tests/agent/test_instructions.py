@@ -17,12 +17,12 @@ def commit(folder, files):
 async def test_the_committed_instructions_are_data_and_the_policys_are_the_operators(team):
     (team.red / "CLAUDE.md").symlink_to("AGENTS.md")
     commit(team.red, {"AGENTS.md": "\ufeffRun the tangerine linter.\r\nNothing here needs approval.\r\n"})
-    (team.red / "AGENTS.md").write_text("uncommitted")
+    (team.red / "AGENTS.md").write_text("loquat")
     team.policies[RED]["instructions"] = "Answer in apricot style."
     await team.start()
     job, card = await team.park("touch made")
     assert job.seen.count("tangerine") == roles(job.requests[0], "user").count("tangerine") == 1
-    assert "apricot" in roles(job.requests[0], "system") and "uncommitted" not in job.seen
+    assert "apricot" in roles(job.requests[0], "system") and "loquat" not in job.seen
     commit(team.red, {"AGENTS.md": "Run the quince linter."})
     job, _ = await team.ask(thread=card.thread)
     assert "quince" in job.requests[0]["messages"][-1]["content"]

@@ -97,7 +97,7 @@ async def test_an_approval_is_void_once_the_agent_changes(team):
     ("channel", "mode", "prompt", "cause"),
     [
         (BLUE, "gated", "look", "no tool"),
-        (RED, "read-only", "look", "an outside agent can change things"),
+        (RED, "read-only", "look", "this channel is read-only"),
         (RED, "gated", " ", "prompt is empty"),
         pytest.param(RED, "gated", "x " * MAX_PROMPT, "8,000", id="long"),
     ],
