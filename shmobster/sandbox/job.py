@@ -55,6 +55,7 @@ class Job:
     approved: bool = False  # by a person
     own_script: bool = False  # the command is one of the bot's own, and not anyone's text
     unmasked: bool = False  # for an own script that must have the real bytes of secret files
+    writes_own_text: bool = False  # `stdin` becomes a file, and holds nothing that was hidden from the model
     notes: tuple[str, ...] = ()  # facts to add to its result
     background: bool = False  # it has a job's slot and lifetime, and its thread's commands can reach its servers
     thread: str = ""  # whose background jobs it can reach

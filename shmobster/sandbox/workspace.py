@@ -203,7 +203,13 @@ class Workspace:
         job = replace(self.job(call, _SAVE, grant), directory=WORKSPACE, stdin=file.content or b"")
         size_in_place = str(len(job.stdin)) if file.secrecy else ""
         try:
-            await self.script(replace(job, unmasked=True), file.path, replaces, EDIT_IN_PROGRESS, size_in_place)
+            await self.script(
+                replace(job, unmasked=True, writes_own_text=not file.secrecy),
+                file.path,
+                replaces,
+                EDIT_IN_PROGRESS,
+                size_in_place,
+            )
         except BaseException:
             with anyio.CancelScope(shield=True), suppress(SandboxError):
                 await self.admit(job)  # which clears away what a killed edit has left

@@ -3,6 +3,7 @@ import socket
 import pytest
 
 from shmobster.redaction import Redactor
+from tests.support.git_server import commit
 from tests.support.projects import call, edit, write
 from tests.support.servers import until
 from tests.support.team import MEMBER, RED, VENDOR_KEY
@@ -139,6 +140,22 @@ async def test_a_secret_file_is_read_and_edited_around_its_values(team):
     assert (team.red / ".env").read_text() == "SIZE=large\nCOLOUR=plum-tart\nPORT=9\n"
     assert "plum-tart" not in job.seen + team.slack.said(thread)
     assert all(words in job.seen for words in ("not in the file", "uncover a secret", "would lose it"))
+
+
+@pytest.mark.parametrize("mode", ["free", "draft"])
+async def test_the_model_can_use_and_remove_its_own_env_file_but_not_a_persons(team, mode):
+    commit(team.red, {".gitignore": "*.env\n", "a.env.example": "A=quince\n"})
+    (team.red / "real.env").write_text("A=plum-tart\n")
+    team.policies[RED]["mode"] = mode
+    await team.start()
+    job, _ = await team.ask(
+        "cp a.env.example a.env",
+        write("b.env", "B=medlar\n"),
+        "echo C=damson > c.env",
+        "cat ?.env real.env | tr a-z A-Z; rm ?.env; echo left: *.env",
+    )
+    assert "A=QUINCE" in job.seen and "B=MEDLAR" in job.seen and "PLUM-TART" not in job.seen
+    assert ("C=DAMSON" in job.seen and "left: real.env" in job.seen) == (mode == "draft")
 
 
 async def test_a_real_path_that_a_command_showed_as_workspace_is_written_back(team):

@@ -4,10 +4,16 @@ import contextlib
 import shutil
 import sqlite3
 import subprocess
+import sys
+from pathlib import Path
 
 import anyio
 import pytest
 
+from shmobster.redaction import Redactor
+from shmobster.sandbox.sandbox import Sandbox
+from shmobster.settings.config import Config
+from shmobster.settings.home import Home
 from tests.support.git_server import commit, git
 from tests.support.servers import until
 
@@ -108,6 +114,24 @@ async def test_the_clean_up_spares_a_persons_clone_and_worktree(bench, person, t
         person("git clone -q ../elsewhere lib; (cd lib; git lfs install --local); git config core.editor vim")
         person(f"git -C ../elsewhere worktree add -q {bench.cwd}/side; cp /bin/true .git/hooks/pre-commit; touch go")
     assert not list(bench.cwd.rglob("*.unapproved"))
+
+
+async def test_the_clean_up_is_finished_after_a_kill(bench):
+    bot = f"""if True:
+        import asyncio, pathlib, tests.sandbox.conftest as made
+        root = pathlib.Path({str(bench.root / "killed")!r})
+        asyncio.run(made.Bench(root).free("git init -q lib; touch lib/.git/hooks/pre-commit begun; sleep 60"))
+    """
+    (root := bench.root / "killed").mkdir()
+    with subprocess.Popen([sys.executable, "-c", bot], cwd=Path(__file__).parents[2]) as process:
+        await until("it to begin", (root / "project/begun").exists)
+        async with Sandbox(Home(root / "home"), Redactor()).open() as beside:
+            await beside.probe(Config())
+        assert (root / "project/lib/.git/hooks/pre-commit").exists()
+        process.kill()
+    async with Sandbox(Home(root / "home"), Redactor()).open() as restarted:
+        await restarted.probe(Config())
+    assert (root / "project/lib/.git/hooks.unapproved/pre-commit").exists()
 
 
 async def test_a_killed_edit_leaves_nothing_for_the_next_command(bench):

@@ -38,7 +38,7 @@ class Confined(Backend):
 
     async def run(self, job: Job) -> Result:
         plan = await self._plan(job)
-        async with self._cleanup.around(plan) as notes, self._masking.mending(plan, notes):
+        async with self._cleanup.around(plan) as notes, self._masking.around(plan, notes):
             with lasting_overlays(plan.layout):
                 result = await self._execute(plan)
         notes += file_hints(plan, result)

@@ -25,6 +25,7 @@ class Masking:
 
     def __init__(self, masks: Masks) -> None:
         self._masks, self._files_in = masks, lru_cache(_MOST_FOLDERS)(SecretFiles)
+        self._changes: list[tuple[Plan, list[Plan]]] = []  # each running change, with those that have run beside it
 
     async def apply(self, plan: Plan, ask: Ask) -> None:
         """Mask the files, unless a person approved the job. Either way, the redactor learns their values."""
@@ -48,10 +49,39 @@ class Masking:
                 layout.stand_ins[one.path] = one.stand_in
 
     @contextlib.asynccontextmanager
-    async def mending(self, plan: Plan, notes: list[str]) -> AsyncIterator[None]:
+    async def around(self, plan: Plan, notes: list[str]) -> AsyncIterator[None]:
         """Run a job inside this. Afterwards, masks are taken out of the files that it wrote, with a note."""
+        if not plan.job.grant.writable:
+            yield
+            return
+        async with self._exempting(plan), self._mending(plan, notes):
+            yield
+
+    @contextlib.asynccontextmanager
+    async def _exempting(self, plan: Plan) -> AsyncIterator[None]:
+        """A key that a draft's test makes is no secret. Outside a draft, a person could have made it meanwhile."""
+        job, top, started = plan.job, plan.directory.path, file_clock()
+        if job.writes_own_text:
+            self._masks.exempt(top, job.stdin)
+        beside = [other for other, _ in self._changes if other.directory.path == top]
+        for other, theirs in self._changes:
+            theirs += [plan] if other.directory.path == top else []
+        self._changes.append(entry := (plan, beside))
+        try:
+            yield
+        finally:
+            self._changes = [other for other in self._changes if other is not entry]
+        if job.workspace_override and all(one.job.is_masked and not one.job.own_script for one in (plan, *beside)):
+            masked = {one.inode for one in plan.masks}
+            for file in await anyio.to_thread.run_sync(self._files_in(top, job.policy.unmask).find):
+                is_new = file.status.st_ctime_ns > started and (file.status.st_dev, file.status.st_ino) not in masked
+                if is_new and file.content:
+                    self._masks.exempt(top, file.content)
+
+    @contextlib.asynccontextmanager
+    async def _mending(self, plan: Plan, notes: list[str]) -> AsyncIterator[None]:
         stand_ins = {os.path.basename(one.stand_in) for one in plan.masks}
-        if not stand_ins or not plan.job.grant.writable or plan.job.own_script:
+        if not stand_ins or plan.job.own_script:
             yield
             return
         opened, started = Watch(stand_ins.__contains__, OPENED), file_clock()

@@ -9,7 +9,7 @@ import os
 import shlex
 import stat
 import tempfile
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, replace
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -19,12 +19,14 @@ import anyio.to_thread
 from shmobster.errors import SandboxError
 from shmobster.redaction import Redactor
 from shmobster.redaction.secret_files import Kind, is_for_tests
-from shmobster.sandbox.files.paths import repositories_above, within_any
+from shmobster.sandbox.files.paths import read_regular, repositories_above, within_any
 from shmobster.sandbox.git.history import Ask, stamps
 from shmobster.sandbox.secrets.files import SecretFile, SecretFiles
 from shmobster.sandbox.secrets.values import find_secrets, masked, worth_learning
 
 MOST_FILES = 1000
+_MOST_OWN_TEXTS = 10_000
+_TEMPLATE_ENDINGS = (".example", ".sample", ".template", ".dist")
 _LIST_TRACKED = """\
 cd -- {folder} && git rev-parse --git-dir >/dev/null 2>&1 || exit 0
 xargs -0 git --literal-pathspecs -c core.fsmonitor=false ls-files -sz --
@@ -50,6 +52,7 @@ class Masks:
         self._folder, self._redactor = folder, redactor
         # The same after a restart, and in no file that a person wrote.
         self.mask = f"REDACTED_{hashlib.sha256(bytes(folder)).hexdigest()[:8]}".encode()
+        self._own_texts: deque[tuple[str, bytes]] = deque(maxlen=_MOST_OWN_TEXTS)
         self._known: WeakKeyDictionary[SecretFile, tuple[tuple[int, ...], Masked]] = WeakKeyDictionary()
 
     async def under(self, files: SecretFiles, hidden: set[str], ask: Ask | None) -> list[Masked]:
@@ -73,6 +76,10 @@ class Masks:
             answers += [self._known[file][1] for file in own]
         return [answer for answer in answers if answer.stand_in]
 
+    def exempt(self, top: str, content: bytes) -> None:
+        """Leave this content unmasked under `top`: the model made it, so it must be able to use and remove it."""
+        self._own_texts.append((top, hashlib.sha256(content).digest()))
+
     def hide(self, content: bytes) -> bytes:
         """A file of settings, with its secrets masked."""
         return masked(content, find_secrets(Kind.SETTINGS, content), self.mask)
@@ -84,6 +91,7 @@ class Masks:
         return stamp in (None, judged_at) and (not answer.stand_in or os.path.exists(answer.stand_in))
 
     def _judge(self, files: list[SecretFile], index: dict[str, str], top: str, stamp: tuple[int, ...]) -> None:
+        own_texts = set(self._own_texts.copy())
         for file in files:
             blob = index.get(file.path, "")
             answer = Masked(
@@ -93,7 +101,9 @@ class Masks:
                 file.path in index,
                 blob if blob in file.blobs() else "",
             )
-            if not (answer.blob and is_for_tests(file.path.removeprefix(top))):
+            is_fixture = answer.blob and is_for_tests(file.path.removeprefix(top))
+            is_own = file.content and (top, hashlib.sha256(file.content).digest()) in own_texts
+            if not (is_fixture or is_own or _is_its_template(file)):
                 self._redactor.learn(worth_learning(file.kind, file.content or b""))
                 answer = replace(answer, stand_in=self._stand_in(file, answer))
             self._known[file] = stamp, answer
@@ -118,6 +128,13 @@ class Masks:
             os.utime(new, ns=(time, time))
             os.rename(new, path)
         return str(path)
+
+
+def _is_its_template(file: SecretFile) -> bool:
+    """As `cp .env.example .env` leaves it."""
+    stems = {file.path, file.path.removesuffix(".local")}
+    templates = (read_regular(stem + ending, file.status.st_size) for stem in stems for ending in _TEMPLATE_ENDINGS)
+    return file.content is not None and file.content in templates
 
 
 async def _index(repository: str, top: str, files: list[SecretFile], ask: Ask) -> dict[str, str]:
