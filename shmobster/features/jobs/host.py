@@ -1,8 +1,8 @@
 """Runs each command that has passed the gate, and knows all that are under way."""
 
 import logging
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import anyio
@@ -130,13 +130,12 @@ class Host(CommandHost):
                         self._reports.record_end(record)
                 raise
             record.outcome = record.outcome or command.stopped()
+            beside.cancel_scope.cancel()  # the outcome is stored now, even if the door is slow
         await handed_over.wait()
         if record.id in self._attended:
-            try:
+            with _logging_failure(record.id):
                 await self._store.when_possible(lambda: self._reports.record_end(record))
                 await self._report(record)
-            except Exception:
-                log.exception("The end of job %s could not be reported", record.id)
             self._attended.remove(record.id)
 
     async def _run_explaining(self, command: Command, run: RunJob) -> Outcome:
@@ -164,9 +163,9 @@ class Host(CommandHost):
             if _is_narrower(command.call.under(self._reports.settings).policy, command.job):
                 command.stop("This channel's policy was narrowed, so it was stopped")
             elif anyio.current_time() >= due:
-                record.tail = last_lines(await command.watch.tail())
-                if record.tail != shown and not record.outcome:
-                    with suppress(StoreError):
+                with _logging_failure(record.id), suppress(StoreError):
+                    record.tail = last_lines(await command.watch.tail())
+                    if record.tail != shown:
                         self._records.save(record)
                         await self._reports.show(record)
                         shown = record.tail
@@ -190,8 +189,17 @@ class Host(CommandHost):
     async def _say(self, command: Command, message: Message, name: str) -> None:
         await anyio.lowlevel.checkpoint()  # when the bot is ending, nothing is begun
         label = Footnote(one_line(command.job.command, COMMAND_WIDTH))
-        with suppress(ShmobsterError):
+        with _logging_failure(command.id), suppress(ShmobsterError):
             await self._reports.outbox.send(command.call.place, [label, *message], f"{command.call.key}/{name}")
+
+
+@contextmanager
+def _logging_failure(command_id: str) -> Iterator[None]:
+    """These tasks belong to the bot, which an error in one would end."""
+    try:
+        yield
+    except Exception:
+        log.exception("The thread of command %s could not be told about it", command_id)
 
 
 def _started(record: JobRecord) -> Outcome:
