@@ -16,6 +16,7 @@ import anyio
 import trustme
 from aiohttp import web
 
+from shmobster.sandbox.process import priority
 from tests.sandbox.conftest import Bench
 from tests.support.git_server import TOKEN, GitServer, git
 from tests.support.servers import listening
@@ -81,6 +82,8 @@ async def measure(root: Path, url: str) -> None:
 
 def main() -> None:
     """Serve a copy of the repository, and measure."""
+    # On a busy machine, a command's lower priority would be counted as the proxy's cost.
+    priority._NICER = priority._SESSION_NICENESS = 0
     with tempfile.TemporaryDirectory() as folder:
         root, authority = Path(folder), trustme.CA()
         git(root, "clone", "-q", "--bare", "--no-local", str(Path(sys.argv[1]).resolve()), "acme/shop.git")
