@@ -219,7 +219,7 @@ def account(config=None, **policy):
 def test_the_account_names_what_the_policy_gives_and_no_path_or_value():
     credentials = {"GH_TOKEN": "first-value", "OTHER": {"file": "/srv/key", "programs": ["python3"]}}
     text = account(hosts=["a.example.org"], github_repos=["acme/red"], mounts=["/srv/logs"], credentials=credentials)
-    for fact in ("a.example.org", "acme/red", "GH_TOKEN (for gh, git)", "OTHER (only with a card)"):
+    for fact in ("a.example.org", "acme/red", "GH_TOKEN (for gh, git)", "real value a command holds: OTHER"):
         assert fact in text
     assert "/srv" not in text
     assert "first-value" not in text
