@@ -9,12 +9,12 @@ import anyio.to_thread
 from shmobster.call import Call
 from shmobster.conversation.message import Part, Text
 from shmobster.core.action import Action, Assessment, Outcome
+from shmobster.core.diff_card import named, shown
 from shmobster.errors import ActionError
 from shmobster.features.drafts import record
 from shmobster.features.drafts.changes import Change, Rebased, as_recorded, draft_changes, rebase
 from shmobster.features.drafts.parcel import Parcel
 from shmobster.features.drafts.services import DraftServices
-from shmobster.features.drafts.showing import named, shown
 from shmobster.features.drafts.site import Site
 from shmobster.gate import intents
 from shmobster.grant import Grant

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from shmobster.call import Call
+from shmobster.core.diff_card import FOLDER, FileChange, Version
 from shmobster.errors import ActionError
 from shmobster.features.drafts import record
 from shmobster.features.drafts.record import Recorded
 from shmobster.features.drafts.site import Site, own_job
-from shmobster.features.drafts.versions import FOLDER, Version, merge, read_versions
+from shmobster.features.drafts.versions import merge, read_versions
 from shmobster.sandbox.files.paths import parents
 from shmobster.sandbox.workspace import Workspace
 from shmobster.settings.patterns import covers
@@ -17,12 +18,9 @@ MAX_FILES = 2000
 
 
 @dataclass(frozen=True)
-class Change:
-    """One path, before and after. None stands for nothing there."""
+class Change(FileChange):
+    """A change in a draft, with how the draft's record has its path."""
 
-    old: Version | None
-    new: Version | None
-    old_is_known: bool = True  # the record keeps no content of a large file
     recorded: Recorded | None = None
 
 

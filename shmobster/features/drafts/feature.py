@@ -8,6 +8,7 @@ from shmobster.call import Call
 from shmobster.conversation.incoming import Event
 from shmobster.conversation.message import Text
 from shmobster.core.action import kinds
+from shmobster.core.diff_card import shown
 from shmobster.core.feature import Chore, Feature, Services
 from shmobster.core.labels import labelled
 from shmobster.core.reference import Reference
@@ -21,7 +22,6 @@ from shmobster.features.drafts.lifetime import Discard, StartBranch
 from shmobster.features.drafts.making import Maker
 from shmobster.features.drafts.pruning import DAY, Pruner
 from shmobster.features.drafts.services import DraftServices
-from shmobster.features.drafts.showing import shown
 from shmobster.features.drafts.worktrees import rescue, rescue_all
 from shmobster.grant import Grant
 from shmobster.sandbox.job import Job

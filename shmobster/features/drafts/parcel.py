@@ -12,12 +12,12 @@ from typing import Any
 import anyio
 
 from shmobster.call import Call
+from shmobster.core.diff_card import Version
 from shmobster.core.setups import WRITES
 from shmobster.errors import ActionError
 from shmobster.features.drafts.changes import Change
 from shmobster.features.drafts.record import Recorded
 from shmobster.features.drafts.site import joined, own_job
-from shmobster.features.drafts.versions import Version
 from shmobster.sandbox.job import Mount
 from shmobster.sandbox.workspace import Workspace
 

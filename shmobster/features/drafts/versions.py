@@ -4,17 +4,17 @@ import io
 import posixpath
 import tarfile
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import anyio.to_thread
 
+from shmobster.core.diff_card import EXECUTABLE, FILE, FOLDER, LINK, Version
 from shmobster.errors import ActionError
 from shmobster.features.drafts.site import joined
 from shmobster.sandbox.files.paths import parents
 from shmobster.sandbox.job import Job
 from shmobster.sandbox.workspace import MEGABYTE, Workspace
 
-FILE, EXECUTABLE, LINK, FOLDER = "100644", "100755", "120000", "040000"
 MAX_BYTES = 50 * MEGABYTE
 
 _READ = rf"""
@@ -31,19 +31,6 @@ for name in ours base theirs; do dd of=$name bs=64K count="$1" iflag=count_bytes
 clean=+; git merge-file -L draft -L before -L channel ours base theirs || { (($? < 128)); clean=-; }
 printf %s $clean; cat ours
 """
-
-
-@dataclass(frozen=True)
-class Version:
-    """What is at one path. A link's content is its target."""
-
-    mode: str
-    content: bytes = b""
-
-    @property
-    def is_text(self) -> bool:
-        """Whether it is a file that a diff can show."""
-        return self.mode in (FILE, EXECUTABLE) and b"\0" not in self.content
 
 
 async def read_versions(workspace: Workspace, job: Job, paths: Collection[str]) -> dict[str, Version]:

@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from shmobster.call import Call
 from shmobster.conversation.message import Code, Part, Text
 from shmobster.diff import unified
 from shmobster.errors import ActionError
-from shmobster.features.drafts.changes import Change
-from shmobster.features.drafts.versions import EXECUTABLE, LINK, Version
 from shmobster.offload import off_loop
 from shmobster.redaction import Redactor, holds_marker
 from shmobster.redaction.hidden import reveal_hidden
@@ -17,6 +16,7 @@ from shmobster.sandbox.workspace import MEGABYTE, Workspace
 from shmobster.settings.patterns import matcher
 from shmobster.text import counted
 
+FILE, EXECUTABLE, LINK, FOLDER = "100644", "100755", "120000", "040000"
 MAX_DIFF_CHARACTERS = 2 * MEGABYTE
 _RUN_BY_THEMSELVES = """
     .envrc .husky/ .githooks/ .pre-commit-config.yaml lefthook.y*ml .github/workflows/ .github/actions/ .gitlab-ci.yml
@@ -25,7 +25,29 @@ _RUN_BY_THEMSELVES = """
 """
 
 
-async def shown(call: Call, workspace: Workspace, redactor: Redactor, changes: Mapping[str, Change]) -> list[Part]:
+@dataclass(frozen=True)
+class Version:
+    """What is at one path. A link's content is its target."""
+
+    mode: str
+    content: bytes = b""
+
+    @property
+    def is_text(self) -> bool:
+        """Whether it is a file that a diff can show."""
+        return self.mode in (FILE, EXECUTABLE) and b"\0" not in self.content
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """One path, before and after. None stands for nothing there."""
+
+    old: Version | None
+    new: Version | None
+    old_is_known: bool = True  # false for a large file whose old content was not kept
+
+
+async def shown(call: Call, workspace: Workspace, redactor: Redactor, changes: Mapping[str, FileChange]) -> list[Part]:
     """The parts of a message that show these changes in full."""
 
     def clean(text: str) -> str:
@@ -40,7 +62,7 @@ def named(paths: Sequence[str]) -> str:
     return ", ".join(map(_name, paths[:10])) + more
 
 
-def _parts(changes: Mapping[str, Change], clean: Callable[[str], str]) -> list[Part]:
+def _parts(changes: Mapping[str, FileChange], clean: Callable[[str], str]) -> list[Part]:
     runs_itself = matcher(_RUN_BY_THEMSELVES.split())
     lines, warnings, diffs, size = [], [], [], 0
     for path, change in changes.items():
@@ -63,7 +85,7 @@ def _parts(changes: Mapping[str, Change], clean: Callable[[str], str]) -> list[P
     return [*parts, Code("".join(diffs), "diff")] if size else parts
 
 
-def _hidden_by_a_diff(change: Change, diff: str) -> Iterator[str]:
+def _hidden_by_a_diff(change: FileChange, diff: str) -> Iterator[str]:
     old, new = change.old, change.new
     if not new:
         return
