@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from shmobster.call import Call
 from shmobster.conversation.message import Message, Part, Text
+from shmobster.core.labels import labelled
 from shmobster.core.options import Option
 from shmobster.gate.verdict import Verdict
 from shmobster.grant import Grant
@@ -25,6 +26,7 @@ class Outcome:
     notes: tuple[str, ...] = ()  # facts from code
     posted: bool = False  # the action has shown the thread this itself
     work_order: bool = False  # the model should act on this, even if a person asked for the action
+    label: str = ""  # if set, the model gets the body under this label, as a stranger's words
 
     @property
     def recorded(self) -> str:
@@ -34,7 +36,8 @@ class Outcome:
     @property
     def text(self) -> str:
         """As the model reads it. The facts come first, where no output can imitate them."""
-        return "\n".join([self.headline, *self.notes, *(["Output:", self.body] if self.body else [])])
+        output = [labelled(self.label, self.body)] if self.label else ["Output:", self.body]
+        return "\n".join([self.headline, *self.notes, *(output if self.body else [])])
 
 
 INTERRUPTED = Outcome(

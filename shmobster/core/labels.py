@@ -9,7 +9,7 @@ from shmobster.redaction.hidden import strip_hidden
 SILENCE = "NOTHING_TO_REPORT"  # as the whole answer to a schedule, it is not posted
 _LABELS = (
     "request|decision|thread|thread_post|attachment|note|notes|skills|earlier_threads|limit|facts|added_tool"
-    "|earlier_work|repo_instructions|web_page|alert|background_jobs|draft"
+    "|earlier_work|repo_instructions|web_page|alert|mcp_result|background_jobs|draft"
 )
 # An opening label counts in lower case only, which spares `List<Request>`: no text gets out without closing one.
 _IMITATION = re.compile(rf"<(?=(?:{_LABELS}|\s{{0,9}}/\s{{0,9}}(?i:{_LABELS}))(?![\w-]))")

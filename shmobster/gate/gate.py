@@ -77,6 +77,8 @@ class Gate:
                 return Verdict(judged.decision, judged.reason, changes=False)
             case intents.PageRead(host):
                 return Verdict(Decision.PARK, f"it reads a page on {host}, once", changes=False)
+            case intents.McpCall(server, tool):
+                return self._mcp_call(call, server, tool)
             case intents.Administration(reason):
                 return Verdict(Decision.PARK, reason)
             case _ if call.policy.mode == "read-only":
@@ -95,6 +97,17 @@ class Gate:
             case intents.RealChange(reason, grant):
                 return Verdict(Decision.PARK, reason, grant)
         raise AssertionError(intent)
+
+    def _mcp_call(self, call: Call, name: str, tool: str) -> Verdict:
+        server, listed = call.config.mcp_servers.get(name), call.policy.mcp.get(name)
+        if server is None or listed is None or tool not in listed.names:
+            return Verdict(Decision.REFUSE, f"this channel's `mcp` does not list {tool} of {name}")
+        has_network = bool(server.command and (server.hosts or server.credentials))
+        grant = Grant(network=has_network, credentials=tuple(server.credentials))
+        if tool in listed.reads:
+            return Verdict(Decision.RUN, "the policy lists this tool as a read", grant, changes=False)
+        change = intents.RealChange("the policy lists this tool as a change", replace(grant, writable=True))
+        return self._decide(call, change)
 
 
 def _edit(call: Call, name: str, drafting: Drafting) -> Verdict:

@@ -59,10 +59,18 @@ class PageRead:
 
 
 @dataclass(frozen=True)
+class McpCall:
+    """Call a tool of an MCP server. Only the policy says whether that is a read."""
+
+    server: str
+    tool: str
+
+
+@dataclass(frozen=True)
 class Administration:
     """Change the bot's own settings or skills. It always waits, and a read-only channel may ask for it."""
 
     reason: str
 
 
-Intent = Command | FileRead | FileEdit | DraftWork | TestRun | RealChange | PageRead | Administration
+Intent = Command | FileRead | FileEdit | DraftWork | TestRun | RealChange | PageRead | McpCall | Administration

@@ -1,7 +1,8 @@
 """What the sandbox is asked to run, and what comes back."""
 
 import os
-from collections.abc import Mapping
+import socket
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -60,6 +61,8 @@ class Job:
     background: bool = False  # it has a job's slot and lifetime, and its thread's commands can reach its servers
     thread: str = ""  # whose background jobs it can reach
     watch: Watch | None = None
+    # Given a socket that is joined to its standard input and output, as it begins. `output` is then only stderr.
+    stream: Callable[[socket.socket], None] | None = None
     inspector: Inspector | None = None  # has a say on each request to a package registry
 
     @property

@@ -9,8 +9,8 @@ import posixpath
 import re
 import shlex
 import unicodedata
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,6 +21,7 @@ from shmobster.errors import ActionError, SandboxError
 from shmobster.grant import Grant
 from shmobster.redaction.hidden import reveal_hidden
 from shmobster.sandbox.backend import Backend
+from shmobster.sandbox.duplex import Duplex
 from shmobster.sandbox.job import EDIT_IN_PROGRESS, WORKSPACE, Job, Preview, Result, Secrecy
 from shmobster.sandbox.masking import Mask
 from shmobster.settings.config import Config
@@ -116,6 +117,14 @@ class Workspace:
         if job.grant.draft and not job.own_folders:
             raise ActionError("Not run: this thread's draft was dropped.")
         return await self._backend.run(job)
+
+    @asynccontextmanager
+    async def connect(self, job: Job) -> AsyncIterator[Duplex]:
+        """Run a job that is talked to over its standard input and output. It is ended on the way out."""
+        if not job.config.confined:
+            raise SandboxError("This needs the sandbox, and the config says `sandbox: none`.")
+        async with Duplex.around(self.run, job) as duplex:
+            yield duplex
 
     async def script(self, job: Job, *arguments: str) -> bytes:
         """Run one of the bot's own scripts with these positional arguments, and return the bytes that it printed."""

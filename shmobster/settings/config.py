@@ -10,6 +10,7 @@ from shmobster.settings.fields import ChannelId, HomePath, Many, Model, Url, Use
 from shmobster.settings.github import GitHub
 from shmobster.settings.hosts import HostRule, Hosts
 from shmobster.settings.learning import Agent, Skills
+from shmobster.settings.mcp import McpServer, ServerName
 from shmobster.settings.policy import ChannelSettings, Policy
 from shmobster.settings.vendor import Vendor
 
@@ -44,6 +45,7 @@ class Config(Model):
     )
     skills: Skills = Field(default_factory=Skills)
     agents: dict[str, Agent] = Field(default={}, description="Outside agents that a channel may enable in `tools`.")
+    mcp_servers: dict[ServerName, McpServer] = Field(default={}, description="Servers that a policy's `mcp` may list.")
     registries: Registries = Field(default_factory=Registries)
     yolt: HomePath | None = Field(default=None, description="A clone of voitta-yolt, asked for a second opinion.")
     rules: Many[HomePath] = Field(default=(), description="Files of gate rules for in-house tools.")
@@ -65,9 +67,10 @@ class Config(Model):
         return vendors
 
     @model_validator(mode="after")
-    def _agents_have_their_own_keys(self) -> "Config":
-        if set(self._agents_keys()) & set(self.own_keys()):
-            raise fault("agents", "a credential is one of the bot's own keys, which no command may see. Use another")
+    def _outsiders_have_their_own_keys(self) -> "Config":
+        for key, secrets in self._outsiders_keys().items():
+            if set(secrets) & set(self.own_keys()):
+                raise fault(key, "a credential is one of the bot's own keys, which no command may see. Use another")
         return self
 
     @property
@@ -91,7 +94,10 @@ class Config(Model):
         return keys + [token.get_secret_value() for token in tokens if token]
 
     def secrets(self) -> list[str]:
-        return self.own_keys() + self._agents_keys()
+        return self.own_keys() + [secret for secrets in self._outsiders_keys().values() for secret in secrets]
 
-    def _agents_keys(self) -> list[str]:
-        return [secret for agent in self.agents.values() for secret in agent.secrets()]
+    def _outsiders_keys(self) -> dict[str, list[str]]:
+        return {
+            "agents": [secret for agent in self.agents.values() for secret in agent.secrets()],
+            "mcp_servers": [secret for server in self.mcp_servers.values() for secret in server.secrets()],
+        }

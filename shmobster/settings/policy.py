@@ -28,6 +28,7 @@ from shmobster.settings.fields import (
     shaped,
 )
 from shmobster.settings.hosts import valid_host
+from shmobster.settings.mcp import McpTools, ServerName
 from shmobster.settings.triggers import Alert, Schedule
 from shmobster.settings.verify import Verify
 
@@ -101,6 +102,7 @@ class ChannelSettings(Model):
     approvals: int = Field(default=1, ge=1, le=10, description="How many different people must approve each card.")
     self_approval: bool = Field(default=True, description="If false, someone other than the asker must approve.")
     tools: Many[str] = Field(default=(), description="Optional tools and outside agents.")
+    mcp: dict[ServerName, McpTools] = Field(default={}, description="For each MCP server, its reads and changes.")
     read_channels: Many[ChannelId] = Field(default=(), description="Other channels that the history tool may read.")
     daily_budget: float | None = Field(default=None, ge=0, description="US dollars a day (UTC) to spend on models.")
     vendors: Many[str] | None = Field(

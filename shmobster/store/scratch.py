@@ -13,7 +13,7 @@ from typing import Literal, get_args
 import anyio
 
 _PREFIX = "shmobster-"
-Kind = Literal["preview", "verify", "agent"]
+Kind = Literal["preview", "verify", "agent", "mcp"]
 
 
 @asynccontextmanager

@@ -89,7 +89,9 @@ class Confined(Backend):
             return await self._execute(await planner.plan(question, None, None))
 
         async def ask_where_it_runs(command: str, stdin: bytes) -> Result:
-            question = replace(job, command=command, stdin=stdin, grant=Grant(), directory=WORKSPACE, env={})
+            question = replace(
+                job, command=command, stdin=stdin, grant=Grant(), directory=WORKSPACE, env={}, stream=None
+            )
             question = replace(question, raw=True, own_script=True, background=False, watch=None, own_folders=None)
             return await self._execute(await planner.plan(question, None, None))
 

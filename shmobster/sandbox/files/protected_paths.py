@@ -20,7 +20,9 @@ _SYSTEM = ("/etc", "/usr/bin", "/usr/lib", "/usr/local/bin", "/run", "/var/lib")
 
 
 def credential_files(config: Config, policies: Iterable[Policy]) -> list[str]:
-    sets = [*(policy.credentials for policy in policies), *(agent.credentials for agent in config.agents.values())]
+    sets = [
+        one.credentials for group in (policies, config.agents.values(), config.mcp_servers.values()) for one in group
+    ]
     return [real(credential.file) for credentials in sets for credential in credentials.values() if credential.file]
 
 

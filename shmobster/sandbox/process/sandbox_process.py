@@ -147,6 +147,10 @@ class SandboxProcess:
         with contextlib.suppress(ConnectionError):  # then it is dead, and its exit code says so
             self._control.send(b"\n")
 
+    def stream(self) -> socket.socket:
+        """A new socket for the caller to close, whose other end is the shell's descriptor `$1`."""
+        return self._control.dup()
+
     async def finished(self) -> int:
         """Wait for the end, and for the last of the output. Returns the exit code."""
         await self._until(lambda: not self.is_alive)

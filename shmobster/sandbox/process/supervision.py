@@ -51,12 +51,17 @@ class Supervision:
         else:
             setup.append(_DIE_WITH_THE_BOT)
         setup += ["ulimit -f 1024"] if process.is_rationed else []
-        setup += [] if job.stdin else ["exec </dev/null"]
-        setup += [] if job.raw else ["exec 2>&1"]
+        if job.stream:
+            setup.append("exec <&$1 >&$1")
+        else:
+            setup += [] if job.stdin else ["exec </dev/null"]
+            setup += [] if job.raw else ["exec 2>&1"]
         text = script(job.command, env, directory, "; ".join(setup))
         if not job.own_script:
             lower_priority(process.init)
         process.begin(text, job.stdin, self._keep_raw if job.raw else self._keep, self._keep)
+        if job.stream:
+            job.stream(process.stream())
 
     async def result(self, clean: Callable[[str], str]) -> Result:
         """Wait for the end. If this is cancelled, the command may tidy up, and the job's watch gets its output."""
