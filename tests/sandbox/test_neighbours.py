@@ -131,6 +131,20 @@ async def test_a_channel_that_fills_the_disk_is_stopped_alone_and_can_clean_up(c
     assert "Exit code 0" in team.slack.said(await team.say("$ head -c 20M /dev/zero > again"))
 
 
+async def test_a_command_is_not_stopped_for_space_that_something_else_took(cramped):
+    team = cramped
+    await team.start()
+    slow = "$ touch began; until [ -e go ]; do sleep 0.05; done; sleep 0.5; echo built-$((40+2))"
+    thread = (await team.slack.mention(BLUE, MEMBER, slow))["ts"]
+    await until("it to begin", (team.blue / "began").exists)
+    subprocess.run(
+        ["fallocate", "-l", str(shutil.disk_usage(team.root).free - (40 << 20)), team.red / "big"], check=True
+    )
+    (team.blue / "go").touch()
+    await team.settled()
+    assert "built-42" in team.slack.said(thread)
+
+
 async def test_a_preview_cannot_fill_the_disk(cramped):
     team = cramped
     team.policies[RED]["mode"] = "gated"

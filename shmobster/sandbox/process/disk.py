@@ -16,6 +16,7 @@ from shmobster.sandbox.process.usage import bytes_written
 MEGABYTE = 1 << 20
 _HIGHEST_FLOOR, _FLOOR_SHARE = 1024 * MEGABYTE, 4  # a quarter of a small volume
 _ALLOWANCE_SHARE = 8  # of what is free, below the floor
+_MOST_UNEXPLAINED = 3  # falls in a row that no command's writing accounts for
 _FASTEST_WRITING = 8000 * MEGABYTE  # a second
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.002, 0.25
 _BYTES_FOR_A_FILE = 16_384  # what a free inode counts as, so that running out of those is caught alike
@@ -53,6 +54,8 @@ class _Volume:
         self.writers: list[_Writer] = []
         self._culprits: set[str] = set()  # channels that were stopped since it last had room
         self._line = self._measured_at = 0  # the free space at which a writer is stopped; and at the last measuring
+        self._dying: set[_Writer] = set()  # stopped, but they write until the kernel has ended them
+        self._unexplained = 0
         self._timer: asyncio.TimerHandle | None = None
 
     def add(self, writer: _Writer) -> bool:
@@ -60,25 +63,29 @@ class _Volume:
         free, floor = room(self.folder)
         if free > 2 * floor:
             self._culprits.clear()
+            self._unexplained = 0
         if not self.writers:
             self._draw_line(free, floor)
         self.writers.append(writer)
-        rationed = free < floor // 8 or (free < floor and writer.job.policy.id in self._culprits)
-        if rationed and not writer.job.approved:
+        is_culprit = free < floor and writer.job.policy.id in self._culprits
+        if is_culprit and not writer.job.approved:
             writer.line = free - 2 * MEGABYTE
         if self._timer:
             self._timer.cancel()
         self._look()
-        return rationed
+        return is_culprit or free < floor // 8
 
     def remove(self, writer: _Writer) -> None:
+        """Forget a command that has ended."""
+        with contextlib.suppress(OSError):
+            free, floor = room(self.folder)
+            if free < self._line and len(self.writers) == 1 and not self._dying:
+                self._culprits.add(writer.job.policy.id)
+            if writer in self._dying:
+                self._draw_line(free, floor)
+        self._dying.discard(writer)
         if writer in self.writers:
             self.writers.remove(writer)
-            with contextlib.suppress(OSError):
-                free, floor = room(self.folder)
-                if free < self._line:  # it ended between two looks, and the others are not to answer for it
-                    self._culprits.add(writer.job.policy.id)
-                    self._draw_line(free, floor)
         if self._timer and not self.writers:
             self._timer.cancel()
             self._timer = None
@@ -116,13 +123,18 @@ class _Volume:
         recent = self._measure()
         busiest = max(recent, key=recent.__getitem__)
         unapproved = [writer for writer in self.writers if not writer.job.approved]
-        if recent[busiest] > min(lost // 4, 4 * MEGABYTE):
+        if recent[busiest] > max(min(lost // 4, 16 * MEGABYTE), MEGABYTE):
             self._stop(busiest)
-        elif unapproved:  # space can also be taken without writing. Approved work is never stopped on a guess
+            return
+        # Space can also be taken without writing, by many empty files. Approved work is never stopped on a guess.
+        self._unexplained += not self._dying
+        if unapproved and self._unexplained >= _MOST_UNEXPLAINED:
             self._stop(unapproved[-1])
 
     def _stop(self, culprit: _Writer) -> None:
         self.writers.remove(culprit)
+        self._dying.add(culprit)
+        self._unexplained = 0
         self._culprits.add(culprit.job.policy.id)
         culprit.stop(_STOPPED)
 
