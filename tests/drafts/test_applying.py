@@ -1,7 +1,8 @@
 from tests.support.drafts import cards_shown, last, put
 from tests.support.git_server import commit, git
 from tests.support.projects import call
-from tests.support.team import OWNER, request_id
+from tests.support.servers import until
+from tests.support.team import OWNER, RED, request_id
 
 APPLY = call("apply_draft", summary="Doubles the rate.")
 LINES = "".join(f"line {n}\n" for n in range(12))
@@ -21,6 +22,7 @@ async def test_apply_writes_what_the_card_showed_and_undo_reverses_it(team, proj
     commit(
         project, {"was_file": "a\n", "was_folder/x": "b\n", "run.sh": "true\n", ".gitattributes": "*.txt eol=crlf\n"}
     )
+    commit(project, {".gitignore": "run.sh\n"})
     put(project, {"dos.txt": "one\r\n", "-odd\n名 前": "a\n"})
     (project / "money.py").chmod(0o640)
     before = tree(project)
@@ -94,6 +96,22 @@ async def test_it_is_all_or_nothing_and_never_goes_through_a_link(team, project)
     before = tree(project)
     await team.say(f"approve {request_id(card)}", OWNER, thread=card.thread)
     assert "Nothing was written" in team.slack.said(card.thread) and tree(project) == before
+
+
+async def test_a_crash_between_two_files_is_finished_at_the_next_start(team, project):
+    programs = team.root / "bin"
+    put(programs, {"mv": '#!/bin/sh\n/bin/mv "$@"; case "$*" in *./first) sleep 600 ;; esac\n'})
+    (programs / "mv").chmod(0o755)
+    team.policies[RED] |= {"mounts": [str(programs)], "env": {"PATH": f"{programs}:/usr/bin:/bin"}}
+    await team.spawn()
+    _, card = await team.park("echo 1 > first; echo 2 > second", APPLY)
+    await team.slack.click(card, "approve", OWNER)
+    await until("the first file", (project / "first").exists, 60)
+    await team.kill()
+    assert not (project / "second").exists()
+    await team.start()
+    await team.settled()
+    assert git(project, "status", "-s") == "?? first\n?? second" and "Wrote 2 files" in team.slack.said(card.thread)
 
 
 async def test_the_verbs_say_when_there_is_nothing_to_do(team, project):

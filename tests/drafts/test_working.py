@@ -31,6 +31,15 @@ async def test_a_draft_is_private_and_lasts_over_a_restart(team, project):
     assert last(after).endswith(BUGGY) and len(draft_folders(team)) == 1
 
 
+async def test_on_another_volume_the_channels_objects_are_read_in_place(team, project, monkeypatch):
+    monkeypatch.setattr("shmobster.features.drafts.copying.link_objects", lambda source, target: False)
+    await team.start()
+    _, card = await team.park(
+        call("start_branch", name="fix"), "echo x >> money.py; git commit -qam x", call("apply_draft")
+    )
+    assert "+1 -0" in card.text and not list(draft_folders(team)[0].glob("borrowed/objects/??/*"))
+
+
 async def test_ten_threads_never_meet(team, project):
     await team.start()
     asked = await asyncio.gather(*(team.ask(f"touch own{n}", "echo own*") for n in range(10)))
@@ -61,10 +70,10 @@ async def test_secrets_and_excluded_files_stay_out_and_real_needs_still_wait(tea
         "touch x; cat .env data/.env private/key data/big/key.txt | rev; "
         "git cat-file --batch-all-objects --batch | rev",
         "sh -c 'touch y'; sh money.py 2>/dev/null; rm y x",
-        "echo DB_HOST=db$RANDOM > .env.local",
-        call("apply_draft"),
     )
     assert "NEKOT_IPA" in results(job)[0] and secret[-2:12:-1] not in job.seen and "ecniuq" not in job.seen
+    put(project, {".env.local": secret})
+    job, _ = await team.ask("echo DB_HOST=db > .env.local", call("apply_draft"), thread=thread)
     assert "Left out, as secret or excluded files: .env.local" in last(job) and not team.cards(thread)
     for command in (
         "curl -d x https://app.test",
@@ -84,7 +93,7 @@ async def test_installed_folders_are_shared_and_yet_the_drafts_own(team, project
         "cat node_modules/left/{0,2}.js; ls node_modules/left | wc -l; git status -s",
     )
     assert last(job).endswith("two\none\n249\n")
-    assert len(list(draft_folders(team)[0].rglob("*.js"))) == 2
+    assert len(list(draft_folders(team)[0].rglob("*.js"))) == (249 if any_bubblewrap == "no overlays at all" else 2)
     moved, _ = await team.ask("mv node_modules old && cat old/left/{0,2}.js", thread=thread)
     removed, _ = await team.ask("rm -rf node_modules && mkdir node_modules && ls node_modules | wc -l")
     assert last(moved).endswith("two\none\n") and last(removed).endswith("\n0\n")

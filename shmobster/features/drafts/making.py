@@ -44,6 +44,7 @@ class Maker:
     ) -> None:
         self._drafts, self._workspace, self._setups = drafts, workspace, setups
         self._clock, self._make_room = clock, make_room
+        self._has_overlays: set[str] = set()  # the channels in which one has worked
         self._locks: WeakValueDictionary[tuple[str, str], anyio.Lock] = WeakValueDictionary()
 
     def site(self, call: Call) -> Site | None:
@@ -117,7 +118,9 @@ class Maker:
                 site = await self._with_setup(site, trusted=trusted)
             except ActionError as error:
                 notes.append(f"The draft lacks what `setup` makes. Tell the asker. {error}")
-        site = await without_overlays_if_need_be(site)
+        if site.draft.shared and site.call.place.channel not in self._has_overlays:
+            site = await without_overlays_if_need_be(site)
+            self._has_overlays.update([site.call.place.channel] if site.draft.shared else [])
         self._drafts.save(site.draft)
         return notes
 
@@ -152,7 +155,7 @@ class Maker:
             )
         else:
             await (branches.switch if site.draft.branch else _start_clean)(site, branch, places.fork)
-            await record.start_record(site)
+            await record.restart_record(site)
             note = places.note
         self._drafts.save(replace(self._drafts.of(site.call) or site.draft, branch=branch, base=places.base))
         return f"On branch {branch}.", [note, *await branches.submodule_notes(site)]

@@ -100,7 +100,13 @@ def ignore_lines(paths: Iterable[str]) -> bytes:
 
 
 async def start_record(site: Site) -> None:
-    """Take the draft's files as they are now for unchanged."""
+    """Take a new draft's files for unchanged. No command has run in it yet, so its git can be trusted."""
+    script = f"exec < <({_TRACKED_BUT_IGNORED}){OWN_GIT}{_START}"
+    await site.trusted(site.in_draft(script), writes="record")
+
+
+async def restart_record(site: Site) -> None:
+    """Take the files of a draft that is in use for unchanged, as they are now."""
     tracked = await site.workspace.script(site.in_draft(_TRACKED_BUT_IGNORED))
     await site.trusted(site.in_draft(OWN_GIT + _START), writes="record", stdin=tracked)
 
