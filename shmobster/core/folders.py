@@ -13,7 +13,7 @@ async def remove_folder(folder: Path) -> None:
     """Remove a folder whole, also if the caller is cancelled."""
     with anyio.CancelScope(shield=True):
         # Only folders are opened up: a file may be a hard link to one of the channel's git objects.
-        closed = ["find", folder, "-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"]
+        closed = ["find", str(folder), "-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"]
         if (await anyio.run_process(["rm", "-rf", folder], check=False, env=_ENVIRONMENT)).returncode:
             await anyio.run_process(closed, check=False, env=_ENVIRONMENT)
             await anyio.run_process(["rm", "-rf", folder], check=False, env=_ENVIRONMENT)
