@@ -19,7 +19,7 @@ from shmobster.core.tool import Tool
 from shmobster.core.verb import Verb
 from shmobster.core.work import Work
 from shmobster.gate.gate import Gate
-from shmobster.sandbox.workspace import BeforeChange, JobFilter, Workspace
+from shmobster.sandbox.workspace import BeforeChange, JobFilter, RegistryGuard, Workspace
 from shmobster.settings.config import Config
 from shmobster.settings.live import LiveSettings
 from shmobster.settings.policy import Policy
@@ -75,6 +75,8 @@ class Feature:
     job_filters: list[JobFilter] = field(default_factory=list)
     # Awaited before a thread's files are changed. Each returns notes for the result, or raises ActionError.
     before_change: list[BeforeChange] = field(default_factory=list)
+    # Runs every job that could install from a registry, whoever starts it. Exactly one feature has one.
+    registry_guards: list[RegistryGuard] = field(default_factory=list)
     # Asked before each turn. The model gets those that say something new.
     references: list[Callable[[Event, Call], Awaitable[list[Reference]]]] = field(default_factory=list)
     # Saves a turn's attachments, and says of each what the model is shown.

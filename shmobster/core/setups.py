@@ -148,6 +148,9 @@ class Setups:
             before = await anyio.to_thread.run_sync(lambda: set(_walk(str(folder / "work"))))
             job = replace(job, command=call.policy.setup, grant=replace(WRITES, registries=True), output_limit=3000)
             ran = await self._workspace.run(job)
+            if ran.held:  # even if it went on without them, as npm does for an optional package
+                way_on = f"Run it in the draft, and one card will ask for them all: {call.policy.setup}"
+                raise SetupError("\n".join(["This channel's `setup` needs held packages.", *ran.notes, way_on]))
             if ran.exit_code:
                 said = "\n".join([*ran.notes, ran.output.strip()])
                 raise SetupError(f"This channel's `setup` failed, with exit code {ran.exit_code}:\n{said}")

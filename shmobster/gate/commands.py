@@ -200,7 +200,9 @@ def _holds(case: _Case, uncovered: list[Step], *, own_git: bool = False) -> Iter
 def _parked(case: _Case, reason: str, *, writable: bool = False) -> Verdict:
     """The verdict on a command that waits for a card. A read that waits is still only a read."""
     writable = writable or not case.is_read
-    grant = replace(case.approved, writable=writable, git_config=writable)
+    # A Makefile or a script may install, though its text does not show it.
+    registries = case.approved.registries or (writable and any(step.call.runs_code for step in case.steps))
+    grant = replace(case.approved, writable=writable, git_config=writable, registries=registries)
     return Verdict(Decision.PARK, reason, grant, changes=writable)
 
 

@@ -37,6 +37,16 @@ class Layer:
 
 
 @dataclass(frozen=True)
+class Doubted:
+    """One exact version of a package, with what a person must accept before a registry may serve it."""
+
+    package: str  # ecosystem:name@version
+    source: str  # the registry
+    advisories: tuple[str, ...] = ()  # their ids
+    findings: tuple[str, ...] = ()  # for people to read
+
+
+@dataclass(frozen=True)
 class Job:
     command: str
     config: Config
@@ -64,6 +74,8 @@ class Job:
     # Given a socket that is joined to its standard input and output, as it begins. `output` is then only stderr.
     stream: Callable[[socket.socket], None] | None = None
     inspector: Inspector | None = None  # has a say on each request to a package registry
+    own_registries: tuple[str, ...] = ()  # base URLs that the command names, which its inspector also sees
+    cleared: tuple[Doubted, ...] = ()  # the packages that its card asked about
 
     @property
     def is_masked(self) -> bool:
@@ -93,6 +105,7 @@ class Result:
     output: str  # redacted before it was cut, with the machine's names and paths hidden
     notes: tuple[str, ...] = ()  # facts from the sandbox: a limit that was hit, a host that was blocked
     stdout: bytes = b""  # only for a raw job, which fails rather than be cut
+    held: tuple[Doubted, ...] = ()  # packages that it was refused until a person accepts them
 
 
 @dataclass(frozen=True)

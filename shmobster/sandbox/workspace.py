@@ -30,6 +30,7 @@ from shmobster.settings.policy import Policy
 
 JobFilter = Callable[[Call, Job], Job]
 BeforeChange = Callable[[Call, Grant], Awaitable[list[str]]]
+RegistryGuard = Callable[[Job, Backend], Awaitable[Result]]  # runs the job there, with an inspector
 
 MEGABYTE = 1_000_000
 ABSENT = "absent"
@@ -90,8 +91,10 @@ class Workspace:
         backend: Backend,
         job_filters: Sequence[JobFilter] = (),
         before_change: Sequence[BeforeChange] = (),
+        registry_guards: Sequence[RegistryGuard] = (),
     ) -> None:
         self._backend, self._job_filters, self._before_change = backend, job_filters, before_change
+        self._registry_guards = registry_guards
 
     def channel_job(self, call: Call, command: str = "", grant: Grant | None = None) -> Job:
         """A job in the channel's own directory, wherever the thread works."""
@@ -113,9 +116,11 @@ class Workspace:
         return tuple([note for prepare in self._before_change for note in await prepare(call, grant)])
 
     async def run(self, job: Job) -> Result:
-        """Run a job, with its grant and no more."""
+        """Run a job, with its grant and no more. One that could install from a registry is inspected."""
         if job.grant.draft and not job.own_folders:
             raise ActionError("Not run: this thread's draft was dropped.")
+        if self._registry_guards and (job.grant.registries or (job.grant.network and job.grant.writable)):
+            return await self._registry_guards[0](job, self._backend)
         return await self._backend.run(job)
 
     @asynccontextmanager

@@ -25,6 +25,10 @@ class Slack(Model):
 class Registries(Model):
     pypi: Url | None = None
     npm: Url | None = None
+    crates: Url | None = None
+    go: Url | None = None
+    maven: Url | None = None
+    rubygems: Url | None = None
     pypi_downloads: Url | None = None
     npm_downloads: Url | None = None
     osv: Url | None = None

@@ -1,11 +1,10 @@
-"""Which registries an install would really use: the config's, else those of this machine's pip and npm."""
+"""Which registries an install would really use: the config's, else those of this machine's package managers."""
 
 import ast
 import contextlib
 import netrc
 import os
 import re
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -17,6 +16,7 @@ import anyio.to_thread
 
 from shmobster.http import basic, login_in
 from shmobster.settings.config import Registries
+from shmobster.settings.other_registries import OTHER_ECOSYSTEMS, Registry, find_registries, output
 
 _ADVISORIES = "https://api.osv.dev"
 _PYTHON_STATISTICS = "https://pypistats.org"
@@ -31,6 +31,7 @@ class Sources:
     file_hosts: tuple[str, ...] = ()  # where the public index keeps its files
     npm: str = ""
     npm_scopes: tuple[tuple[str, str], ...] = ()  # ("@acme", its registry)
+    others: tuple[Registry, ...] = ()  # Cargo's, Go's, Maven's and RubyGems'
     pypi_downloads: str = ""
     npm_downloads: str = ""
     osv: str = ""
@@ -44,7 +45,7 @@ class Sources:
     @property
     def hosts(self) -> tuple[str, ...]:
         """What an install must reach, each as host:port."""
-        urls = (*self.indexes, self.npm, *(url for _, url in self.npm_scopes))
+        urls = (*self.indexes, self.npm, *(url for _, url in self.npm_scopes), *(one.url for one in self.others))
         return tuple(dict.fromkeys([*(address(url) for url in urls if url), *(f"{h}:443" for h in self.file_hosts)]))
 
     @property
@@ -57,6 +58,7 @@ class Sources:
             **dict.fromkeys(("PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL"), " ".join(extra)),
             **dict.fromkeys(npm_names, without_login(self.npm)),
             **{f"npm_config_{scope}:registry": without_login(url) for scope, url in self.npm_scopes},
+            "GOPROXY": next((without_login(one.url) for one in self.others if one.ecosystem == "go"), ""),
             "PIP_TRUSTED_HOST": " ".join(address(url) for url in self.indexes if url.startswith("http:")),
         }
         return {name: value for name, value in env.items() if value}
@@ -81,23 +83,26 @@ async def find_sources(configured: Registries) -> Sources:
 @cache
 def _find(configured: Registries) -> Sources:
     pypi, npm = (configured.pypi or "").rstrip("/"), (configured.npm or "").rstrip("/")
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(1 + len(OTHER_ECOSYSTEMS)) as pool:
         # Only pip and npm can tell whether a configured address is the public one.
         asked = pool.submit(_ask_npm, npm) if not npm or npm.startswith("https:") else None
+        finding = [pool.submit(find_registries, name, getattr(configured, name)) for name in OTHER_ECOSYSTEMS]
         python = Sources((pypi if pypi.endswith("simple") else f"{pypi}/simple",)) if pypi else _ask_pip()
         if not pypi.startswith("http:"):
             python = _with_public_services(python)
         node = asked.result() if asked else Sources(npm=npm)
-    urls = (*python.indexes, node.npm, *(url for _, url in node.npm_scopes))
+    others = tuple(one for found in finding for one in found.result())
+    urls = (*python.indexes, node.npm, *(url for _, url in node.npm_scopes), *(one.url for one in others))
     return replace(
         python,
         logins=tuple((without_login(url), login) for url in urls if url and (login := _login(url))),
+        others=others,
         npm=node.npm,
         npm_scopes=node.npm_scopes,
         pypi_downloads=(configured.pypi_downloads or python.pypi_downloads).rstrip("/"),
         npm_downloads=(configured.npm_downloads or node.npm_downloads).rstrip("/"),
         osv=(configured.osv or _ADVISORIES).rstrip("/"),
-        public=python.public + node.public,
+        public=(*python.public, *node.public, *(one.url for one in others if one.is_public)),
         osv_is_chosen=bool(configured.osv),
     )
 
@@ -140,7 +145,7 @@ def _with_public_services(sources: Sources) -> Sources:
 
 def _ask_npm(configured: str) -> Sources:
     # The long listing starts with npm's defaults, and comments out each value that is overridden.
-    listing = _output("npm", "config", "list", "--long")
+    listing = output("npm", "config", "list", "--long")
     rows = re.findall(r'^(; )?(?:(@[^:\s]+):)?registry = "(http[^"]+?)/?"', listing, re.MULTILINE)
     in_force = {scope: without_login(url) for overridden, scope, url in rows if not overridden}
     usual = in_force.pop("", "")
@@ -157,15 +162,4 @@ def _pip_defaults() -> list[str]:
 
 def _python(*arguments: str) -> str:
     """Ours may have been installed without pip."""
-    return _output(sys.executable, *arguments) or _output("python3", *arguments)
-
-
-def _output(*argv: str) -> str:
-    try:
-        # At the root, no project's own settings are mistaken for the machine's.
-        done = subprocess.run(
-            argv, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60, env={**os.environ}
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return "" if done.returncode else done.stdout
+    return output(sys.executable, *arguments) or output("python3", *arguments)

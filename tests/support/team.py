@@ -59,7 +59,7 @@ class Team:
         slack = {"bot_token": BOT_TOKEN, "app_token": APP_TOKEN, "api_url": f"{self.slack.url}/api/"}
         config = {"slack": slack, "trusted_users": [OWNER], "waterfall": vendors}
         # No test may ask a real registry.
-        services = ("pypi", "npm", "pypi_downloads", "npm_downloads", "osv")
+        services = ("pypi", "npm", "crates", "go", "maven", "rubygems", "pypi_downloads", "npm_downloads", "osv")
         config |= {"registries": dict.fromkeys(services, f"{self.vendors.url}/no-registry")} | self.config
         (self.home / "config/shmobster.yaml").write_text(json.dumps(config, indent=2))
         for channel, policy in self.policies.items():

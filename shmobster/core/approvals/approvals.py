@@ -116,6 +116,7 @@ class Approvals:
                 await finish_reads()
                 request = self._open({index: assessed}, here, here.policy_digest, State.APPROVED)
                 outcomes[index] = await self._resume(request, here)
+                closed = outcomes[index].status is Status.WAITING  # it ran into something that needs a card
             else:
                 reads[index] = assessed
         await finish_reads()

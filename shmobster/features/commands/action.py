@@ -9,6 +9,7 @@ from typing import Any
 from shmobster.call import Call
 from shmobster.conversation.message import Code, Message, Part, Text
 from shmobster.core.action import Action, Assessment, Outcome
+from shmobster.core.approvals.approvals import Approvals
 from shmobster.core.command_check import CommandCheck
 from shmobster.core.command_host import CommandHost
 from shmobster.core.options import Option
@@ -26,10 +27,11 @@ from shmobster.gate.gate import Gate
 from shmobster.gate.verdict import Decision, Verdict
 from shmobster.grant import Grant
 from shmobster.offload import off_loop, paced
-from shmobster.sandbox.job import WORKSPACE, Job, Preview
+from shmobster.sandbox.job import WORKSPACE, Doubted, Job, Preview
 from shmobster.sandbox.workspace import Workspace
 from shmobster.shell.analysis import Analysis
 from shmobster.store.ledger import Status
+from shmobster.text import counted
 
 _RAN_WITH_LESS = (
     "With no card, it had {lacked} and could not write git's config or hooks. "
@@ -38,6 +40,9 @@ _RAN_WITH_LESS = (
 _PARSING_COST = 8  # of a character, against redacting one
 _IN_THE_BACKGROUND = (
     "It runs in the background, for up to {minutes:g} min. Commands in this thread can reach its ports."
+)
+_HELD = (
+    "It ran until vetting held back {packages}. Approving accepts what is listed for this channel, and runs it again."
 )
 _NOT_SHOWN = (
     "Nothing was really changed. The rehearsal had no network or credentials, so it cannot show remote effects, "
@@ -51,6 +56,7 @@ class CommandServices:
 
     gate: Gate
     workspace: Workspace
+    approvals: Approvals
     checks: Sequence[CommandCheck]
     hosts: Sequence[CommandHost]  # one, once every feature is built
     # What cards were bound to, where Python's caches have been written since, and so are not to be used.
@@ -64,6 +70,7 @@ class Shell(Action[CommandServices]):
     command: str
     needs: Needs = "nothing"
     background: bool = False
+    held: tuple[Doubted, ...] = ()  # the packages that an earlier run of it was refused
     # As they were when it was assessed:
     start: str = ""
     pins: tuple[Pin, ...] = ()
@@ -83,6 +90,9 @@ class Shell(Action[CommandServices]):
         workspace, weight = services.workspace, _PARSING_COST * len(self.command)
         analysis = await off_loop(call.place.channel, services.gate.analyse, call, self.command, size=weight)
         verdict = await self._judge(analysis, call, services)
+        if self.held and verdict.decision is not Decision.REFUSE:
+            reason = f"vetting held back {counted(len(self.held), 'package')}"
+            verdict = replace(verdict, decision=Decision.PARK, reason=reason, is_firm=True)
         as_asked = Code(self.command, "bash")
         if verdict.decision is Decision.REFUSE or (verdict.decision is Decision.RUN and not verdict.changes):
             return Assessment(self, verdict, (as_asked,))
@@ -91,7 +101,7 @@ class Shell(Action[CommandServices]):
         # A change that needs no card may still end up on one, behind another.
         pins = await pin(services.gate.scripts(call, analysis), workspace, workspace.job(call))
         action = replace(self, start=workspace.directory(call), pins=pins, places=verdict.places)
-        evidence: list[Part] = []
+        evidence: list[Part] = list(_held_parts(self.held))
         options: list[Option] = []
         for check in services.checks:
             if review := await check.review(call, analysis, verdict):
@@ -158,7 +168,7 @@ class Shell(Action[CommandServices]):
         return grant
 
     async def perform(self, call: Call, services: CommandServices, grant: Grant) -> Outcome:
-        job = replace(self._job(call, services, grant), background=self.background)
+        job = replace(self._job(call, services, grant), background=self.background, cleared=self.held)
         if self.binding and self.binding.code and self.binding.code in services.newer_bytecode:
             job = replace(job, env={**job.env, "PYTHONPYCACHEPREFIX": "/tmp/pycache"})
         return await services.hosts[0].run(call, job, partial(self._run, call, services))
@@ -170,6 +180,13 @@ class Shell(Action[CommandServices]):
                 job = await stack.enter_async_context(check.running(call, analysis, self.kept.get(check.name), job))
             result = await services.workspace.run(job)
         notes = (*job.notes, *result.notes)
+        if result.held and grant.writable:
+            again = Shell(self.command, self.needs, self.background, result.held)
+            asked = await services.approvals.submit(again, call.within("held"))
+            headline = f"It ended with exit code {result.exit_code}, and is to run again. {asked.headline}"
+            if asked.status is Status.WAITING:
+                return Outcome(asked.status, headline, notes=job.notes)
+            notes += (f"No card was raised for them. {asked.headline}",)
         if result.exit_code and grant.writable and not grant.git_config and call.by_model:
             lacked = "only its own credentials" if grant.credentials or grant.aws else "no credentials"
             notes += (_RAN_WITH_LESS.format(lacked=lacked if grant.network else "no network or credentials"),)
@@ -207,6 +224,13 @@ class Shell(Action[CommandServices]):
         facts = await find_facts(gate.questions(call, analysis), workspace, workspace.job(call))
         facts = replace(facts, has_jobs=services.hosts[0].has_jobs(call.place))
         return await paced(gate.decide, call, intents.Command(analysis, facts, self.needs))
+
+
+def _held_parts(held: Sequence[Doubted]) -> Message:
+    if not held:
+        return []
+    lines = "\n".join(f"• {finding}" for one in held for finding in one.findings)
+    return [Text(_HELD.format(packages=counted(len(held), "package"))), Text(lines)]
 
 
 def _preview_parts(rehearsal: Preview) -> list[Part]:

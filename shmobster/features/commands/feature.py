@@ -44,6 +44,9 @@ def build(services: Services) -> Feature:
         verbs=[Verb("$ COMMAND", "send a command straight to the gate", r"\$\s+(\S.*)", run, verbatim=True)],
         command_checks=[Handover(services.gate, services.workspace)],
         actions=kinds(
-            CommandServices(services.gate, services.workspace, features.command_checks, features.command_hosts), Shell
+            CommandServices(
+                services.gate, services.workspace, services.approvals, features.command_checks, features.command_hosts
+            ),
+            Shell,
         ),
     )

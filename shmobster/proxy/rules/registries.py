@@ -1,20 +1,19 @@
 """The package registries: commands only read from them, an inspector sees each request, and logins are added here."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 
 from shmobster.proxy.request import Refusal, Request, Rule
 from shmobster.settings.hosts import HostRule
-from shmobster.settings.registries import Sources, address
+from shmobster.settings.registries import address
 
 Inspector = Callable[[str], Awaitable[str | None]]
-"""A feature's say on what a job takes from the registries. Attach one with `replace(job, inspector=...)`.
+"""A feature's say on what a job takes from the registries. The workspace's registry guard attaches one.
 
 It is awaited with the whole URL (escapes kept, no login) of each reading request to a registry's host, before anything
 is sent there. That holds over TLS and plain HTTP, through the proxy's variables or around them, and on loopback.
 It returns None to allow the request, or a message to refuse it. The command gets that message in a 403, and it is added
 to the result's notes. Calls overlap, and are cancelled when the job ends. One that raises refuses its request.
-It is used only if the job's grant has `registries`.
 """
 
 _NPM_AUDIT = re.compile(r".*/-/npm/v1/security/(advisories/bulk|audits(/quick)?)")  # a question, asked by POST
@@ -23,9 +22,15 @@ _NPM_AUDIT = re.compile(r".*/-/npm/v1/security/(advisories/bulk|audits(/quick)?)
 class Registries(Rule):
     """`may_publish` tells whether the command may also write to a host, which the policy's own `hosts` must list."""
 
-    def __init__(self, sources: Sources, inspector: Inspector | None, may_publish: Callable[[str, int], bool]) -> None:
-        self._places = [HostRule.parse(place) for place in sources.hosts]
-        self._logins = sorted(sources.logins, key=lambda login: -len(login[0]))
+    def __init__(
+        self,
+        places: Iterable[str],
+        logins: Iterable[tuple[str, str]],
+        inspector: Inspector | None,
+        may_publish: Callable[[str, int], bool],
+    ) -> None:
+        self._places = [HostRule.parse(place) for place in places]
+        self._logins = sorted(logins, key=lambda login: -len(login[0]))
         self._inspector, self._may_publish = inspector, may_publish
 
     def watches(self, host: str, port: int) -> bool:

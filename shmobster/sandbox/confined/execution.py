@@ -20,7 +20,7 @@ async def execute(runtime: Runtime, resolver: Resolver, plan: Plan) -> Result:
     """Start the sandbox that the plan describes, and run its job to the end."""
     job, grant = plan.job, plan.job.grant
     given = await runtime.credentials(job)
-    sources = await find_sources(job.config.registries) if grant.registries else Sources()
+    sources = await find_sources(job.config.registries) if grant.registries or job.inspector else Sources()
     egress = None
     if grant.network or grant.registries:
         from shmobster.sandbox.network.access import open_access  # not at start-up, since cryptography loads slowly
@@ -37,7 +37,7 @@ async def execute(runtime: Runtime, resolver: Resolver, plan: Plan) -> Result:
             folder = await stack.enter_async_context(ssh_agent.ssh_agent(given.ssh_keys))
             plan.layout.binds.append(Bind(folder, ssh_agent.FOLDER, trusted=True))
             plan.has_ssh_agent, given.env["SSH_AUTH_SOCK"] = True, ssh_agent.SOCKET
-        env = environment(job, plan.toolchains, sources.env, given.env)
+        env = environment(job, plan.toolchains, sources.env if grant.registries else {}, given.env)
         launch_spec = plan.launch_spec(await runtime.machine.bubblewrap(), given.files)
         process = await stack.enter_async_context(runtime.process(job, launch_spec))
         if egress:

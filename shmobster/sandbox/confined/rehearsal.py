@@ -23,9 +23,13 @@ async def rehearse(
     make_plan: Callable[[Job], Awaitable[Plan]],
     execute: Callable[[Plan], Awaitable[Result]],
 ) -> Preview:
-    """Run the job with no network or credentials, and compare. Raises SandboxError where there are no overlays."""
+    """Run the job with no credentials, and compare. Raises SandboxError where there are no overlays.
+
+    It has no network, except for the registries if it comes with an inspector.
+    """
     policy = job.policy.model_copy(update={"timeout": min(job.policy.timeout, REHEARSAL_SECONDS)})
-    job = replace(job, policy=policy, grant=Grant(writable=True, git_config=True), raw=False)
+    grant = Grant(writable=True, git_config=True, registries=job.inspector is not None)
+    job = replace(job, policy=policy, grant=grant, raw=False)
     async with runtime.slots.hold(job):
         plan = await make_plan(job)
         async with runtime.machine.overlays(plan.layout) as overlays:

@@ -14,7 +14,7 @@ from shmobster.sandbox.job import Job
 from shmobster.sandbox.network.certificates import BUNDLE, JAVA_STORE, VARIABLES, load_trust, policys_bundles
 from shmobster.sandbox.network.egress import PROXY_ADDRESS, PROXY_PORT, Egress
 from shmobster.settings.hosts import Hosts
-from shmobster.settings.registries import Sources
+from shmobster.settings.registries import Sources, address
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,13 @@ class Access:
 async def open_access(job: Job, sources: Sources, rules: Sequence[Rule], resolver: Resolver, path: str) -> Access:
     """The network of a job that was granted one. `rules` add its credentials, and `path` is its PATH."""
     grant = job.grant
-    hosts = job.config.hosts_for(job.policy, sources.hosts) if grant.network else Hosts.only(sources.hosts)
-    registries = Registries(sources, job.inspector, lambda host, port: grant.writable and hosts.lists(host, port))
+    # Without the grant, a registry is reached only if the policy lists it. It is then inspected, but gets no login.
+    given = sources if grant.registries else Sources()
+    hosts = job.config.hosts_for(job.policy, given.hosts) if grant.network else Hosts.only(given.hosts)
+    watched = (*sources.hosts, *map(address, job.own_registries))
+    registries = Registries(
+        watched, given.logins, job.inspector, lambda host, port: grant.writable and hosts.lists(host, port)
+    )
     trust, files = await anyio.to_thread.run_sync(load_trust, job.policy, path)
     egress = Egress(Proxy(hosts, resolver, [*rules, registries], trust))
     return Access(egress, _variables(job, JAVA_STORE in files), files | {"/etc/hosts": egress.hosts_file})
