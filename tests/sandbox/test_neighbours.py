@@ -124,10 +124,12 @@ async def test_a_channel_that_fills_the_disk_is_stopped_alone_and_can_clean_up(c
     assert "Exit code 0" in team.slack.said(await team.say("$ head -c 2M /dev/zero > fits", channel=BLUE))
     await until("the operator", lambda: any(w.channel == OWNER and "MB free" in w.text for w in team.slack.writes))
 
+    assert "Exit code 0" in team.slack.said(await team.say("$ rm big"))
+    await until("the reserve", (team.home / "state/reserve").exists)
     await team.kill()
     subprocess.run(f"cat /dev/zero > {team.red}/rest", shell=True, capture_output=True)
     await team.spawn()
-    assert "Exit code 0" in team.slack.said(await team.say("$ rm big rest"))
+    assert "Exit code 0" in team.slack.said(await team.say("$ rm rest"))
     assert "Exit code 0" in team.slack.said(await team.say("$ head -c 20M /dev/zero > again"))
 
 
