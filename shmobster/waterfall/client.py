@@ -3,10 +3,14 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import anyio
+
+from shmobster.errors import StoreError
 from shmobster.offload import off_loop
 from shmobster.redaction import Redactor
 from shmobster.settings.vendor import Vendor
@@ -25,6 +29,7 @@ _LEAST_ROOM = 4000  # bytes of history that are always offered, since our count 
 _LONG_HISTORY = 50_000  # bytes; a shorter one is written in a few milliseconds, since the redactor remembers it
 _USUAL_BYTES_PER_TOKEN = 4
 _USUAL_REPLY_TOKENS = 4096
+_TOKENS_A_SECOND = 50  # presumed of a reply that was given up
 _UNTRIED_CALL_DOLLARS = 1.0  # presumed until a call has shown what this rung charges
 _MOST_TOKENS, _MOST_DOLLARS = 10**8, 10**4  # a vendor that states more for one call is wrong
 _MAY_BE_THE_STREAM = (Failure.REJECTED, Failure.UNREADABLE, Failure.BLANK)  # some accounts and proxies cannot stream
@@ -72,8 +77,17 @@ class VendorClient:
         listed = sent * prices[0] + (self._max_reply or _USUAL_REPLY_TOKENS) * prices[1] if prices else 0
         return max(listed, _UNTRIED_CALL_DOLLARS if self._dearest_call is None else self._dearest_call)
 
-    async def ask(self, account: int, question: Question, record: Callable[[Usage], None]) -> Reply:
-        """Ask until it answers or no repair is left. Each repair is tried once. Raises CallError."""
+    def prefer_streams(self) -> None:
+        """Stream from now on, unless that is turned off. Only a stream tells a long reply from a hung vendor."""
+        self.streams = self._vendor.stream is not False
+
+    async def ask(
+        self, account: int, question: Question, record: Callable[[Usage], None], on_progress: Callable[[], None]
+    ) -> Reply:
+        """Ask until it answers or no repair is left. Each repair is tried once. Raises CallError.
+
+        `on_progress` is called at each dial and each piece of a stream, so that the caller can time the silences.
+        """
         size, repairs, max_reply = history_size(question.history), Repairs(), self._max_reply
         while True:
             if size > self.room(question):
@@ -81,12 +95,19 @@ class VendorClient:
             write = partial(write_request, question, self._dialect, repairs, self._redactor)
             request = await off_loop(question.channel, write) if size > _LONG_HISTORY else write()
             fields = request.fields | ({"max_tokens": max_reply} if max_reply else {})
+            streams, dialled = self.streams, anyio.current_time()
             try:
-                response = await self.router.call(account, fields, stream=self.streams)
+                response = await self.router.call(account, fields, on_progress, stream=streams)
                 record(self._usage(getattr(response, "usage", None)))
                 return read_reply(response, question, request, self._dialect, self._vendor.name)
+            except anyio.get_cancelled_exc_class():
+                with suppress(StoreError):
+                    record(self._presumed_usage(question, dialled))
+                raise
             except CallError as error:
-                if self.streams and self._vendor.stream is None and error.failure in _MAY_BE_THE_STREAM:
+                if error.failure is Failure.TIMEOUT:
+                    record(self._presumed_usage(question, dialled))
+                if streams and self._vendor.stream is None and error.failure in _MAY_BE_THE_STREAM:
                     self.streams = False
                 elif max_reply == self._max_reply and (shorter := self._shorter_reply(error)):
                     max_reply = shorter
@@ -115,12 +136,17 @@ class VendorClient:
             self._capacity = min(self._capacity, (window - limit) * _USUAL_BYTES_PER_TOKEN)
 
     def _learn(self, error: CallError, size: int) -> None:
-        if error.failure is Failure.TIMEOUT:  # only a stream tells a long reply from a hung vendor
-            self.streams = self._vendor.stream is not False
-        elif error.failure is Failure.TOO_LONG:
+        if error.failure is Failure.TOO_LONG:
             window = error.stated_window
             learnt = min(size * 7 // 8, window * BYTES_PER_TOKEN) if window else size // 2
             self._capacity = min(self._capacity, learnt)
+
+    def _presumed_usage(self, question: Question, dialled: float) -> Usage:
+        """Estimate a call that was given up. Its vendor charges for it, and never says how much."""
+        sent = (_fixed_size(question) + history_size(question.history)) // _USUAL_BYTES_PER_TOKEN
+        written = int((anyio.current_time() - dialled) * _TOKENS_A_SECOND)
+        received, prices = min(written, self._max_reply or _USUAL_REPLY_TOKENS), self._facts.prices
+        return Usage(sent, received, sent * prices[0] + received * prices[1] if prices else self._dearest_call or None)
 
     def _usage(self, usage: Any) -> Usage:
         sent = int(_plausible(getattr(usage, "prompt_tokens", 0), _MOST_TOKENS) or 0)

@@ -14,6 +14,8 @@ class Prompt:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """One use of a tool that the model asks for."""
+
     id: str
     name: str
     arguments: str  # as the model wrote them, so perhaps not JSON
@@ -21,6 +23,8 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Reply:
+    """The model's side: its words, and the calls that it makes."""
+
     text: str
     calls: tuple[ToolCall, ...] = ()
     vendor: str = ""
@@ -40,6 +44,8 @@ Entry = Prompt | Reply | ToolResults
 
 @dataclass(frozen=True)
 class ToolSpec:
+    """A tool as the model is told of it."""
+
     name: str
     description: str
     parameters: dict[str, Any]  # JSON Schema
@@ -47,7 +53,7 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class Question:
-    """One model call. If it is too long, the first entry and the newest ones are kept."""
+    """One model call."""
 
     system: str
     history: tuple[Entry, ...]

@@ -36,7 +36,7 @@ def look_up(litellm: Any, vendor: Vendor) -> ModelFacts:
     if provider in ("ollama", OLLAMA):  # plain `ollama/` would only imitate tool calls
         provider, info = OLLAMA, _ask_ollama(vendor.each_account()[0], name)
         # LiteLLM asks the server about an unlisted model at each call, on the event loop and with no timeout.
-        litellm.model_cost[f"{OLLAMA}/{name}"] = {"litellm_provider": OLLAMA, "mode": "chat"}
+        litellm.register_model({f"{OLLAMA}/{name}": {"litellm_provider": OLLAMA, "mode": "chat"}})
     else:
         try:
             info = litellm.get_model_info(name, provider)

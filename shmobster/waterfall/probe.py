@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 
 import anyio
 
@@ -10,6 +11,7 @@ from shmobster.settings.vendor import Vendor
 from shmobster.waterfall.client import VendorClient
 from shmobster.waterfall.failures import CallError
 from shmobster.waterfall.history import Prompt, Question, ToolSpec
+from shmobster.waterfall.race import Race
 
 _TOOL = ToolSpec(
     "run_shell",
@@ -30,12 +32,13 @@ async def probe_all(vendors: Sequence[Vendor], redactor: Redactor) -> dict[str, 
         redactor.learn(account.secrets())
         try:
             clients.append(client := await anyio.to_thread.run_sync(VendorClient, account, redactor, time.time))
-            reply = await client.ask(0, _QUESTION, lambda usage: None)
+            ask = partial(client.ask, 0, _QUESTION, lambda usage: None)
+            reply = await Race.run(lambda race: race.call(ask, account.timeout, lambda: None))
         except CallError as error:
             said = f" ({error.excerpt(redactor)})" if error.detail else ""
             problems[account.name] = f"{error.failure.words.capitalize()}{said}. {error.failure.fix}"
         else:
-            if not any(call.name == _TOOL.name for call in reply.calls):
+            if not reply or not any(call.name == _TOOL.name for call in reply.calls):
                 problems[account.name] = _NO_CALL
 
     async with anyio.create_task_group() as tasks:

@@ -13,18 +13,15 @@ from shmobster.waterfall.models import OLLAMA, ModelFacts
 from shmobster.waterfall.responses import screen_response, watched_exchange
 from shmobster.waterfall.wire import Json
 
-# These take an HTTP client of ours. Others, such as Azure, go through their makers' SDKs.
-_SCREENED = {OLLAMA, "openai", "anthropic", "gemini", "vertex_ai", "bedrock", "openrouter", "mistral", "deepseek"}
-_SCREENED |= {"groq", "chatgpt", "hosted_vllm", "lm_studio", "xai", "together_ai"}
-_LONGEST_STREAM = 10  # timeouts
+# These go through OpenAI's SDK, and get our HTTP client from a setting of LiteLLM's. The rest take it with each call.
+_THROUGH_THE_SDK = {"azure", "azure_text", "text-completion-openai", "text-completion-inception"}
+_LONGEST_CALL = 10  # timeouts
 
 
 class RungRouter:
     """A Router with one deployment for each account. Its retries, fallbacks and cooldowns are off."""
 
     def __init__(self, litellm: Any, vendor: Vendor, facts: ModelFacts, clock: Callable[[], float]) -> None:
-        from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
-
         self._litellm, self._timeout, self._clock = litellm, vendor.timeout, clock
         accounts = vendor.each_account()
         self._names = [uuid.uuid4().hex for _ in accounts]
@@ -39,23 +36,22 @@ class RungRouter:
             optional_pre_call_checks=["enforce_model_rate_limits"] if self._limited else None,
         )
         self._always_streams = facts.provider == "chatgpt"  # and LiteLLM collects the stream itself
-        self._http = None
-        if facts.provider in _SCREENED:
-            self._http = AsyncHTTPHandler(event_hooks={"response": [screen_response]})
+        self._http = litellm.AsyncHTTPHandler(event_hooks={"response": [screen_response]})
+        self._client_field = {} if facts.provider in _THROUGH_THE_SDK else {"client": self._http}
+        if facts.provider in _THROUGH_THE_SDK:
+            litellm.aclient_session = self._http.client
 
-    async def call(self, account: int, fields: Json, *, stream: bool) -> Any:
+    async def call(self, account: int, fields: Json, on_progress: Callable[[], None], *, stream: bool) -> Any:
         """Dial once, and return LiteLLM's response. Raises CallError."""
-        fields = fields | {"model": self._names[account]} | ({"client": self._http} if self._http else {})
-        started = anyio.current_time()
-        scope = anyio.CancelScope(deadline=started + self._timeout)
-
-        def extend() -> None:
-            scope.deadline = min(started + _LONGEST_STREAM * self._timeout, anyio.current_time() + self._timeout)
-
-        with scope, watched_exchange(self._clock(), extend) as exchange:
+        fields = fields | {"model": self._names[account]} | self._client_field
+        on_progress()
+        with (
+            anyio.move_on_after(_LONGEST_CALL * self._timeout),
+            watched_exchange(self._clock(), on_progress) as exchange,
+        ):
             try:
                 if stream and not self._always_streams:
-                    return await self._streamed(fields, extend)
+                    return await self._streamed(fields, on_progress)
                 return await self._router.acompletion(**fields)
             except Exception as raised:
                 error = exchange.error or diagnose_exception(raised, self._clock())
@@ -71,8 +67,7 @@ class RungRouter:
     async def close(self) -> None:
         """Close the connections."""
         self.retire()
-        if self._http:
-            await self._http.close()
+        await self._http.close()
         await self._litellm.close_litellm_async_clients()
 
     async def _streamed(self, fields: Json, on_progress: Callable[[], None]) -> Any:
@@ -113,7 +108,7 @@ def _parameters(account: Vendor, facts: ModelFacts) -> Json:
         "model": facts.name,
         "api_key": account.key or stand_in,
         "extra_headers": account.header_values or None,
-        "timeout": _LONGEST_STREAM * account.timeout,  # ours comes first: this one is per read, so a drip outlasts it
+        "timeout": _LONGEST_CALL * account.timeout,  # ours comes first: this one is per read, so a drip outlasts it
         "max_retries": 0,
     }
     if facts.provider == OLLAMA:  # left to itself, it silently drops all but 4,096 tokens

@@ -17,12 +17,14 @@ from shmobster.waterfall.client import VendorClient
 from shmobster.waterfall.failures import CallError, Failure
 from shmobster.waterfall.history import Question, Reply
 from shmobster.waterfall.notices import Notices
+from shmobster.waterfall.race import Race
 from shmobster.waterfall.rung import Counters, Rung, RungAccount
 from shmobster.waterfall.sizing import history_size
 from shmobster.waterfall.spending import Spending, Usage, money
 
 log = logging.getLogger(__name__)
 Failures = dict[RungAccount, Failure]  # the latest of each account, for one question
+AskAccount = Callable[[RungAccount, bool], Awaitable[Reply | None]]  # true: as part of the ordered walk
 RETRY_PAUSES = (0.5, 1.0, 2.0)  # seconds, when no other vendor is left
 _WORTH_WAITING = 45  # seconds of Retry-After, which covers the per-minute limits of small plans
 _UNKNOWN_ROOM = 300_000
@@ -101,8 +103,13 @@ class Waterfall:
         """Get a reply to the whole question. Raises VendorError, or TooLongError if a shorter history may get one."""
         accounts = [account for rung in self._rungs_of(question.channel) for account in rung.accounts]
         failures: Failures = {}
+
+        async def find_reply(race: Race) -> Reply | None:
+            ask = partial(self._ask, race, question, failures)
+            return await _walk(accounts, failures, ask) or await _retry(accounts, question, failures, ask)
+
         try:
-            reply = await self._walk(accounts, question, failures) or await self._retry(accounts, question, failures)
+            reply = await Race.run(find_reply)
         finally:
             for account in failures:  # only now, since one that answered a retry has had no outage
                 self._notices.report(account.name, account.health)
@@ -136,44 +143,16 @@ class Waterfall:
             return rungs
         raise VendorError("This channel's policy names no vendor of the `waterfall` in its `vendors`.")
 
-    async def _walk(self, accounts: list[RungAccount], question: Question, failures: Failures) -> Reply | None:
-        for account in accounts:
-            # Another key would not change what a model makes of the request.
-            if any(other.rung is account.rung and failure.caused_by_request for other, failure in failures.items()):
-                continue
-            if account.health.ready and (reply := await self._ask(account, question, failures, in_order=True)):
-                return reply
-        return None
-
-    async def _retry(self, accounts: list[RungAccount], question: Question, failures: Failures) -> Reply | None:
-        """Try the account that is due first a few more times, now that none is ready."""
-        timeouts = 0
-        for pause in RETRY_PAUSES:
-            willing = [account for account in accounts if _worth_another_try(account, failures)]
-            if not willing or _shorter_room(question, failures) is not None:
-                break
-            account = min(willing, key=lambda account: account.health.until)
-            health = account.health
-            longest_wait = 60 if health.failure is Failure.AT_OWN_LIMIT else _WORTH_WAITING
-            if health.asked_to_wait and health.wait <= longest_wait:
-                await anyio.sleep(health.wait)
-            elif account in failures:
-                if health.asked_to_wait or timeouts:
-                    break
-                await anyio.sleep(pause)
-            generation = health.generation
-            await health.wait_for_lead_call()
-            if health.generation != generation and health.failure:  # another question has just tried for this one
-                failures[account] = health.failure
-            elif reply := await self._ask(account, question, failures, in_order=False):
-                return reply
-            timeouts += failures[account] is Failure.TIMEOUT
-        return None
-
     async def _ask(
-        self, account: RungAccount, question: Question, failures: Failures, *, in_order: bool
+        self, race: Race, question: Question, failures: Failures, account: RungAccount, in_order: bool
     ) -> Reply | None:
         health, generation = account.health, account.health.generation
+
+        def was_only_slow() -> None:
+            account.rung.counters.answers += 1
+            if health.failure is Failure.TIMEOUT:
+                health.answered(health.generation)
+
         try:
             client = await account.rung.connect()
             async with self._budget.reserve(question.channel, partial(client.highest_cost, question)):
@@ -182,9 +161,12 @@ class Waterfall:
                     if not health.ready:
                         return None
                 generation = health.generation
+                ask = partial(client.ask, account.index, question, partial(self._record, account.rung, question))
                 with health.dialling():
-                    reply = await client.ask(account.index, question, partial(self._record, account.rung, question))
+                    reply = await race.call(ask, account.rung.vendor.timeout, was_only_slow)
         except CallError as error:
+            if error.failure is Failure.TIMEOUT and account.rung.client:
+                account.rung.client.prefer_streams()
             failures[account] = failure = error.failure
             account.rung.counters.failures[failure.name.lower()] += 1
             log.warning("Vendor %s: %s. %s", account.name, failure.words, error.excerpt(self._store.redactor))
@@ -201,6 +183,42 @@ class Waterfall:
         rung.counters.output_tokens += usage.output_tokens
         rung.counters.dollars += usage.dollars or 0
         self.spending.record(question.channel, question.turn, rung.vendor.name, usage)
+
+
+async def _walk(accounts: list[RungAccount], failures: Failures, ask: AskAccount) -> Reply | None:
+    for account in accounts:
+        # Another key would not change what a model makes of the request.
+        if any(other.rung is account.rung and failure.caused_by_request for other, failure in failures.items()):
+            continue
+        if account.health.ready and (reply := await ask(account, True)):
+            return reply
+    return None
+
+
+async def _retry(accounts: list[RungAccount], question: Question, failures: Failures, ask: AskAccount) -> Reply | None:
+    """Try the account that is due first a few more times, now that none is ready."""
+    timeouts = 0
+    for pause in RETRY_PAUSES:
+        willing = [account for account in accounts if _worth_another_try(account, failures)]
+        if not willing or _shorter_room(question, failures) is not None:
+            break
+        account = min(willing, key=lambda account: account.health.until)
+        health = account.health
+        longest_wait = 60 if health.failure is Failure.AT_OWN_LIMIT else _WORTH_WAITING
+        if health.asked_to_wait and health.wait <= longest_wait:
+            await anyio.sleep(health.wait)
+        elif account in failures:
+            if health.asked_to_wait or timeouts:
+                break
+            await anyio.sleep(pause)
+        generation = health.generation
+        await health.wait_for_lead_call()
+        if health.generation != generation and health.failure:  # another question has just tried for this one
+            failures[account] = health.failure
+        elif reply := await ask(account, False):
+            return reply
+        timeouts += failures[account] is Failure.TIMEOUT
+    return None
 
 
 def _worth_another_try(account: RungAccount, failures: Failures) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from tests.support.servers import until
 from tests.support.vendor_formats import FORMATS, TOO_LONG, Broken, as_events
 
 
@@ -23,7 +24,7 @@ class Failure:
 class Script:
     """What one vendor does, and what it saw."""
 
-    # A 200's body or events; or hang, slow, drip, empty, drop, broken or html; or a function that chooses.
+    # A 200's body or events; or hang, slow, late, drip, empty, drop, broken or html; or a function that chooses.
     fault: object = None
     next_faults: list = field(default_factory=list)  # one for each request, before `fault` applies
     calls: int = 0  # tool calls in each reply
@@ -68,6 +69,7 @@ class StrictVendors:
         if request.path.endswith("/api/show"):
             return web.json_response({"capabilities": ["tools", "vision"], "model_info": {"a.context_length": 262_144}})
         script.requests.append(body)
+        seen = self._total_requests()
         script.headers, fault = (
             request.headers.copy(),
             script.next_faults.pop(0) if script.next_faults else script.fault,
@@ -82,6 +84,9 @@ class StrictVendors:
             return streamed(fault)
         if isinstance(fault, dict):
             return web.json_response(fault)
+        if fault == "late":  # a whole reply, once the bot has given up waiting and asked again
+            await until("another call", lambda: self._total_requests() > seen)
+            fault = None
         if fault and fault != "empty":
             return await self._misbehave(request, fault)
         try:
@@ -100,6 +105,9 @@ class StrictVendors:
         if kind != "ollama" and (body.get("stream") or "streamGenerateContent" in request.path):
             return streamed(as_events(answer))
         return web.json_response(answer)
+
+    def _total_requests(self):
+        return sum(len(script.requests) for script in self.scripts.values())
 
     async def _token(self, request):
         return web.json_response({"access_token": "granted", "expires_in": 3600, "token_type": "Bearer"})

@@ -327,7 +327,18 @@ async def test_a_long_reply_is_streamed_and_is_no_timeout(falls):
     await falls.use("first", timeout=1)
     falls["first"].fault = "slow"
     assert [(await falls.ask()).text for _ in range(2)] == ["la" * 25] * 2
-    assert falls.dials() == {"first": 3} and "first: ready. Today: 2 calls, 2,000 tokens in" in falls.status()
+    assert falls.dials() == {"first": 3} and "first: ready. Today: 3 calls" in falls.status()
+    await falls.restart()
+    assert not falls.told
+
+
+@pytest.mark.parametrize("names", [["first"], ["first", "spare"]])
+async def test_a_first_long_reply_is_used_when_it_comes(falls, names):
+    await falls.use(*names, timeout=1)
+    falls["first"].next_faults = ["late"]
+    falls["first"].fault = falls["spare"].fault = "hang"
+    assert (await falls.ask()).text == "from first"
+    assert sum(falls.dials().values()) == 2 and falls.status().count(": ready.") == len(names)
     await falls.restart()
     assert not falls.told
 

@@ -100,6 +100,14 @@ async def test_odd_bodies_are_named_and_bounded(falls, caplog, fault, shown):
     assert max(len(record.getMessage()) for record in caplog.records) < 500
 
 
+@pytest.mark.parametrize("provider", ["azure", "azure_ai", "cerebras", "deepinfra", "fireworks_ai", "sambanova"])
+async def test_any_providers_error_is_cut_short_before_it_is_read(falls, provider):
+    await falls.use("first", "spare", model=f"{provider}/some-model")
+    assert await falls.who() == "first"
+    falls["first"].fault = Failure(429, "slow down " * 200_000, "insufficient_quota")  # the code is past the bound
+    assert await falls.who() == "spare" and "(rate limited)" in falls.status()
+
+
 async def test_a_plan_that_counts_the_reply_limit_is_asked_for_a_shorter_one(falls):
     def free_plan(body, headers):
         asked = 1000 + body["max_tokens"]

@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from shmobster.errors import VendorError
+from shmobster.waterfall.history import Prompt
 from tests.support.servers import until
 from tests.support.strict_vendors import Failure
 from tests.support.team import RED
@@ -101,6 +102,21 @@ async def test_a_cap_holds_in_a_burst(falls, holder):
     assert falls.waterfall.spending.of_today().dollars == 1
     await falls.restart()
     assert len(falls.told) == (holder == "config")
+
+
+@pytest.mark.parametrize("ending", ["stopped", "timed out"])
+async def test_a_call_that_is_given_up_counts_against_the_cap(falls, ending):
+    prices = {"input_price": 1000, "output_price": 0, "timeout": 60 if ending == "stopped" else 1}
+    await falls.use("first", "spare", policy={"daily_budget": 2}, **prices)
+    falls["first"].fault = "hang"
+    asking = asyncio.create_task(falls.ask(Prompt("word " * 2000)))
+    await until("the dial", lambda: falls.dials())
+    if ending == "stopped":
+        asking.cancel()
+    await asyncio.wait([asking])
+    assert 2.5 < falls.waterfall.spending.of_today().dollars < 2.6
+    with pytest.raises(VendorError, match="daily spending cap"):
+        await falls.ask()
 
 
 async def test_calls_far_below_a_cap_do_not_wait_for_each_other(falls):

@@ -1,0 +1,63 @@
+"""Keeps an overdue call open while others are tried, since a long reply looks like a hung vendor until it arrives."""
+
+from collections.abc import Awaitable, Callable
+
+import anyio
+from anyio.abc import TaskGroup
+
+from shmobster.errors import first_cause
+from shmobster.waterfall.failures import CallError, Failure
+from shmobster.waterfall.history import Reply
+
+Ask = Callable[[Callable[[], None]], Awaitable[Reply]]  # it calls what it is given at each dial and each sign of life
+
+
+class Race:
+    """The calls for one question. The first reply wins, and ends the rest."""
+
+    def __init__(self, tasks: TaskGroup) -> None:
+        self._tasks = tasks
+        self._reply: Reply | None = None
+
+    @classmethod
+    async def run(cls, walk: Callable[["Race"], Awaitable[Reply | None]]) -> Reply | None:
+        """Return the reply that `walk` finds, unless an overdue call brings one first."""
+        try:
+            async with anyio.create_task_group() as tasks:
+                race = cls(tasks)
+                race._finish(await walk(race))
+        except ExceptionGroup as errors:
+            raise first_cause(errors) from None
+        return race._reply
+
+    async def call(self, ask: Ask, patience: float, on_late_reply: Callable[[], None]) -> Reply:
+        """Wait for a call until it has been silent for `patience` seconds. Raises CallError."""
+        waiting, ended = anyio.CancelScope(), anyio.Event()
+        outcome: Reply | CallError = CallError(Failure.TIMEOUT)
+        is_overdue = False
+
+        def wait_longer() -> None:
+            waiting.deadline = anyio.current_time() + patience
+
+        async def see_through() -> None:
+            nonlocal outcome
+            try:
+                outcome = await ask(wait_longer)
+            except CallError as error:
+                outcome = error
+            ended.set()
+            if is_overdue and isinstance(outcome, Reply):
+                on_late_reply()
+                self._finish(outcome)
+
+        self._tasks.start_soon(see_through)
+        with waiting:
+            await ended.wait()
+        is_overdue = not ended.is_set()
+        if isinstance(outcome, CallError):
+            raise outcome
+        return outcome
+
+    def _finish(self, reply: Reply | None) -> None:
+        self._reply = self._reply or reply
+        self._tasks.cancel_scope.cancel()
