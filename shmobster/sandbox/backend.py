@@ -2,12 +2,15 @@
 
 import os
 from contextlib import suppress
+from itertools import islice
 from typing import Protocol
 
 from shmobster.sandbox.job import Job, Preview, Result, Secrecy
 from shmobster.sandbox.masking import Mask
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
+
+_MOST_ENTRIES = 200  # of a directory, that are looked at for repositories
 
 
 class Backend(Protocol):
@@ -31,16 +34,19 @@ class Backend(Protocol):
     def head_stamp(self, policy: Policy) -> object:
         """A value that changes when the channel's repository moves to another commit. None if there is no repository.
 
-        It is cheap, and may also change when nothing has moved. A back end on another machine overrides it.
+        A directory that is no repository stands for those directly in it. The value is cheap, and may also change
+        when nothing has moved. A back end on another machine overrides it.
         """
-        git = policy.cwd / ".git"
-        if not os.path.lexists(git):
-            return None
+        gits = [policy.cwd / ".git"]
+        if not os.path.lexists(gits[0]):
+            with suppress(OSError), os.scandir(policy.cwd) as entries:
+                folders = [entry for entry in islice(entries, _MOST_ENTRIES) if entry.is_dir(follow_symlinks=False)]
+                gits = [git for folder in folders if os.path.lexists(git := policy.cwd / folder.name / ".git")]
         stamps = []
-        for path in (git, git / "HEAD", git / "logs/HEAD", git / "refs/heads"):
+        for path in (git / name for git in gits for name in ("", "HEAD", "logs/HEAD", "refs/heads")):
             with suppress(OSError):
                 stamps.append(path.lstat().st_ctime_ns)
-        return tuple(stamps)
+        return tuple(stamps) or None
 
     def warm(self, config: Config, policy: Policy) -> None:
         """Get ready for a read in this channel, which is likely soon. Never waits."""
