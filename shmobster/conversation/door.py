@@ -19,6 +19,9 @@ class Directory(Protocol):
     async def members(self, listed: str) -> frozenset[str]:
         """The people that an id in a policy stands for now: a group's members, or else just that id."""
 
+    async def shut_out(self, place: Place, people: frozenset[str]) -> frozenset[str]:
+        """Those of these people who are known to be unable to see the place. It never fails."""
+
     def is_private(self, place: Place) -> bool:
         """Whether only one person can see the place."""
 

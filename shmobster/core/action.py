@@ -72,6 +72,10 @@ class Action(ABC, Generic[S]):
     def summary(self) -> str:
         """What it is, for the ledger and for lists."""
 
+    def can_follow(self, earlier: "Action[Any]") -> bool:
+        """Whether its card would be true while that change, which comes before it, has yet to run."""
+        return True
+
     @abstractmethod
     async def assess(self, call: Call, services: S, ahead: Sequence["Action[Any]"]) -> Assessment:
         """Decide whether it runs, waits or is refused. Changes nothing. `ahead` comes before it on a shared card."""

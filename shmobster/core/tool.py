@@ -38,6 +38,7 @@ class Tool:
     applies: Callable[[Call], bool] = lambda _call: True
     option: str = ""  # if set, a policy must list this under `tools`
     has_purpose: bool = False  # its arguments are a kind of ChangeArguments
+    keeps_order: bool = False  # its use itself sees or changes what commands do, so the calls before it must have run
 
     @classmethod
     def of(

@@ -76,7 +76,7 @@ class Gate:
                 judged = self.decide(call, intents.Command(self.analyse(call, f"cat -- {shlex.quote(path)}")))
                 return Verdict(judged.decision, judged.reason, changes=False)
             case intents.PageRead(host):
-                return Verdict(Decision.PARK, f"it reads a page on {host}, once", changes=False)
+                return Verdict(Decision.PARK, f"it reads a page on {host}, once", changes=False, is_evident=True)
             case intents.McpCall(server, tool):
                 return self._mcp_call(call, server, tool)
             case intents.Administration(reason):
@@ -124,4 +124,4 @@ def _edit(call: Call, name: str, drafting: Drafting) -> Verdict:
         return Verdict(Decision.PARK, f"the verifier relies on {name}", grant)
     if matcher(policy.allow_edits, anchored=True)(name):
         return Verdict(Decision.RUN, f"allow_edits covers {name}", grant)
-    return Verdict(Decision.PARK, f"it changes {name}", grant)
+    return Verdict(Decision.PARK, f"it changes {name}", grant, is_evident=True)

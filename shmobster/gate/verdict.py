@@ -49,4 +49,5 @@ class Verdict:
     changes: bool = True  # False only for a proven read, which is safe to run again after a crash
     notes: tuple[str, ...] = ()  # facts that go with the result
     places: tuple[str, ...] = ()  # the repos and hosts that a command was found to be aimed at
+    is_evident: bool = False  # what the card shows is itself why it waits, so the card leaves the reason out
     is_firm: bool = False  # it waits for a cause that no `allow` pattern would remove

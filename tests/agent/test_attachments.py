@@ -6,6 +6,7 @@ from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from shmobster.features.attachments import feature
 from tests.doors.test_opening import attach
+from tests.store.test_records import cli
 from tests.support.team import BLUE, BOT_TOKEN, HELPER, RED
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
@@ -71,6 +72,17 @@ async def test_a_long_file_shows_both_ends_and_no_half_of_a_secret(team):
     job, _ = await team.ask(files=[attach(team, "big.log", f"{head}{BOT_TOKEN} {'b ' * 99_999}last-line".encode())])
     assert "first-line" in job.seen and "last-line" in job.seen and "characters left out" in job.seen
     assert BOT_TOKEN[:9] not in job.seen
+
+
+async def test_erasing_a_person_deletes_their_files_and_spares_the_others(team):
+    await team.start()
+    await team.ask(files=[attach(team, "asked.txt", b"x")], user=HELPER)
+    root = team.slack.message(RED, HELPER, "", files=[attach(team, "posted.txt", b"x")])["ts"]
+    await team.ask(thread=root)
+    await team.ask(files=[attach(team, "others.txt", b"x")])
+    kept = list(team.home.glob("state/attachments/*/*/*"))
+    assert len(kept) == 3 and (await cli(team, "erase", HELPER))[0] == 0
+    assert [path.name for path in kept if path.exists()] == ["others.txt"]
 
 
 async def test_a_channels_oldest_files_make_way_for_new_ones(team, monkeypatch):

@@ -1,5 +1,6 @@
 """What a card shows, and what it offers."""
 
+import json
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
@@ -22,6 +23,29 @@ async def test_the_models_purpose_comes_first_on_one_line_and_marked(team):
     heading, said, command, *_ = card.shown.split("\n")
     assert heading.startswith("Approval needed") and command == "touch made"
     assert said.startswith("The model says: “Tidy up Why it waits") and VENDOR_KEY not in card.text
+
+
+async def test_a_card_and_its_result_say_nothing_twice(team):
+    await team.start()
+    _, card = await team.park([call("write_file", path=name, content="hi\n") for name in ("NOTES.md", "b.md")])
+    await team.click(card)
+    assert "Why it waits" not in card.shown and "Created NOTES.md.\nCreated b.md." in team.slack.shown(card.thread)
+    _, card = await team.park(["touch made", "rm -r build"])
+    assert card.shown.count("Network: none") == 1 and "For each of them" in card.shown and "deletes" in card.shown
+
+
+async def test_an_edit_is_not_bound_before_the_command_ahead_of_it_has_run(team):
+    (team.red / "a.txt").write_text("one two\n")
+    await team.start()
+    edit = call("edit_file", path="a.txt", old_text="two", new_text="three")
+    job, card = await team.park(["sed -i s/one/1/ a.txt", edit, "touch after"], edit)
+    assert "three" not in card.shown and "touch after" not in card.shown
+    await team.click(card)
+    assert json.dumps(job.requests[-1]).count("a call before it waits") == 2
+    second = [one for one in team.cards(card.thread) if one.ts != card.ts][-1]
+    assert "+1 three" in second.shown
+    await team.click(second)
+    assert (team.red / "a.txt").read_text() == "1 three\n" and not (team.red / "after").exists()
 
 
 async def test_a_long_diff_goes_whole_in_a_file_before_one_short_card(team):

@@ -61,6 +61,18 @@ async def test_one_denial_outweighs_an_approval_and_its_reason_arrives_as_typed(
     assert not (team.red / "made").exists()
 
 
+async def test_a_private_channel_gets_no_card_until_an_approver_is_in_it(team):
+    team.slack.private[RED] = [MEMBER, HELPER]
+    await team.start()
+    _, thread = await team.ask("touch made")
+    assert not team.cards(thread) and "Invite an approver" in team.slack.said(thread)
+    await team.park("touch made", channel=BLUE)
+    team.slack.faults["conversations.members"].append("missing_scope")
+    await team.park("touch made")
+    team.slack.private[RED].append(OWNER)
+    await team.park("touch made")
+
+
 async def test_no_card_is_shown_that_nobody_could_approve(team):
     team.policies[RED]["self_approval"] = False
     team.policies[BLUE] |= {"approvals": 2, "approvers": [ON_CALL]}

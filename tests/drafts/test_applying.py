@@ -4,7 +4,7 @@ from tests.support.projects import call
 from tests.support.servers import until
 from tests.support.team import OWNER, RED, request_id
 
-APPLY = call("apply_draft", summary="Doubles the rate.")
+APPLY = call("apply_draft", purpose="Doubles the rate.", summary="The tests pass.")
 LINES = "".join(f"line {n}\n" for n in range(12))
 
 
@@ -33,7 +33,8 @@ async def test_apply_writes_what_the_card_showed_and_undo_reverses_it(team, proj
         git commit -qm One; git update-index --assume-unchanged run.sh; echo evil > .git/hooks/pre-commit"""
     _, card = await team.park(work, APPLY)
     for fact in (
-        "Doubles the rate.",
+        "The model says: “Doubles the rate.”",
+        "The tests pass.",
         "link to /etc/passwd",
         "blob is binary",
         "run.sh becomes executable",

@@ -70,8 +70,10 @@ async def test_only_the_jobs_own_thread_reaches_its_server(team):
     stop = {"name": "check_job", "arguments": {"id": job_id(job), "stop": True}}
     other, _ = await team.ask(stop, thread=thread, user=HELPER)
     assert "someone else asked" in other.seen
-    own, _ = await team.ask(stop, thread=thread)
-    assert "Stopped before it finished" in own.seen and "GET / " in own.seen
+    await team.ask(["git config user.name x", stop], thread=thread)
+    assert team.cards(thread) and "1000" in team.slack.said(await team.say(probe, thread=thread))
+    own, _ = await team.ask(["curl -sS localhost:8123/ | tr a-z A-Z", stop], thread=thread)
+    assert "QUINCE" in own.seen and "Stopped before it finished" in own.seen and "GET / " in own.seen
     assert "1111" in team.slack.said(await team.say(probe, thread=thread))
 
 

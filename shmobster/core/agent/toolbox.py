@@ -4,12 +4,14 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
 from shmobster.call import Call
 from shmobster.core.action import Action, Outcome
+from shmobster.core.approvals.approvals import BEHIND
 from shmobster.core.feature import Services
 from shmobster.core.tool import Arguments, ChangeArguments, Tool
 from shmobster.errors import ShmobsterError, StoreError
@@ -73,15 +75,27 @@ class Toolbox:
 
     async def use(self, uses: Sequence[ToolCall], call: Call, interrupted: Callable[[], bool]) -> list[Outcome]:
         """The outcome of each of one step's tool calls. Once `interrupted`, no more changes are begun."""
-        prepared = [await self._prepare(use, call.within(f"tool{n}")) for n, use in enumerate(uses[:MAX_CALLS])]
-        prepared += [(_failed(f"Not run: one step may make {MAX_CALLS} calls."), "")] * len(uses[MAX_CALLS:])
+        taken, ended = uses[:MAX_CALLS], list[Outcome]()
+        cuts = [n for n, use in enumerate(taken) if n and use.name in self._tools and self._tools[use.name].keeps_order]
+        for start, end in pairwise([0, *cuts, len(taken)]):
+            if any(outcome.status is Status.WAITING for outcome in ended):
+                ended += [BEHIND] * (end - start)
+            else:
+                here = call.within(f"from{start}") if start else call
+                ended += await self._use_together(taken[start:end], here, interrupted)
+        ended += [_failed(f"Not run: one step may make {MAX_CALLS} calls.")] * len(uses[MAX_CALLS:])
+        return [self._noting_repeats(use, outcome) for use, outcome in zip(uses, ended, strict=True)]
+
+    async def _use_together(
+        self, uses: Sequence[ToolCall], call: Call, interrupted: Callable[[], bool]
+    ) -> list[Outcome]:
+        prepared = [await self._prepare(use, call.within(f"tool{n}")) for n, use in enumerate(uses)]
         actions = [one for one, _ in prepared if isinstance(one, Action)]
         purposes = [purpose for one, purpose in prepared if isinstance(one, Action)]
         # After the calls, one of which may load a skill.
         hold = next(filter(None, (why(call) for why in self._holds)), "")
         outcomes = iter(await self._approvals.submit_step(actions, call, hold, purposes, interrupted))
-        ended = [next(outcomes) if isinstance(one, Action) else one for one, _ in prepared]
-        return [self._noting_repeats(use, outcome) for use, outcome in zip(uses, ended, strict=True)]
+        return [next(outcomes) if isinstance(one, Action) else one for one, _ in prepared]
 
     def _noting_repeats(self, use: ToolCall, outcome: Outcome) -> Outcome:
         if outcome.status not in (Status.FAILED, Status.REFUSED):

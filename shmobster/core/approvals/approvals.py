@@ -36,7 +36,7 @@ MAX_DENIALS = 2  # before the model must hear from a person again
 HOLDS_SECRET = (
     "it holds a secret, or the marker that stands for one. Secrets reach commands only through a policy's `credentials`"
 )
-_BEHIND = Outcome(
+BEHIND = Outcome(
     Status.REFUSED, "Not run: a call before it waits for approval. If you still need it, ask again after that has run."
 )
 _INTERRUPTED = Outcome(
@@ -54,6 +54,7 @@ class Approvals:
         self._runner, self._outbox, self._store, self._ledger = runner, outbox, runner.store, runner.ledger
 
     async def submit(self, action: Action[Any], call: Call) -> Outcome:
+        """Hand in one action."""
         return (await self.submit_step([action], call))[0]
 
     async def submit_step(
@@ -92,8 +93,9 @@ class Approvals:
                 outcomes[index] = await self._resume(earlier, here)
                 closed = closed or earlier.carded
                 continue
+            closed = closed or any(one.verdict.changes and not action.can_follow(one.action) for one in parked.values())
             if closed:
-                outcomes[index] = _BEHIND
+                outcomes[index] = BEHIND
                 continue
             assessed = await self._assess(action, here, [one.action for one in parked.values()], hold)
             if purposes and purposes[index]:
@@ -106,9 +108,9 @@ class Approvals:
             elif decision is Decision.PARK and assessed.action.shares_card and not shared:
                 parked[index] = assessed
             elif parked and (decision is Decision.PARK or assessed.verdict.changes):
-                outcomes[index], closed = _BEHIND, True
+                outcomes[index], closed = BEHIND, True
             elif any(one.verdict.changes for one in parked.values()):
-                outcomes[index] = _BEHIND  # a read: the changes after it may still join the card
+                outcomes[index] = BEHIND  # a read: the changes after it may still join the card
             elif decision is Decision.PARK:
                 outcomes[index] = await self._resume(self._open({index: assessed}, here, here.policy_digest), here)
                 closed = True

@@ -68,8 +68,14 @@ class Authority:
         if private and not (call.config.trusts(call.asker) if trusted_only else await self.is_approver(call)):
             return "it needs approval, and no approver can see this conversation. Ask in a channel that has one"
         found = await Listed.look_up(candidates, self._directory)
-        if found.failure or len(found.ids - barred) >= needed:
+        if found.failure:
             return None
+        if len(able := found.ids - barred) >= needed:
+            others = able - {call.asker.id}  # the asker is here, since they have just spoken
+            if len(able - others) >= needed or len(able - await self._directory.shut_out(call.place, others)) >= needed:
+                return None
+            who = "nobody who may approve it is" if needed == 1 else f"fewer than {needed} who may approve it are"
+            return f"it needs approval, and {who} in this private conversation. Invite an approver, and ask again"
         where = "`trusted_users`" if trusted_only else "`approvers` or `trusted_users`"
         fix = "Ask in a channel where others can see it" if private else f"An operator can add someone to {where}"
         if needed > 1:

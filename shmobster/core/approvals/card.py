@@ -114,17 +114,22 @@ def outcome_parts(outcome: Outcome) -> list[Part]:
 
 
 def _subject(request: Request) -> list[Part]:
-    """What is being decided: for each item the model's purpose, then what code knows. Nothing is said twice running."""
+    """What is being decided: for each item the model's purpose, then what code knows. Nothing is said twice."""
     parts: list[Part] = []
     last_purpose = last_reason = ""
+    first, *others = request.items
+    common = [
+        part for part in first.shown if others and isinstance(part, Text) and all(part in o.shown for o in others)
+    ]
     for item in request.items:
         if (purpose := excerpt(item.purpose, _MAX_PURPOSE)) not in ("", last_purpose):
             parts.append(Text(f"The model says: “{purpose}”"))
-        parts += item.shown
-        if request.state is State.WAITING and item.reason != last_reason:
+        parts += [part for part in item.shown if part not in common]
+        if request.state is State.WAITING and item.reason != last_reason and not item.is_evident:
             parts.append(Footnote(f"Why it waits: {item.reason}"))
         last_purpose, last_reason = purpose, item.reason
-    if len(request.items) > 1:
+    if others:
+        parts += [Text(f"For each of them: {part.text}") for part in common]
         parts.append(Footnote(f"{len(request.items)} changes, in order. If one fails, the rest are skipped."))
     return parts
 

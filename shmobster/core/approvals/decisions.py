@@ -9,6 +9,7 @@ from shmobster.conversation.incoming import Event, Kind
 from shmobster.conversation.message import Footnote, Heading, Part, Text
 from shmobster.core.approvals.authority import Authority, Listed, NotYoursError, is_among, objection
 from shmobster.core.approvals.card import Cards, outcome_parts
+from shmobster.core.approvals.folding import is_command
 from shmobster.core.approvals.request import Request, State, Vote
 from shmobster.core.approvals.running import Runner
 from shmobster.core.options import read_choice
@@ -189,7 +190,9 @@ class Decisions:
         parts: list[Part] = [Text(request.void_reason)] if request.void_reason else []
         for item in request.items:
             if item.outcome and not item.outcome.posted:
-                label = [Footnote(item.summary.partition("\n")[0][:200])] if len(request.items) > 1 else []
+                names_itself = item.outcome.status is Status.DONE and not any(map(is_command, item.shown))
+                needs_label = len(request.items) > 1 and not names_itself
+                label = [Footnote(item.summary.partition("\n")[0][:200])] if needs_label else []
                 parts += [*label, *outcome_parts(item.outcome)]
         if parts:
             await self._outbox.say(request.call(call), [Footnote(f"Result of {request.id}"), *parts], "result")

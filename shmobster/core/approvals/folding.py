@@ -27,13 +27,17 @@ def shortened(parts: Sequence[Part], lines: int) -> list[Part]:
     share = next((most for most in shares if sum(min(height, most) for height in heights) <= lines), _LEAST_LINES)
     shown: list[Part] = []
     for part in parts:
-        is_command = isinstance(part, Code) and part.language == "bash"
-        cut = _both_ends(part, lines if is_command else share)
+        cut = _both_ends(part, lines if is_command(part) else share)
         if not fits([*shown, *cut], lines * 3 // 2):
             shown.append(Footnote("The rest is left out here."))
             break
         shown += cut
     return shown
+
+
+def is_command(part: Part) -> bool:
+    """Whether the part shows a shell command."""
+    return isinstance(part, Code) and part.language == "bash"
 
 
 def _text(part: Part) -> str:

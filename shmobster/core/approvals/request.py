@@ -47,6 +47,7 @@ class Item:
     version: int = 0  # of its kind, when it was stored
     options: tuple[Option, ...] = ()
     purpose: str = ""  # the model's words, which nothing has checked
+    is_evident: bool = False  # its reason would only repeat what is shown
 
     @classmethod
     def of(cls, assessed: Assessment) -> "Item":
@@ -60,6 +61,7 @@ class Item:
             version=action.version,
             options=assessed.options,
             purpose=assessed.purpose,
+            is_evident=verdict.is_evident,
         )
 
 

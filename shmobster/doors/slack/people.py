@@ -20,6 +20,7 @@ _RELIST_SECONDS = 1_500
 _MAX_LIST_PAGES, _LIST_PAGE = 15, 200
 _PROFILE_SECONDS = 120  # long enough to wait out a rate limit
 _GROUP_SECONDS = 10
+_MEMBERS_SECONDS, _MEMBERS_PAGE = 2, 1000
 _NAME_SECONDS = 1
 _NAMES_AT_ONCE = 20
 _MAX_NAME = 60
@@ -40,6 +41,7 @@ class SlackDirectory:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._profiles: dict[str, Profile] = {}
+        self._public_until: dict[str, float] = {}  # by channel
         self._asking: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
 
     async def is_outsider(self, person: Person) -> bool:
@@ -54,6 +56,13 @@ class SlackDirectory:
             return frozenset([listed])
         answer = await self._api.call("usergroups.users.list", {"usergroup": listed}, timeout=_GROUP_SECONDS)
         return frozenset(answer.get("users") or ())
+
+    async def shut_out(self, place: Place, people: frozenset[str]) -> frozenset[str]:
+        """Those who are not in a private channel or a group DM. Anyone can open a public channel."""
+        with suppress(DoorError), anyio.move_on_after(_MEMBERS_SECONDS):
+            if await self._is_closed(place.channel):
+                return await self._absent(place.channel, people)
+        return frozenset()
 
     def is_private(self, place: Place) -> bool:
         """Whether it is a DM."""
@@ -96,8 +105,27 @@ class SlackDirectory:
             answer = await self._api.attempt("users.list", {"limit": _LIST_PAGE, "cursor": cursor})
             for user in answer.get("members") or ():
                 self.learn(user, me)
-            if not (cursor := (answer.get("response_metadata") or {}).get("next_cursor") or ""):
+            if not (cursor := _next_page(answer)):
                 return
+
+    async def _is_closed(self, channel: str) -> bool:
+        async with self._asking.setdefault(channel, anyio.Lock(fast_acquire=True)):
+            if self._public_until.get(channel, 0) > time.monotonic():
+                return False
+            found = (await self._api.attempt("conversations.info", {"channel": channel}))["channel"]
+            if not (closed := bool(found.get("is_private") or found.get("is_mpim"))):
+                self._public_until[channel] = time.monotonic() + KEEP_SECONDS
+            return closed
+
+    async def _absent(self, channel: str, people: frozenset[str]) -> frozenset[str]:
+        cursor = ""
+        while True:
+            answer = await self._api.attempt(
+                "conversations.members", {"channel": channel, "limit": _MEMBERS_PAGE, "cursor": cursor}
+            )
+            people = people.difference(answer["members"])
+            if not people or not (cursor := _next_page(answer)):
+                return people
 
     def _fresh(self, user: str) -> Profile | None:
         known = self._profiles.get(user)
@@ -115,6 +143,10 @@ class SlackDirectory:
                     raise
                 found = {"id": user, "is_stranger": True}
             return self.learn(found | {"id": user}, await self._api.me())
+
+
+def _next_page(answer: Json) -> str:
+    return (answer.get("response_metadata") or {}).get("next_cursor") or ""
 
 
 def is_outside(user: Json, me: Identity) -> bool:

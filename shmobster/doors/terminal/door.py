@@ -25,6 +25,9 @@ class KeyboardDirectory:
     async def members(self, listed: str) -> frozenset[str]:
         return frozenset([listed])
 
+    async def shut_out(self, place: Place, people: frozenset[str]) -> frozenset[str]:
+        return frozenset()
+
     def is_private(self, place: Place) -> bool:
         return True
 

@@ -63,6 +63,7 @@ class _Writing(Action[DraftServices]):
         parts: list[Part] = [Text(" ".join(filter(None, (*said, merged))))]
         parts += await shown(call, services.workspace, services.store.redactor, fitted.changes)
         verdict = services.gate.decide(call, intents.RealChange("it changes this channel's directory"))
+        verdict = replace(verdict, is_evident=True)
         return Assessment(replace(self, parcel=parcel.folder.name, files=len(fitted.changes)), verdict, tuple(parts))
 
 
@@ -94,8 +95,9 @@ class ApplyDraft(_Writing):
         parcel = await _pack(call, services, fitted.changes, drafted, site.draft.id)
         what = f"Write {counted(len(fitted.changes), 'file')} from this thread's draft to this channel's directory."
         offered = await self._offer(call, services, fitted, parcel, what, withheld_note(withheld))
-        account = [Text(f"The model says: “{excerpt(self.account, _MAX_ACCOUNT)}”")] if self.account.strip() else []
-        return replace(offered, shown=(*account, *offered.shown))
+        account = [Text(f"The model's notes: “{excerpt(self.account, _MAX_ACCOUNT)}”")] if self.account.strip() else []
+        effect, *files = offered.shown
+        return replace(offered, shown=(effect, *account, *files))
 
     async def _written(self, call: Call, services: DraftServices) -> Outcome:
         parcel, site = self._parcel(call, services), services.maker.site(call)

@@ -12,7 +12,7 @@ from shmobster.core.diff_card import shown
 from shmobster.core.feature import Chore, Feature, Services
 from shmobster.core.labels import labelled
 from shmobster.core.reference import Reference
-from shmobster.core.tool import Arguments, Tool
+from shmobster.core.tool import Arguments, ChangeArguments, Tool
 from shmobster.core.verb import ID, Verb, VerbCall
 from shmobster.errors import ActionError
 from shmobster.features.drafts.applying import NO_CHANGES, NO_DRAFT, ApplyDraft, Undo, withheld_note
@@ -38,11 +38,13 @@ class StartBranchArguments(Arguments):
     start: str = Field(default="", description="Where a new branch starts, if not at the project's base branch.")
 
 
-class ApplyDraftArguments(Arguments):
+class ApplyDraftArguments(ChangeArguments):
     """Offer this thread's draft for the channel's directory. One card shows the diff of all its changes, committed or
     not. Remove scratch files first. Files that git ignores, such as installed packages, are not applied."""
 
-    summary: str = Field(default="", description="Shown above the diff: what changed, why, and how you tested it.")
+    summary: str = Field(
+        default="", description="Shown above the diff: how you tested it, and anything that it leaves open."
+    )
 
 
 async def diff(services: DraftServices, said: VerbCall) -> None:

@@ -39,6 +39,10 @@ class _FileChange(Action[FileServices]):
     def applied(self, file: File, call: Call, services: FileServices) -> Edited:
         """The file after this change. It is slow on a large file, so it belongs in a thread."""
 
+    def can_follow(self, earlier: Action[Any]) -> bool:
+        """What a command will leave in the file is not known, so no diff can be made against it."""
+        return isinstance(earlier, _FileChange)
+
     async def assess(self, call: Call, services: FileServices, ahead: Sequence[Action[Any]]) -> Assessment:
         if self.path.endswith("/"):
             raise ActionError(f"{self.path} names a folder, not a file")

@@ -1,6 +1,6 @@
 """The `jobs` and `stop ID` verbs, and what the model knows of a thread's jobs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from pydantic import Field
@@ -134,7 +134,7 @@ def build(services: Services) -> Feature:
     jobs = Jobs(host, reports)
     return Feature(
         command_hosts=[host],
-        tools=[Tool.of("check_job", CheckJobArguments, jobs.check)],
+        tools=[replace(Tool.of("check_job", CheckJobArguments, jobs.check), keeps_order=True)],
         verbs=[
             Verb("jobs", "list the commands that run or wait here", "jobs", jobs.show, urgent=True),
             _StopOne(
