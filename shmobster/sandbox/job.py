@@ -25,6 +25,7 @@ class Mount:
     source: Path
     target: str
     writable: bool = False
+    has_peoples_files: bool = False  # so its secret files are masked, as the directory's are
 
 
 @dataclass(frozen=True)

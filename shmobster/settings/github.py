@@ -97,6 +97,13 @@ def owned_by(owner: str) -> str:
     return f"{owner.lower()}/*" if _NAME.fullmatch(owner) else EVERY_REPO
 
 
+def page_repo(path: str) -> str | None:
+    """The repo, or the pattern of repos, that the path of a page, a raw file or a git remote is about."""
+    if not (path := path.strip("/")):
+        return None
+    return (repo_at(path) or EVERY_REPO) if "/" in path else owned_by(path)
+
+
 def api_repo(path: str) -> str | None:
     """The repo, or the pattern of repos, that a path of the REST API is about. None if it is about none."""
     kind, _, rest = path.partition("/")

@@ -81,3 +81,24 @@ async def test_no_link_leads_to_a_private_address_and_the_tool_is_optional(team,
     team.save()
     job, _ = await team.ask(tool("read_link", url=named), thread=card.thread)
     assert "There is no tool" in results(job)[-1]
+
+
+async def test_a_link_to_another_repo_gets_no_card_and_no_redirect_leads_to_one(team):
+    hits = []
+
+    async def serve(request):
+        hits.append(request.path)
+        raise web.HTTPFound("/acme/vault")
+
+    app = web.Application()
+    app.router.add_get("/{path:.*}", serve)
+    async with listening(app) as url:
+        team.config["github"] = {"url": url}
+        team.policies[RED] |= {"tools": ["web"], "github_repos": ["acme/shop"]}
+        await team.start()
+        links = [f"{url}/{path}" for path in ("acme/vault", "raw/acme/vault/main/a", "api/v3/repos/acme/vault")]
+        job, _ = await team.ask(*(tool("read_link", url=link) for link in links), text=" ".join(links))
+        assert ["acme/vault is not in" in result for result in results(job)] == [True] * 3
+        job, card = await team.park(tool("read_link", url=f"{url}/acme/shop"), text=f"{url}/acme/shop")
+        await team.click(card)
+    assert hits == ["/acme/shop"] and "acme/vault is not in" in job.seen

@@ -16,7 +16,9 @@ from shmobster.features.attachments import pdf
 from shmobster.features.attachments.contents import is_pdf, with_contents
 from shmobster.features.attachments.folders import SHOWN_AT, Folders
 from shmobster.offload import off_loop
+from shmobster.redaction.secret_files import kind_of
 from shmobster.sandbox.job import Job, Mount
+from shmobster.settings.patterns import covers
 
 MAX_FILES = 20  # in one turn
 MAX_FILE_BYTES = 1_000_000_000  # as much as Slack takes
@@ -54,8 +56,9 @@ class Attachments:
         room = MAX_TEXT  # short files take what they need, and long ones share the rest
         for done, (index, path) in enumerate(sorted(readable.items(), key=lambda pair: pair[1].stat().st_size)):
             share = room // (len(readable) - done)
+            kind = None if covers(call.policy.unmask)(path.name) else kind_of(path.name)
             files[index] = await off_loop(
-                call.place.channel, with_contents, files[index], path, share, self._store.redactor
+                call.place.channel, with_contents, files[index], path, share, self._store.redactor, kind
             )
             room -= len(files[index].text)
         return files
@@ -65,7 +68,7 @@ class Attachments:
         folder = self._folders.of(call.place)
         if not (call.config.confined and folder.is_dir()):
             return job
-        return replace(job, mounts=(*job.mounts, Mount(folder, SHOWN_AT)))
+        return replace(job, mounts=(*job.mounts, Mount(folder, SHOWN_AT, has_peoples_files=True)))
 
     async def prune(self) -> None:
         """Attachments last as long as their thread's transcript."""
@@ -79,7 +82,7 @@ class Attachments:
     async def _fetch(self, call: Call, attachment: Attachment) -> tuple[AttachedFile, Path | None]:
         """The saved file, and the path of what there is to show of it."""
         path = await self._download(call.place, attachment)
-        where = f"{SHOWN_AT}/{path.name}" if call.config.confined else ""
+        where = f"{SHOWN_AT}/{path.relative_to(self._folders.of(call.place))}" if call.config.confined else ""
         file = AttachedFile(attachment.name, where, path.stat().st_size)
         if not is_pdf(path):
             return file, path

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from shmobster.conversation.incoming import Place
+from shmobster.redaction.secret_files import kind_of
 from shmobster.settings.home import Home
 
 SHOWN_AT = "/attachments"
@@ -31,12 +32,15 @@ class Folders:
         """A new, empty file in the thread's folder, under a name like this one that a shell needs no quotes for."""
         self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
         (folder := self.of(place)).mkdir(parents=True, exist_ok=True)
-        plain = re.sub(r"[^\w.+-]", "_", name).encode()[-_MAX_NAME:].decode(errors="ignore").lstrip(".-") or "file"
+        plain = re.sub(r"[^\w.+-]", "_", name).encode()[-_MAX_NAME:].decode(errors="ignore")
+        is_secret = kind_of(plain := plain.lstrip("-")) is not None  # it is masked by its name, so that must stay whole
+        plain = plain if is_secret else plain.lstrip(".-") or "file"
         stem, suffix = PurePosixPath(plain).stem, PurePosixPath(plain).suffix
         path, number = folder / plain, 1
         while path.exists():
             number += 1
-            path = folder / f"{stem}-{number}{suffix}"
+            path = folder / (f"copy-{number}/{plain}" if is_secret else f"{stem}-{number}{suffix}")
+        path.parent.mkdir(exist_ok=True)
         path.touch()
         return path
 
@@ -71,7 +75,7 @@ def _digest(opaque_id: str) -> str:
 
 def _size(folder: Path) -> int:
     size = 0
-    for file in folder.glob("*"):
+    for file in folder.rglob("*"):
         with suppress(FileNotFoundError):  # a download that failed meanwhile
             size += file.stat().st_size
     return size

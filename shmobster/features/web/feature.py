@@ -59,7 +59,7 @@ class ReadLink(Action[WebServices]):
     async def assess(self, call: Call, services: WebServices, ahead: Sequence[Action[Any]]) -> Assessment:
         from shmobster.features.web.page import checked_url  # most channels never need an HTTP client for this
 
-        url = checked_url(self.url, call.config.hosts_for(call.policy))
+        url = checked_url(self.url, call)
         links = {link for words in words_in(services.store, call.place) for link in _LINK.findall(words)}
         if not any(_is_same(self.url, link) for link in links):
             raise ActionError("nobody has pasted that exact link in this thread. Ask them to")
@@ -69,7 +69,7 @@ class ReadLink(Action[WebServices]):
     async def perform(self, call: Call, services: WebServices, grant: Grant) -> Outcome:
         from shmobster.features.web.page import fetch, text_of
 
-        page = await fetch(self.url, call.config.hosts_for(call.policy))
+        page = await fetch(self.url, call)
         text = await off_loop(call.place.channel, lambda: services.store.redactor.redact(strip_hidden(text_of(page))))
         headline = f"Read {len(text):,} characters."
         # The page is for the model: the thread has its link.

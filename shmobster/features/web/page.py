@@ -1,5 +1,6 @@
 """Fetches one page from a public address, and turns it into text."""
 
+import posixpath
 import re
 import socket
 from dataclasses import dataclass
@@ -10,8 +11,10 @@ import anyio
 from aiohttp.abc import ResolveResult
 from yarl import URL
 
+from shmobster.call import Call
 from shmobster.errors import ActionError
 from shmobster.http import proxy_for
+from shmobster.settings.github import Service, api_repo, locate, page_repo
 from shmobster.settings.hosts import Hosts, dialled, is_address
 
 MAX_BYTES = 5_000_000
@@ -30,8 +33,8 @@ class Page:
     is_html: bool
 
 
-def checked_url(text: str, hosts: Hosts) -> URL:
-    """The address as it will be asked for. Raises ActionError if it is plainly no public web page."""
+def checked_url(text: str, call: Call) -> URL:
+    """The address as it will be asked for. Raises ActionError if it is plainly no public page, or is out of scope."""
     try:
         url = URL(text).with_fragment(None)
         host, port = dialled(url.raw_host or ""), url.port or 0
@@ -41,13 +44,25 @@ def checked_url(text: str, hosts: Hosts) -> URL:
         raise ActionError("only an http or https address with no login in it can be read")
     # A client dials any host made of digits and dots with no look-up.
     if is_address(host) or not host.strip("0123456789."):
-        _check_address(url, hosts, host if is_address(host) else "0.0.0.0", port)
+        _check_address(url, call.config.hosts_for(call.policy), host if is_address(host) else "0.0.0.0", port)
+    _check_repo(url, call)
     return url
 
 
-async def fetch(address: str, hosts: Hosts) -> Page:
+def _check_repo(url: URL, call: Call) -> None:
+    github, host, port = call.config.github, (url.raw_host or "").rstrip("."), url.port or 0
+    if not call.policy.github_repos or not Hosts.only(github.hosts).admits(host, port):
+        return
+    service, path = locate(github, host, port, posixpath.normpath(url.path))
+    repo = api_repo(path) if service is Service.API else page_repo(path) if service is Service.REPO else None
+    if repo and not call.policy.covers_repo(repo):
+        raise ActionError(f'{repo} is not in this channel\'s github_repos. The policy needs github_repos: ["{repo}"]')
+
+
+async def fetch(address: str, call: Call) -> Page:
     """GET the address, following redirects within its own site only. Raises ActionError."""
-    url = first = checked_url(address, hosts)
+    url = first = checked_url(address, call)
+    hosts = call.config.hosts_for(call.policy)
     try:
         with anyio.fail_after(SECONDS):
             for _ in range(_MAX_REDIRECTS):
@@ -56,7 +71,7 @@ async def fetch(address: str, hosts: Hosts) -> Page:
                     return answer
                 if _site(answer) != _site(first):
                     raise ActionError(f"The link leads on to another site, {answer}. Someone must paste that one.")
-                url = checked_url(str(answer), hosts)
+                url = checked_url(str(answer), call)
     except TimeoutError:
         raise ActionError(f"{first.host} did not answer in {SECONDS} s.") from None
     except (aiohttp.ClientError, OSError, ValueError) as error:

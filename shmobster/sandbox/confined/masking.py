@@ -21,7 +21,7 @@ _MOST_FOLDERS = 2048  # directories, homes, drafts and mounts whose secret files
 
 
 class Masking:
-    """Covers the channel's directory, its `$HOME` and its `mounts`."""
+    """Covers the channel's directory, its `$HOME`, its `mounts` and a thread's attachments."""
 
     def __init__(self, masks: Masks) -> None:
         self._masks, self._files_in = masks, lru_cache(_MOST_FOLDERS)(SecretFiles)
@@ -31,6 +31,7 @@ class Masking:
         """Mask the files, unless a person approved the job. Either way, the redactor learns their values."""
         job, layout = plan.job, plan.layout
         searched = {WORKSPACE, HOME, *map(os.path.normpath, job.policy.mounts)}
+        searched |= {mount.target for mount in job.mounts if mount.has_peoples_files}
         for bind in (bind for bind in layout.binds if bind.target in searched):
             files = self._files_in(bind.source, job.policy.unmask)
             hidden = _below(bind.source, layout.hidden)
