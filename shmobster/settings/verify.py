@@ -12,6 +12,8 @@ Folder = Annotated[str, shaped(r"(?!(.*/)?\.\.?(/|$))[^/]+(/[^/]+)*", "a folder 
 
 
 class Verify(Model):
+    """A policy's `verify` section."""
+
     base: Branch = Field(default="main", description="The branch that fixes are proposed against.")
     suite: str = Field(pattern=r"\S", description="The command that runs the whole test suite.")
     paths: Many[str] = Field(default=(), description="The paths that a fix may touch. Default: any unprotected one.")
@@ -19,7 +21,8 @@ class Verify(Model):
         default=(), description="Paths that no fix may touch, besides tests and their configuration. `!` exempts one."
     )
     dependencies: Many[Folder] = Field(
-        default=(".venv", "venv", "node_modules"), description="Installed folders that tests get, read-only."
+        default=(".venv", "venv", "node_modules"),
+        description="Installed folders or files that tests get, without `setup`.",
     )
     repo: Repo | None = Field(default=None, description="Where fixes go, if `github_repos` names more than one.")
     attempts: int = Field(default=3, ge=1, le=20, description="Branches that the model may submit for one request.")
