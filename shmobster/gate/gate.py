@@ -98,13 +98,13 @@ class Gate:
                 return Verdict(Decision.PARK, reason, grant)
         raise AssertionError(intent)
 
-    def _mcp_call(self, call: Call, name: str, tool: str) -> Verdict:
+    def _mcp_call(self, call: Call, name: str, tool: str | None) -> Verdict:
         server, listed = call.config.mcp_servers.get(name), call.policy.mcp.get(name)
-        if server is None or listed is None or tool not in listed.names:
+        if server is None or listed is None or tool not in (None, *listed.names):
             return Verdict(Decision.REFUSE, f"this channel's `mcp` does not list {tool} of {name}")
         has_network = bool(server.command and (server.hosts or server.credentials))
         grant = Grant(network=has_network, credentials=tuple(server.credentials))
-        if tool in listed.reads:
+        if tool in (None, *listed.reads):
             return Verdict(Decision.RUN, "the policy lists this tool as a read", grant, changes=False)
         change = intents.RealChange("the policy lists this tool as a change", replace(grant, writable=True))
         return self._decide(call, change)

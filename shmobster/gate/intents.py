@@ -63,7 +63,7 @@ class McpCall:
     """Call a tool of an MCP server. Only the policy says whether that is a read."""
 
     server: str
-    tool: str
+    tool: str | None  # None only asks the server which tools it has
 
 
 @dataclass(frozen=True)
