@@ -42,6 +42,8 @@ async def assemble(settings: LiveSettings, store: Store, doors: Sequence[Door]) 
     """A bot for each door, which has started nothing yet. They share the sandbox, the vendors and the store."""
     sandbox = Sandbox(settings.home, settings.redactor, settings)
     outboxes = [Outbox(door, store, settings, sandbox.mask) for door in doors]
+    for outbox in outboxes:
+        outbox.peers = outboxes
     async with (
         sandbox.open(),
         Waterfall(settings, store, outboxes[0].tell_operator).open() as waterfall,
@@ -96,7 +98,7 @@ async def open_bots(
         services.tasks.start_soon(_probe, services)
         services.tasks.start_soon(_follow_metrics_port, bots, connections)
         for bot in bots:
-            services.tasks.start_soon(Maintenance(bot).run)
+            services.tasks.start_soon(Maintenance(bot, is_first=bot is bots[0]).run)
             bot.resume()
         yield bots
 

@@ -16,16 +16,20 @@ Connect = Callable[[LiveSettings], AbstractAsyncContextManager[Connection]]
 
 
 def configured_doors(settings: LiveSettings) -> list[Connect]:
-    """How to connect to each chat system that the config names. The operator is told things through the first."""
+    """How to connect to each chat system that the config names."""
     doors: list[Connect] = []
     if settings.config.slack:
         from shmobster.doors.slack.connection import connect
 
         doors.append(connect)
+    if settings.config.switch:
+        from shmobster.doors.switch.connection import connect as connect_switch
+
+        doors.append(connect_switch)
     if not doors:
         raise SettingsError(
-            f"{settings.home.config_file} has no `slack` section. "
-            "Export SLACK_BOT_TOKEN and SLACK_APP_TOKEN, and run `shmobster init`."
+            f"{settings.home.config_file} has no `slack` section, and no `switch`. "
+            "Export SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or SWITCH_URL and SWITCH_KEY, and run `shmobster init`."
         )
     return doors
 

@@ -40,10 +40,12 @@ async def checkup(settings: LiveSettings) -> AsyncIterator[tuple[str, list[str]]
     for subject, found in results:
         if found is not None:
             yield subject, found
-    problems, notes = await _slack(settings)
-    yield "Slack", problems
-    for note in notes:
-        yield f"Slack: {note}", []
+    doors = [("Slack", _slack)] if config.slack or not config.switch else []
+    for door, look_at in [*doors, *([("Switch", _switch)] if config.switch else [])]:
+        problems, notes = await look_at(settings)
+        yield door, problems
+        for note in notes:
+            yield f"{door}: {note}", []
     if not config.waterfall:
         yield "Vendors", ["None. Put a key such as ANTHROPIC_API_KEY in config/keys.env, then run `shmobster init`."]
     names = [vendor.name for vendor in config.waterfall]
@@ -106,6 +108,12 @@ def _gate(settings: LiveSettings) -> list[str]:
     except ShmobsterError as error:
         return [str(error)]
     return [problem] if yolt and (problem := yolt.problem()) else []
+
+
+async def _switch(settings: LiveSettings) -> tuple[list[str], list[str]]:
+    from shmobster.doors.switch.checkup import check_switch
+
+    return await check_switch(settings.config, settings.policies.values())
 
 
 async def _slack(settings: LiveSettings) -> tuple[list[str], list[str]]:

@@ -11,6 +11,7 @@ from urllib.parse import quote
 import typer
 from pydantic import TypeAdapter, ValidationError
 
+from shmobster.conversation.incoming import door_of
 from shmobster.errors import SettingsError
 from shmobster.settings.fields import ChannelId, UserId
 from shmobster.settings.generated import write_templates
@@ -20,6 +21,7 @@ from shmobster.settings.options import HomeOption
 from shmobster.settings.projects import recognise
 from shmobster.settings.template import (
     SLACK_VARIABLES,
+    SWITCH_VARIABLES,
     ConfigText,
     add_channel,
     fill_config,
@@ -31,8 +33,8 @@ Answer = TypeVar("Answer")
 
 def init(
     home: HomeOption = None,
-    trust: Annotated[list[str] | None, typer.Option(help="A Slack member id that may approve. Repeatable.")] = None,
-    channel: Annotated[str, typer.Option(help="Add a policy for this Slack channel id.")] = "",
+    trust: Annotated[list[str] | None, typer.Option(help="The id of a person who may approve. Repeatable.")] = None,
+    channel: Annotated[str, typer.Option(help="Add a policy for this channel id.")] = "",
     cwd: Annotated[Path | None, typer.Option(help="That channel's directory.")] = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="Ask nothing, and print only what changed.")] = False,
 ) -> None:
@@ -44,16 +46,18 @@ def init(
         for news in write_templates(place):
             typer.echo(news)
         load_keys(place)
-        unconnected = ConfigText(place.config_file).is_blank("slack")
-        if not quiet and unconnected and not all(map(os.environ.get, SLACK_VARIABLES)):
+        unconnected = all(map(ConfigText(place.config_file).is_blank, ("slack", "switch")))
+        has_keys = any(all(map(os.environ.get, names)) for names in (SLACK_VARIABLES, SWITCH_VARIABLES))
+        if not quiet and unconnected and not has_keys:
             typer.echo(_slack_steps(place))
         if not quiet and sys.stdin.isatty() and not (trust or channel):
             trust, channel, cwd = _interview(place)
-        for news in fill_config(place, os.environ, [_slack_id(user, "member") for user in trust or ()]):
+        for news in fill_config(place, os.environ, [_checked_id(user, "member") for user in trust or ()]):
             typer.echo(news)
         if cwd:
-            path = add_channel(place, _slack_id(channel, "channel"), _directory(cwd))
-            typer.echo(f"Wrote {path}. Invite the bot to that channel with /invite @shmobster.")
+            path = add_channel(place, _checked_id(channel, "channel"), _directory(cwd))
+            invite = "!invite-agent" if door_of(channel) == "switch" else "/invite"
+            typer.echo(f"Wrote {path}. Invite the bot to that channel with {invite} @shmobster.")
             if project := recognise(_directory(cwd)):
                 typer.echo(f"For this {project.kind} project it proposes `mode: draft` and a `setup`. Read it over.")
     except OSError as error:
@@ -64,13 +68,13 @@ def init(
 
 def _interview(home: Home) -> tuple[list[str], str, Path | None]:
     def members(answer: str) -> list[str]:
-        return [_slack_id(user, "member") for user in answer.replace(",", " ").split()]
+        return [_checked_id(user, "member") for user in answer.replace(",", " ").split()]
 
     typer.echo("\nPress Enter to skip a question.")
     users = None
     if ConfigText(home.config_file).is_blank("trusted_users"):
         users = _ask("Member ids of those who may approve (profile, Copy member ID)", members)
-    channel = _ask("A channel's id (channel details, foot of About)", lambda answer: _slack_id(answer, "channel"))
+    channel = _ask("A channel's id (channel details, foot of About)", lambda answer: _checked_id(answer, "channel"))
     cwd = _ask("The directory that it works in", _directory) if channel else None
     return users or [], channel or "", cwd
 
@@ -92,10 +96,10 @@ def _directory(given: str | Path) -> Path:
     return path
 
 
-def _slack_id(text: str, kind: str) -> str:
+def _checked_id(text: str, kind: str) -> str:
     with suppress(ValidationError):
         checked: str = TypeAdapter(UserId if kind == "member" else ChannelId).validate_python(text)
-        if checked.isupper():
+        if checked.isupper() or door_of(checked) == "switch":
             return checked
     example = "U012ABCDEF" if kind == "member" else "C012ABCDEF"
     raise SettingsError(f"{text!r} is not a Slack {kind} id. One looks like {example}.")
@@ -115,7 +119,8 @@ To connect Slack:
   4. Put both in {home.keys_file}:
        SLACK_APP_TOKEN=xapp-...
        SLACK_BOT_TOKEN=xoxb-...
-  5. Run `shmobster init` again."""
+  5. Run `shmobster init` again.
+For Discord, Teams or Mattermost, put SWITCH_URL and SWITCH_KEY there instead: see docs/switch.md."""
 
 
 def _next_steps(home: Home, *, added_channel: bool) -> str:

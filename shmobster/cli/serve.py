@@ -7,7 +7,7 @@ from shmobster.settings.options import HomeOption, load_settings
 
 
 def serve(home: HomeOption = None) -> None:
-    """Connect to Slack and answer mentions. SIGTERM finishes the work in hand; a second one stops at once."""
+    """Connect to Slack or Switch and answer mentions. SIGTERM finishes the work in hand; a second one stops at once."""
     import anyio
 
     from shmobster import serving

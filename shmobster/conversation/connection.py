@@ -19,8 +19,20 @@ class WaitingCard:
     summary: str
 
 
+class Notes(Protocol):
+    """What a door remembers across restarts. A note lasts 90 days from when it was last kept. Neither call fails."""
+
+    def recall(self, name: str) -> str:
+        """Empty if there is no such note."""
+
+    def keep(self, name: str, value: str) -> None: ...
+
+
 class Receiver(Protocol):
     """All that a door may ask of the bot."""
+
+    @property
+    def notes(self) -> Notes: ...
 
     def accept(self, event: Event) -> None:
         """Store the event and start on it. If this returns, the door may acknowledge it."""

@@ -62,7 +62,7 @@ class Event:
     ts: str = ""  # the id of its message
     attachments: tuple[Attachment, ...] = ()
     origin: str = ""  # for a decision: the key of the mention that began the work
-    refusal: str = ""  # set by the core if the event is past a limit
+    refusal: str = ""  # the whole answer, if the event is past a limit or reached its door too late
     opens_thread: bool = False  # its message is the thread's first, so there is nothing earlier to read
     to_others: bool = False  # it is overheard, and mentions someone else
     is_partial: bool = False  # its door can add previews or files, through `Door.complete`

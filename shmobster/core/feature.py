@@ -35,6 +35,7 @@ class Chore:
     seconds: float  # between runs
     run: Callable[[], Awaitable[None]]
     at_start: bool = False  # otherwise its first run leaves the start to the first answers
+    per_door: bool = True  # False for what concerns the whole process, which only the first door's bot then does
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import BinaryIO
@@ -12,7 +12,7 @@ import anyio
 
 from shmobster.call import Call
 from shmobster.conversation.door import Door, Progress
-from shmobster.conversation.incoming import Attachment, Event, Place, Post
+from shmobster.conversation.incoming import Attachment, Event, Place, Post, door_of
 from shmobster.conversation.message import Buttons, Message, Part, Text
 from shmobster.core.late_threads import LateThreads
 from shmobster.errors import ActionError, DoorError
@@ -35,6 +35,11 @@ class Outbox:
         self.door_name, self.directory, self.card_lines = door.name, door.directory, door.card_lines
         self._sending: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
         self.late_threads = LateThreads(store, self.send)
+        self.peers: Sequence[Outbox] = [self]  # those of all the doors in this process
+
+    def serves(self, channel: str) -> bool:
+        """Whether the channel is behind this door. The terminal stands in for any."""
+        return self.door_name in (door_of(channel), "terminal")
 
     async def say(self, call: Call, message: Message, name: str = "reply") -> str:
         """Post in the call's thread, once for each `name`."""
@@ -84,11 +89,13 @@ class Outbox:
             return
         log.warning(text)
         config = self._settings.config
-        if channel := config.operator_channel or next(iter(config.trusted_users), None):
+        in_slack = (user for user in config.trusted_users if door_of(user) == "slack")  # only there can a DM be opened
+        if channel := config.operator_channel or next(in_slack, None):
+            outbox = next((peer for peer in self.peers if peer.serves(channel)), self)
             shown = text.replace(f"{self._settings.home.root}/", "")
             try:
                 place, message = Place(channel), [Text(shown)]
-                await (self.send(place, message, key) if key else self.send_unrecorded(place, message))
+                await (outbox.send(place, message, key) if key else outbox.send_unrecorded(place, message))
             except DoorError as error:
                 log.warning("The operator could not be told: %s", error)
 

@@ -1,5 +1,6 @@
 """The shape of `config/shmobster.yaml`."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -22,6 +23,18 @@ class Slack(Model):
     rich_text: bool = Field(default=True, description="False for a stand-in for Slack that cannot show rich text.")
 
 
+class Switch(Model):
+    url: Url = Field(description="Where Switch serves its agent API.")
+    api_key: SecretStr = Field(description="The key that registering the agent gave.")
+
+    @field_validator("api_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr) -> SecretStr:
+        if not re.fullmatch(r"[!-~]+", key.get_secret_value()):
+            raise ValueError("expected the agent's key alone, with no space or line break")
+        return key
+
+
 class Registries(Model):
     pypi: Url | None = None
     npm: Url | None = None
@@ -41,7 +54,8 @@ class Git(Model):
 
 class Config(Model):
     slack: Slack | None = None
-    trusted_users: Many[UserId] = Field(default=(), description="Slack user ids that may approve in every channel.")
+    switch: Switch | None = Field(default=None, description="The door to Discord, Teams and Mattermost.")
+    trusted_users: Many[UserId] = Field(default=(), description="People who may approve in every channel.")
     waterfall: Many[Vendor] = Field(default=(), description="Vendors in order. The first is the primary.")
     daily_budget: float | None = Field(default=None, ge=0, description="US dollars a day (UTC), over all channels.")
     defaults: ChannelSettings = Field(
@@ -94,6 +108,7 @@ class Config(Model):
     def own_keys(self) -> list[str]:
         """List the bot's own secrets, which no command may see."""
         tokens = [self.slack.bot_token, self.slack.app_token] if self.slack else []
+        tokens += [self.switch.api_key] if self.switch else []
         keys = [secret for vendor in self.waterfall for secret in vendor.secrets()]
         return keys + [token.get_secret_value() for token in tokens if token]
 

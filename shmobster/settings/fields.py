@@ -92,31 +92,41 @@ HomePath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(_anchor)]
 Url = Annotated[str, shaped(r"https?://\S+", "a URL that starts with https:// or http://")]
 MEMBERS, EVERYONE = "members", "everyone"  # in `askers`
 _AFTER_FIRST_LETTER = r"(?=.*\d|.{7})[A-Z0-9_]+"
+SWITCH_ROOM = r"switch:[A-Za-z0-9_-]{1,100}"
+_SWITCH_SENDER = r"switch:[!-+\--~]+"  # no space, comma or hidden character
+_OR_SWITCH = "or `switch:` and a Switch sender's id; several go in [a, b]"
+SwitchSpelling = AfterValidator(lambda person: person.replace("switch:@", "switch:", 1))  # Switch itself shows an @
 UserId = Annotated[
     str,
     shaped(
-        f"[UW]{_AFTER_FIRST_LETTER}",
-        "one Slack member id, such as U012ABCDEF (profile, Copy member ID); several go in [a, b]",
+        f"[UW]{_AFTER_FIRST_LETTER}|{_SWITCH_SENDER}",
+        f"one Slack member id, such as U012ABCDEF (profile, Copy member ID), {_OR_SWITCH}",
     ),
+    SwitchSpelling,
 ]
 Approver = Annotated[
     str,
     shaped(
-        f"[UWS]{_AFTER_FIRST_LETTER}",
-        "one Slack member id or user group id, such as U012ABCDEF or S012ABCDEF; several go in [a, b]",
+        f"[UWS]{_AFTER_FIRST_LETTER}|{_SWITCH_SENDER}",
+        f"one Slack member id or user group id, such as U012ABCDEF or S012ABCDEF, {_OR_SWITCH}",
     ),
+    SwitchSpelling,
 ]
 Asker = Annotated[
     str,
     shaped(
-        f"{MEMBERS}|{EVERYONE}|[UWSBA]{_AFTER_FIRST_LETTER}",
-        f"`{MEMBERS}`, `{EVERYONE}`, or the id of one Slack member, user group or app, such as U012ABCDEF; "
-        "several go in [a, b]",
+        f"{MEMBERS}|{EVERYONE}|[UWSBA]{_AFTER_FIRST_LETTER}|{_SWITCH_SENDER}",
+        f"`{MEMBERS}`, `{EVERYONE}`, or the id of one Slack member, user group or app, such as U012ABCDEF, "
+        f"{_OR_SWITCH}",
     ),
+    SwitchSpelling,
 ]
 ChannelId = Annotated[
     str,
-    shaped(r"[A-Za-z0-9_-]+", "a Slack channel id, such as C012ABCDEF (channel details, About)"),
+    shaped(
+        f"[A-Za-z0-9_-]+|{SWITCH_ROOM}",
+        "a Slack channel id, such as C012ABCDEF (channel details, About), or `switch:` and a Switch room's id",
+    ),
     AfterValidator(slack_spelling),
 ]
 WithoutDotGit = AfterValidator(lambda repo: repo.removesuffix(".git"))

@@ -13,6 +13,16 @@ def shipped(folder: str) -> Path:
     return packaged if packaged.is_dir() else PACKAGE.parent / folder
 
 
+def file_name(channel: str) -> str:
+    """A channel's id as the name of a file. It has no colon, at which a list of paths such as PATH would split."""
+    return channel.replace(":", ".")
+
+
+def channel_named(name: str) -> str:
+    """The channel that `file_name` gave this name. No id has a dot of its own."""
+    return name.replace(".", ":")
+
+
 @dataclass(frozen=True)
 class Home:
     root: Path
@@ -43,7 +53,7 @@ class Home:
 
     def channel_state(self, channel: str) -> Path:
         """Holds the channel's `home`, and its `workspace` if it has no policy file."""
-        return self.state / "channels" / channel
+        return self.state / "channels" / file_name(channel)
 
     def policy_files(self) -> list[Path]:
         found = self.channels.iterdir() if self.channels.is_dir() else ()

@@ -14,7 +14,7 @@ from shmobster.errors import SettingsError
 from shmobster.redaction import Redactor
 from shmobster.settings.config import Config
 from shmobster.settings.fields import slack_spelling
-from shmobster.settings.home import Home
+from shmobster.settings.home import Home, channel_named
 from shmobster.settings.keys import load_keys
 from shmobster.settings.policy import Policy
 from shmobster.settings.reading import parse_model, read_bytes, read_model, salvage
@@ -154,7 +154,7 @@ class LiveSettings:
     def _close(self, path: Path, content: bytes) -> None:
         """Close the channel of a broken file. What can be read of it still keeps its files from other channels."""
         found = salvage(content)
-        named = slack_spelling(str(found.get("id") or path.stem))
+        named = slack_spelling(str(found.get("id") or channel_named(path.stem)))
         stand_in = None
         for keys in (("cwd",), ("cwd", "exclude"), ("cwd", "exclude", "credentials")):
             with suppress(ValidationError):

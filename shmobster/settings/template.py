@@ -9,11 +9,12 @@ import yaml
 
 from shmobster.errors import SettingsError
 from shmobster.settings.generated import create
-from shmobster.settings.home import Home
+from shmobster.settings.home import Home, file_name
 from shmobster.settings.projects import policy_lines, recognise
 from shmobster.settings.usual_vendors import found_vendors
 
 SLACK_VARIABLES = ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN")
+SWITCH_VARIABLES = ("SWITCH_URL", "SWITCH_KEY")
 
 
 class ConfigText:
@@ -63,13 +64,16 @@ def fill_config(home: Home, environment: Mapping[str, str], trusted: Sequence[st
     tokens = "\n  bot_token: ${SLACK_BOT_TOKEN}\n  app_token: ${SLACK_APP_TOKEN}"
     if all(map(environment.get, SLACK_VARIABLES)) and fill("slack", tokens):
         yield "Switched Slack on."
+    login = "\n  url: ${SWITCH_URL}\n  api_key: ${SWITCH_KEY}"
+    if all(map(environment.get, SWITCH_VARIABLES)) and fill("switch", login):
+        yield "Added the door to Switch."
     if users := ", ".join(trusted):
         kept = f"`trusted_users` is already set. To change it, edit {home.config_file}."
         yield f"Trusted {users}." if fill("trusted_users", f" [{users}]") else kept
 
 
 def add_channel(home: Home, channel: str, cwd: Path) -> Path:
-    path = home.channels / f"{channel.lower()}.yaml"
+    path = home.channels / f"{file_name(channel).lower()}.yaml"
     mentions = re.compile(rf"""\bid["']?:\s*["']?{channel}\b""")
     if holder := next((p for p in home.policy_files() if p == path or mentions.search(_as_saved(p)[0])), None):
         raise SettingsError(f"Channel {channel} already has a policy. Edit {holder}.")

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, field_validator
 
-from shmobster.settings.fields import Model, shaped
+from shmobster.settings.fields import Model, SwitchSpelling, shaped
 
 Say = Annotated[str, Field(pattern=r"\S", max_length=4000)]
 
@@ -72,6 +72,7 @@ class Alert(Model):
     source: Annotated[
         str,
         shaped(r"[ABUW](?=.*\d)[A-Z0-9]{4,}|\w+:\S+", "a bot's or an app's id, such as B012ALERTS, and not its name"),
+        SwitchSpelling,
     ] = Field(alias="from", description="A bot's or an app's id.")
     say: Say = Field(default="Find the likely cause.", description="What the bot is asked about each alert.")
     per_hour: int = Field(default=6, ge=1, description="The most turns that its alerts start in an hour.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from shmobster.call import Call
 from shmobster.conversation.door import Directory
-from shmobster.conversation.incoming import Person
+from shmobster.conversation.incoming import Person, door_of
 from shmobster.core.approvals.request import Request
 from shmobster.errors import DoorError, ShmobsterError
 
@@ -87,7 +87,8 @@ class Authority:
     def _candidates(self, call: Call, asker: Person, *, trusted_only: bool) -> tuple[str, ...]:
         if self._directory.is_private(call.place):
             return (asker.id,)
-        return tuple(dict.fromkeys((*call.config.trusted_users, *(() if trusted_only else call.policy.approvers))))
+        listed = dict.fromkeys((*call.config.trusted_users, *(() if trusted_only else call.policy.approvers)))
+        return tuple(one for one in listed if door_of(one) == door_of(call.place.channel))
 
 
 def is_among(person: Person, approvers: Listed, call: Call) -> bool:

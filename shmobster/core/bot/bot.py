@@ -157,7 +157,7 @@ class Bot:
         if excess > 1:
             self.counts["ignored_bot_messages"] += 1
             return
-        refusal = _TOO_MANY_BOTS if excess else self._limit(event)
+        refusal = _TOO_MANY_BOTS if excess else event.refusal or self._limit(event)
         typed = "" if refusal else event.text.encode(errors="replace").decode()
         clean = replace(event, text=store.redactor.redact(typed), refusal=refusal)
         self.inbox.add(clean)

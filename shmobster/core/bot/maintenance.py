@@ -11,6 +11,7 @@ from shmobster.core.feature import Chore, Services
 from shmobster.sandbox.process.disk import MEGABYTE, room
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
+from shmobster.store.door_notes import prune_door_notes
 from shmobster.store.reserve import tend_reserve
 
 log = logging.getLogger(__name__)
@@ -23,8 +24,9 @@ SETTLE_SECONDS = 5  # chores that can wait leave the start to the first answer
 class Maintenance:
     """Runs the core's chores and the features'."""
 
-    def __init__(self, bot: Bot) -> None:
-        self._bot = bot
+    def __init__(self, bot: Bot, *, is_first: bool) -> None:
+        """Of the bots in one process, the first also does the chores that concern them all."""
+        self._bot, self._is_first = bot, is_first
         self._services: Services = bot.services
         self._checked: dict[str, Policy] = {}
         self._config: Config | None = None
@@ -36,19 +38,20 @@ class Maintenance:
             for chore in [
                 Chore(POLL_SECONDS, self._follow_edits, at_start=True),
                 Chore(1, self._services.approvals.decisions.expire_overdue, at_start=True),
-                Chore(1, self._check_policies),
-                Chore(POLL_SECONDS, self._watch_disk, at_start=True),
-                Chore(3600, self._prune),
+                Chore(1, self._check_policies, per_door=False),
+                Chore(POLL_SECONDS, self._watch_disk, at_start=True, per_door=False),
+                Chore(3600, self._prune, per_door=False),
                 *self._services.features.chores,
             ]:
-                tasks.start_soon(_repeat, chore)
+                if chore.per_door or self._is_first:
+                    tasks.start_soon(_repeat, chore)
 
     async def _follow_edits(self) -> None:
         services = self._services
-        problems = services.settings.refresh(QUIET_SECONDS)
+        problems = services.settings.refresh(QUIET_SECONDS) if self._is_first else []
         if self._config is not (config := services.settings.config) and config.rules:
-            services.gate.commands(config)  # reads the rule files
-            if problem := services.gate.problem:
+            services.gate.commands(config)  # reads the rule files, for this door's gate
+            if self._is_first and (problem := services.gate.problem):
                 problems.append(f"{problem}\nThe last good rules stay in force.")
         self._config = config
         for problem in problems:
@@ -80,6 +83,7 @@ class Maintenance:
         self._services.waterfall.spending.prune(days)
         self._bot.inbox.prune()
         self._services.outbox.prune()
+        prune_door_notes(self._services.store)
 
     def _tell(self, problem: str) -> None:
         # Not awaited: edits must go on applying while Slack is slow.

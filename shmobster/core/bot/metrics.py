@@ -27,7 +27,7 @@ class _BotCollector(Collector):
         queued = sum(bot.turns.waiting.total() for bot in self._bots)
         counts = sum((bot.counts for bot in self._bots), Counter[str]())
         counts["socket_reconnects"] = sum(connection.reconnections for connection in self._connections)
-        yield GaugeMetricFamily("shmobster_connected", "1 while Slack answers pings", self.is_connected())
+        yield GaugeMetricFamily("shmobster_connected", "1 while every door is connected", self.is_connected())
         yield GaugeMetricFamily("shmobster_turns_running", "Turns under way", running)
         yield GaugeMetricFamily("shmobster_turns_waiting", "Turns in the queue", queued)
         waiting = self._services.store.query("SELECT count(*) FROM requests WHERE state = 'waiting'").fetchone()[0]

@@ -5,6 +5,7 @@ from shmobster.conversation.connection import WaitingCard
 from shmobster.conversation.incoming import Event, Person, Place
 from shmobster.core.approvals.authority import objection
 from shmobster.core.bot.bot import Bot
+from shmobster.store.door_notes import DoorNotes
 from shmobster.store.ledger import LedgerEvent
 from shmobster.text import excerpt
 
@@ -19,6 +20,7 @@ class Reception:
     def __init__(self, bot: Bot) -> None:
         self._bot, self._services = bot, bot.services
         self._store, self._door = bot.services.store, bot.services.outbox.door_name
+        self.notes = DoorNotes(self._store, self._door)
 
     def accept(self, event: Event) -> None:
         self._bot.accept(event)

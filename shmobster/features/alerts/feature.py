@@ -111,5 +111,5 @@ def build(services: Services) -> Feature:
     alerts = Alerts(services.settings, services.store, services.outbox, services.work)
     return Feature(
         listeners=[Listener(_is_alert, alerts.note)],
-        chores=[Chore(0.5, alerts.start_turns, at_start=True), Chore(_HOUR, alerts.prune)],
+        chores=[Chore(0.5, alerts.start_turns, at_start=True), Chore(_HOUR, alerts.prune, per_door=False)],
     )

@@ -120,5 +120,5 @@ def build(services: Services) -> Feature:
         attachment_keepers=[attachments.keep],
         erasers=[attachments.erase],
         job_filters=[attachments.mounted],
-        chores=[Chore(3600, attachments.prune)],
+        chores=[Chore(3600, attachments.prune, per_door=False)],
     )

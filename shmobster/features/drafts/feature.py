@@ -128,7 +128,7 @@ def build(services: Services) -> Feature:
         before_change=[partial(_before_change, own)],
         references=[partial(_references, own)],
         chores=[
-            Chore(DAY, partial(rescue_all, own, services.settings), at_start=True),
+            Chore(DAY, partial(rescue_all, own, services.settings), at_start=True, per_door=False),
             Chore(PRUNE_SECONDS, pruner.prune),
         ],
     )

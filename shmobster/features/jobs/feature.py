@@ -143,7 +143,7 @@ def build(services: Services) -> Feature:
         ],
         references=[jobs.references],
         status=[jobs.summary],
-        chores=[Chore(30, host.report_leftovers, at_start=True), Chore(3600, partial(_prune, records))],
+        chores=[Chore(30, host.report_leftovers, at_start=True), Chore(3600, partial(_prune, records), per_door=False)],
     )
 
 

@@ -41,7 +41,7 @@ def restore(home: Home, backup: Path | None) -> tuple[int, Path]:
     if backup and not backup.is_file():
         raise StoreError(f"There is no file {backup}.")
     with ExitStack() as stack:
-        for door in {"slack", "terminal", *(lock.stem for lock in home.state.glob("*.lock"))}:
+        for door in {"slack", "switch", "terminal", *(lock.stem for lock in home.state.glob("*.lock"))}:
             stack.enter_context(claim(home, door))
         ready = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=home.state)), "ready.db")
         with _checked_copy(backup, ready) as store:

@@ -36,7 +36,7 @@ def build(services: Services) -> Feature:
     store, outbox = services.store, services.outbox
     return Feature(
         chores=[
-            Chore(6 * _HOUR, partial(check_store, store, outbox)),
-            Chore(_HOUR, partial(post_head, store, services.ledger, outbox)),
+            Chore(6 * _HOUR, partial(check_store, store, outbox), per_door=False),
+            Chore(_HOUR, partial(post_head, store, services.ledger, outbox), per_door=False),
         ]
     )

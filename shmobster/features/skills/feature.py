@@ -173,7 +173,7 @@ def build(services: Services) -> Feature:
             Verb("retire skill NAME", "take one out of use", rf"retire\s+skill\s+{_NAME}", partial(retire, own)),
         ],
         actions=kinds(own, PromoteSkill),
-        chores=[Chore(1, watcher.tell_operator, at_start=True)],
+        chores=[Chore(1, watcher.tell_operator, at_start=True, per_door=False)],
         checks=[Check("Skills", watcher.problems)],
         references=[partial(_menu, own)],
         after_turn=[partial(_offer_to_learn, own)],

@@ -1,0 +1,1 @@
+"""The door to Switch, which bridges its rooms to Discord, Teams and Mattermost."""
