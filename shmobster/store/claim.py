@@ -16,16 +16,13 @@ from shmobster.store.scratch import clear_leftovers
 @contextmanager
 def claim_store(settings: LiveSettings, door: str, clock: Clock = time.time) -> Iterator[Store]:
     """Open the store. A second process behind the same door would take the first one's work for a crash's."""
-    with claim(settings.home, door):
-        clear_leftovers(settings.home.state)  # first, since they may be what has filled the disk
-        tend_reserve(settings.home.state)
-        with closing(Store(settings.home.store_file, settings.redactor, clock)) as store:
-            yield store
+    with claim(settings.home, door), closing(Store(settings.home.store_file, settings.redactor, clock)) as store:
+        yield store
 
 
 @contextmanager
 def claim(home: Home, door: str) -> Iterator[None]:
-    """Keep any other process from working behind this door."""
+    """Keep any other process from working behind this door, and make room on the disk for the store to open."""
     try:
         home.state.mkdir(mode=0o700, exist_ok=True)
         lock = (home.state / f"{door}.lock").open("a")
@@ -38,4 +35,6 @@ def claim(home: Home, door: str) -> Iterator[None]:
             raise StoreError(
                 f"Another shmobster is already running on the home {home.root}. Stop it, or use another home."
             ) from None
+        clear_leftovers(home.state)
+        tend_reserve(home.state)
         yield

@@ -127,8 +127,10 @@ async def test_a_channel_that_fills_the_disk_is_stopped_alone_and_can_clean_up(c
     assert "Exit code 0" in team.slack.said(await team.say("$ rm big"))
     await until("the reserve", (team.home / "state/reserve").exists)
     await team.kill()
+    (left := team.home / "state/sandbox/shmobster-preview-crashed/upper").mkdir(parents=True)
     subprocess.run(f"cat /dev/zero > {team.red}/rest", shell=True, capture_output=True)
     await team.spawn()
+    assert not left.exists()
     assert "Exit code 0" in team.slack.said(await team.say("$ rm rest"))
     assert "Exit code 0" in team.slack.said(await team.say("$ head -c 20M /dev/zero > again"))
 
