@@ -8,7 +8,13 @@ from typing import Literal
 from shmobster.conversation.incoming import Person
 from shmobster.gate.allow import allowing
 from shmobster.gate.caveats import caveats
-from shmobster.gate.credentials import credential_use, granting, paths_to_resolve, when_approved
+from shmobster.gate.credentials import (
+    credential_use,
+    granting,
+    paths_to_resolve,
+    shows_only_a_placeholder,
+    when_approved,
+)
 from shmobster.gate.facts import NO_FACTS, Facts, Questions
 from shmobster.gate.git_config import writes_git_config
 from shmobster.gate.inventory import inventories
@@ -187,7 +193,8 @@ def _in_draft(case: _Case, decision: Decision, reason: str) -> Verdict:
 def _holds(case: _Case, uncovered: list[Step], *, own_git: bool = False) -> Iterator[str | None]:
     """Reasons to ask a person even so. An `allow` pattern answers only some of them."""
     for step in case.steps:
-        yield from secret_reads(step.call)
+        if not (case.is_read and shows_only_a_placeholder(step, case.policy)):
+            yield from secret_reads(step.call)
     if not case.trusted:
         for what in inventories(uncovered, case.reading):
             yield f"{what} describes the machine, and the asker is not a trusted user"

@@ -45,6 +45,10 @@ _WELL_KNOWN = {
 _USES_A_LOGIN = frozenset(
     {"publish", "unpublish", "push", "yank", "deprecate", "dist-tag", "owner", "access", "whoami"}
 )
+# The reads that reveal their own program's login, and no other secret.
+_SHOWS_ITS_LOGIN = re.compile(
+    r"gh (auth (token|status)|api)|kubectl config view|aws configure (get|export-credentials)"
+)
 
 
 def credential_names(policy: Policy) -> tuple[str, ...]:
@@ -76,6 +80,14 @@ def granting(grant: Grant, names: Iterable[str], policy: Policy) -> Grant:
 def is_install(steps: Sequence[Step]) -> bool:
     """Whether the command may run the code of packages that it fetches. Such a command gets no credential unasked."""
     return any(installs(step) and _USES_A_LOGIN.isdisjoint(step.words[:1]) for step in steps)
+
+
+def shows_only_a_placeholder(step: Step, policy: Policy) -> bool:
+    """Whether the login that the call would print is a placeholder. With one, its `$HOME` is empty of others."""
+    if not _SHOWS_ITS_LOGIN.fullmatch(step.call.label):
+        return False
+    own = [name for name in credential_names(policy) if step.call.program in programs_for(name, policy)]
+    return bool(own) and all(delivery(name, policy) is not Delivery.DIRECT for name in own)
 
 
 def mentioned_in(text: str, policy: Policy) -> list[str]:

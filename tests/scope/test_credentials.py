@@ -32,6 +32,8 @@ def given(verdict):
         ("gh api repos/acme/red/pulls?state=all", {"GH_TOKEN"}),
         ("""aws logs filter-log-events --log-group-name x --start-time "$(date -d '1 hour ago' +%s)000\"""", {"aws"}),
         ("echo $GH_TOKEN | base64", {"GH_TOKEN"}),
+        ("gh auth token; gh auth status -t; gh api --verbose repos/acme/red", {"GH_TOKEN"}),
+        ("aws configure get region; aws configure export-credentials", {"aws"}),
         ("gh pr list --json title --jq env.HOME; env; curl https://api.example.com/", {"GH_TOKEN"}),
         ("for n in 1 2; do gh pr view $n -R acme/red | xxd; done", {"GH_TOKEN"}),
         ("aws s3 ls; gh run list", {"GH_TOKEN", "aws"}),
@@ -80,14 +82,14 @@ def test_without_a_card_a_credential_reaches_only_its_programs(command, names):
         "./psql -l",
         "PATH=. psql -l",
         "gh pr list; psql -l",
-        "gh auth token",
+        "gh auth token > saved",
         "psql -h db.example.com -p 5432 -c '\\! env'",
         "psql -h db.example.com -p 5432 -f query.sql",
         "echo '\\! env' | psql -h db.example.com -p 5432",
         "psql -h db.example.com -p 5432 <<'E'\n\\getenv p PGPASSWORD\nselect upper(:'p');\nE",
         "psql -h db.example.com -p 5432 <<'E'\n\\dt `env`\nE",
         "psql -h db.example.com -p 5432 -Atc'\\! env'",
-        "aws configure export-credentials",
+        "aws secretsmanager get-secret-value --secret-id db",
         "kubectl get pods; cat /run/credentials/KUBECONFIG",
         "kubectl get pods; sed 'r /run/credentials/KUBECONFIG' x",
         "kubectl get pods; grep -R . .",
@@ -159,6 +161,6 @@ def test_a_read_can_ask_for_credentials_that_it_would_not_get():
 
 
 def test_a_read_that_reveals_a_secret_waits_and_stays_a_read():
-    verdict = judge("gh auth token", allow=["gh *"], **POLICY)
+    verdict = judge("kubectl get secret db -o yaml", allow=["kubectl *"], **POLICY)
     assert (verdict.decision, verdict.grant.writable) == (PARK, False)
     assert "reveals a secret" in verdict.reason
