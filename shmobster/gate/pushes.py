@@ -1,7 +1,7 @@
 """Works out which refs a `git push` would update, by git's own rules for refspecs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from shmobster.errors import ActionError
@@ -9,7 +9,7 @@ from shmobster.gate.refs import HEADS, TAGS, Refs, Tip
 from shmobster.gate.scope.git import GitCall
 from shmobster.gate.scope.remotes import default_remotes, urls_of
 from shmobster.gate.scope.targets import Local, git_url_target
-from shmobster.grant import RefUpdate
+from shmobster.grant import NewCommits, RefUpdate
 from shmobster.settings.github import GitHub
 from shmobster.shell.classification import Word
 
@@ -28,11 +28,14 @@ class Push:
     tip: Tip | None  # None: the ref is deleted
     is_forced: bool = False
 
-    @property
-    def update(self) -> RefUpdate:
-        """What the proxy is to let through."""
-        commit = DELETED if self.tip is None else "" if self.tip.moves else self.tip.commit
-        return RefUpdate(self.repo, self.ref, commit)
+    def update(self, trees: Mapping[int, str]) -> RefUpdate:
+        """What the proxy is to let through. `trees` has what the card's commits record, where that is known."""
+        if self.tip is None or not self.tip.moves:
+            return RefUpdate(self.repo, self.ref, self.tip.commit if self.tip else DELETED)
+        if not (growth := self.tip.growth):
+            return RefUpdate(self.repo, self.ref, "")
+        recorded = tuple(trees.get(number, "") for number in growth.commits)
+        return RefUpdate(self.repo, self.ref, "", NewCommits(growth.bases, recorded, growth.is_tagged))
 
 
 def pushes_of(git: GitCall, refs: Refs, github: GitHub) -> Iterator[Push]:
@@ -41,6 +44,8 @@ def pushes_of(git: GitCall, refs: Refs, github: GitHub) -> Iterator[Push]:
     operands = arguments.operands[1:] if git.verb == "subtree" else arguments.operands
     usual = default_remotes(checkout.on(refs.branch), (), pushing=True)
     remote = (operands[:1] or arguments.values("--repo") or usual)[0]
+    if remote.is_substituted:
+        raise ActionError(f"`{remote.text[:80]}` is only decided when the command runs. Write the remote out")
     updates: list[tuple[str, Tip | None, bool]]
     if git.verb == "subtree":
         updates = [(_qualified(_text(word, refs), HEADS), Tip("", moves=True), False) for word in operands[1:2]]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from shmobster.gate.facts import Checkout, GitLocation
 from shmobster.gate.scope.git import GitCall
@@ -10,8 +10,8 @@ from shmobster.shell.classification import Effect, Word
 from shmobster.shell.steps import Step
 
 HEADS, TAGS = "refs/heads/", "refs/tags/"
+ALWAYS_NEEDED = ("HEAD", "@{upstream}", "HEAD^1", "HEAD^2", "MERGE_HEAD")  # revisions that `Refs` looks up by itself
 _MOVES_BRANCH = (
-    "commit",
     "merge",
     "rebase",
     "cherry-pick",
@@ -44,11 +44,28 @@ class Repository:
 
 
 @dataclass(frozen=True)
+class Growth:
+    """How plain commits and tags move a ref."""
+
+    bases: tuple[str, ...]  # the existing commits that they stand on
+    commits: tuple[int, ...] = ()  # the numbers that `Refs.apply` was given for them
+    is_tagged: bool = False
+
+
+@dataclass(frozen=True)
 class Tip:
     """Where a ref will stand when a call is reached."""
 
     commit: str  # as it is now; empty if there is none yet
     moves: bool = False  # an earlier call puts something new there
+    growth: Growth | None = None  # what that is, if it can be known beforehand
+
+    def grown(self, *commits: int, bases: Sequence[str] = (), is_tagged: bool = False) -> "Tip":
+        """The tip after more commits, or under an annotated tag."""
+        if not (now := self.growth if self.moves else Growth(())):
+            return self
+        bases = tuple(dict.fromkeys(filter(None, (self.commit, *now.bases, *bases))))
+        return replace(self, moves=True, growth=Growth(bases, (*now.commits, *commits), is_tagged))
 
 
 def changing_git_calls(steps: Sequence[Step]) -> list[GitCall]:
@@ -61,6 +78,11 @@ def revisions_named(git: GitCall) -> Iterator[str]:
     for word in git.arguments.operands:
         parts = re.split(r"\.{2,3}|:", word.text.lstrip("+^")) if word.literal else []
         yield from (part for part in parts if 0 < len(part) < 256 and not re.search(r"\s", part))
+
+
+def peeled(revision: str) -> str:
+    """The name of the commit that a revision leads to."""
+    return f"{revision}^{{commit}}"
 
 
 class Refs:
@@ -101,6 +123,13 @@ class Refs:
         is_fixed = re.fullmatch(r"[0-9a-f]{7,64}", revision)
         return Tip(self.repository.revisions.get(revision, ""), self._has_moved and not is_fixed)
 
+    def commit_at(self, revision: str) -> Tip:
+        """Where a branch that starts at the revision stands. For an annotated tag, that is the tag's commit."""
+        tip = self.tip(revision)
+        if tip.moves or self.full_name(revision) not in self.repository.annotated:
+            return tip
+        return Tip(self.repository.revisions.get(peeled(revision), ""))
+
     def used_by(self, git: GitCall) -> dict[str, str]:
         """The refs whose present state decides what the call does, each with that state."""
         if git.verb in _USES_NO_REF:
@@ -116,11 +145,15 @@ class Refs:
             used["the upstream branch"] = now.revisions.get("@{upstream}", "")
         return used
 
-    def apply(self, git: GitCall) -> None:
-        """Notes what the call does to branches and tags."""
+    def apply(self, git: GitCall, number: int = 0) -> None:
+        """Notes what the call does to branches and tags. A commit is known by `number` from then on."""
         arguments = git.arguments
         names = [self.text_of(word) or "" for word in arguments.operands]
-        if git.verb in _MOVES_BRANCH:
+        amends = git.verb == "commit" and arguments.has("--amend")
+        if git.verb == "commit" and (not amends or self.head.commit == self.repository.revisions.get("HEAD")):
+            parents = ("HEAD^1", "HEAD^2") if amends else ("MERGE_HEAD",)
+            self._set_head(self.head.grown(number, bases=[self.repository.revisions.get(one, "") for one in parents]))
+        elif amends or git.verb in _MOVES_BRANCH:
             self._set_head(Tip(self.head.commit, moves=True))
         elif git.verb in ("checkout", "switch"):
             self._switch(git, names)
@@ -129,9 +162,11 @@ class Refs:
             self.tips[HEADS + names[-1]] = self.tips.pop(HEADS + old, Tip("", moves=True))
             self.branch = names[-1] if old == self.branch else self.branch
         elif git.verb in ("branch", "tag") and names and not arguments.has(*_DELETES, "-u", "--set-upstream-to"):
-            start = self.tip(names[1]) if len(names) > 1 else self.head
+            start = (self.tip if git.verb == "tag" else self.commit_at)([*names, "HEAD"][1])
             is_object = git.verb == "tag" and arguments.has("-a", "-s", "-m", "-F", "--annotate", "--message", "--sign")
-            self.tips[(TAGS if git.verb == "tag" else HEADS) + names[0]] = Tip(start.commit, start.moves or is_object)
+            self.tips[(TAGS if git.verb == "tag" else HEADS) + names[0]] = (
+                start.grown(is_tagged=True) if is_object else start
+            )
         elif git.verb == "fetch":
             tracking = (name for name in self.tips if name.startswith("refs/remotes/"))
             self.tips |= {name: Tip(self.tips[name].commit, moves=True) for name in tracking}
@@ -141,7 +176,7 @@ class Refs:
 
     def _switch(self, git: GitCall, names: list[str]) -> None:
         if created := git.arguments.values(*_CREATES):
-            start = Tip("", moves=True) if git.arguments.has("--orphan") else self.tip(names[0] if names else "HEAD")
+            start = Tip("", moves=True) if git.arguments.has("--orphan") else self.commit_at([*names, "HEAD"][0])
             self.branch = self.text_of(created[-1]) or ""
             self._set_head(start)
         elif len(names) != 1 or Word("--") in git.rest:
@@ -152,7 +187,7 @@ class Refs:
             self.branch = names[0]
             self._set_head(self.tips[remote[0]])
         elif names[0] in ("", "-") or self.tip(names[0]).commit or (self._has_moved and "." not in names[0]):
-            self.branch, self._detached = "", self.tip(names[0])
+            self.branch, self._detached = "", self.commit_at(names[0])
 
     def _set_head(self, tip: Tip) -> None:
         if self.branch:

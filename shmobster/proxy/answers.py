@@ -45,6 +45,8 @@ class Echoes:
 async def pass_answer(request: Request, answer: h11.Response, server: Peer, client: Peer) -> None:
     """Send the command an answer whose head has arrived."""
     echoes, given = Echoes(request.hidden), dict(decoded(answer.headers))
+    if request.on_head:
+        request.on_head(given)
     searches = bool(request.hidden) and request.method != "HEAD" and _may_echo(given)
     dropped = (*_FOR_ONE_HOP, *(["content-length"] if searches or "transfer-encoding" in given else []))
     headers = encoded(pair for pair in decoded(answer.headers.raw_items()) if pair[0].lower() not in dropped)

@@ -1,7 +1,7 @@
 """One HTTP request on its way out, and the rules that judge it."""
 
 import ssl
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from urllib.parse import parse_qs, unquote
@@ -51,6 +51,7 @@ class Request:
     start: bytearray = field(default_factory=bytearray)  # as much of the body as has been read
     # What a rule may set:
     hidden: dict[str, str] = field(default_factory=dict)  # secrets, and what replaces each if the answer repeats it
+    on_head: Callable[[Mapping[str, str]], None] | None = None  # gets the answer's headers, by lower-case name
     on_answer: Callable[[bytes], None] | None = None  # gets the whole body of a small answer, before the command does
     verification: Verification | None = None
 

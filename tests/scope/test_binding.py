@@ -23,7 +23,7 @@ def sent(command, **config):
     *earlier, push = changing_git_calls(analyse(command).steps)
     for call in earlier:
         refs.apply(call)
-    updates = [one.update for one in pushes_of(push, refs, settings()[0].github)]
+    updates = [one.update({}) for one in pushes_of(push, refs, settings()[0].github)]
     assert {update.repo for update in updates} <= {"acme/red"}
     return " ".join(f"{u.ref.removeprefix('refs/')}={u.commit.replace(DELETED, 'none') or 'new'}" for u in updates)
 

@@ -20,6 +20,7 @@ from shmobster.features.commands.code_state import CodeState
 from shmobster.features.commands.effect import edits_files, effect_parts
 from shmobster.features.commands.handover import Handover, not_handed_over
 from shmobster.features.commands.identity import git_identity
+from shmobster.features.commands.scripted import may_push
 from shmobster.gate import intents
 from shmobster.gate.commands import Needs
 from shmobster.gate.describe import describe_grant
@@ -37,6 +38,7 @@ _RAN_WITH_LESS = (
     "With no card, it had {lacked} and could not write git's config or hooks. "
     "If that is why it failed, run it again with `needs` set, and it will wait for approval."
 )
+_ANY_PUSH = Option("with push", "also lets its code push anything to this channel's repos")
 _PARSING_COST = 8  # of a character, against redacting one
 _IN_THE_BACKGROUND = (
     "It runs in the background, for up to {minutes:g} min. Commands in this thread can reach its ports."
@@ -126,16 +128,17 @@ class Shell(Action[CommandServices]):
         gate, workspace, place = services.gate, services.workspace, services.workspace.job(call)
         analysis = gate.analyse(call, self.command)
         earlier = [gate.analyse(call, action.command) for action in ahead if isinstance(action, Shell)]
-        binding, work = await bind(analysis, earlier, workspace, place)
+        binding, work = await bind(analysis, earlier, lambda text: paced(gate.analyse, call, text), workspace, place)
         edits_first = len(earlier) < len(ahead) or any(map(edits_files, (*earlier, analysis)))
         effect = await effect_parts(analysis, work, workspace, place, edits_first=edits_first)
         verdict, (command, *rest) = assessed.verdict, assessed.shown
-        if work.pushes is not None:
-            updates = tuple(dict.fromkeys(push.update for _, push in work.pushes))
+        # Code could push what no card shows, so it gets only the pushes that this one does.
+        could_push = bool(binding.code) and verdict.grant.network and verdict.grant.writable and may_push(place)
+        if work.pushes is not None or could_push:
+            updates = await work.updates(workspace, place, edits_first=edits_first)
             verdict = replace(verdict, grant=replace(verdict.grant, pushes=updates))
-        return replace(
-            assessed, action=replace(self, binding=binding), verdict=verdict, shown=(command, *effect, *rest)
-        )
+        action, options = replace(self, binding=binding), (*assessed.options, *([_ANY_PUSH] if could_push else []))
+        return replace(assessed, action=action, verdict=verdict, shown=(command, *effect, *rest), options=options)
 
     async def recheck(self, call: Call, services: CommandServices) -> str | None:
         workspace = services.workspace
@@ -156,7 +159,8 @@ class Shell(Action[CommandServices]):
 
     async def _moved(self, then: Binding, call: Call, services: CommandServices) -> str | None:
         analysis, *earlier = (services.gate.analyse(call, command) for command in (self.command, *then.ahead))
-        now, _ = await bind(analysis, earlier, services.workspace, services.workspace.job(call))
+        gate, place = services.gate, services.workspace.job(call)
+        now, _ = await bind(analysis, earlier, lambda text: paced(gate.analyse, call, text), services.workspace, place)
         changed = now.difference_from(then)
         if not changed and now.code and then.code and now.code.bytecode != then.code.bytecode:
             services.newer_bytecode.add(then.code)
@@ -165,7 +169,8 @@ class Shell(Action[CommandServices]):
     async def take_options(self, call: Call, services: CommandServices, grant: Grant) -> Grant:
         for check in services.checks:
             grant = await check.take_options(call, self.kept.get(check.name), grant)
-        return grant
+        is_freed = _ANY_PUSH.phrase in call.chosen and self.binding and self.binding.code
+        return replace(grant, pushes=None) if is_freed else grant
 
     async def perform(self, call: Call, services: CommandServices, grant: Grant) -> Outcome:
         job = replace(self._job(call, services, grant), background=self.background, cleared=self.held)

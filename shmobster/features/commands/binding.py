@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 
 from shmobster.errors import ActionError
 from shmobster.features.commands.code_state import CodeState, read_code_state
-from shmobster.features.commands.repository import Staged, read_repositories, read_staged
+from shmobster.features.commands.repository import Staged, read_repositories, read_staged, read_tree
+from shmobster.features.commands.scripted import Analyse, PlannedCall, planned_calls
 from shmobster.gate.facts import GitLocation
 from shmobster.gate.pushes import Push, pushes_of
-from shmobster.gate.refs import Refs, changing_git_calls, location_of, revisions_named
+from shmobster.gate.refs import Refs, location_of, peeled, revisions_named
 from shmobster.gate.scope.git import GitCall
+from shmobster.grant import RefUpdate
 from shmobster.sandbox.job import Job
 from shmobster.sandbox.workspace import Workspace
 from shmobster.shell.analysis import Analysis
@@ -20,6 +22,7 @@ from shmobster.shell.classification import Effect
 MAX_PUSHED_REFS = 5000
 _MOST_COMMITS_SHOWN = 3
 _STAGES = ("add", "rm", "mv", "reset", "restore", "apply", "stash")
+_KEEPS_FILES = ("add", "rm", "commit", "branch", "tag", "push", "fetch", "remote")
 _RUNS_HOOKS = ("commit", "push", "merge", "pull", "rebase", "checkout", "switch", "am")
 
 
@@ -58,13 +61,25 @@ class GitWork:
     pushes: list[tuple[GitLocation, Push]] | None = None  # None: it has no `git push`
     commits: list[Commit] = field(default_factory=list)
     runs_hooks: bool = False
+    unclear_script: str = ""  # one with a push that its text does not tell
+    # By its number on the card, each commit whose content can be known beforehand, after the calls that stage it.
+    stagings: dict[int, list[tuple[GitLocation, GitCall]]] = field(default_factory=dict)
+
+    async def updates(self, workspace: Workspace, place: Job, *, edits_first: bool) -> tuple[RefUpdate, ...]:
+        """What the proxy is to hold its pushes to."""
+        pushes = [push for _, push in self.pushes or ()]
+        sent = {number for push in pushes if push.tip and push.tip.growth for number in push.tip.growth.commits}
+        known = [] if edits_first else sorted(sent & self.stagings.keys())[:_MOST_COMMITS_SHOWN]
+        trees = {number: await read_tree(self.stagings[number], workspace, place) for number in known}
+        return tuple(dict.fromkeys(push.update(trees) for push in pushes))
 
 
 async def bind(
-    analysis: Analysis, ahead: Sequence[Analysis], workspace: Workspace, place: Job
+    analysis: Analysis, ahead: Sequence[Analysis], analyse: Analyse, workspace: Workspace, place: Job
 ) -> tuple[Binding, GitWork]:
     """Looks at the directory as it is now. Raises ActionError if a card could not show what a push sends."""
-    work = await _git_work(analysis, ahead, workspace, place)
+    *earlier, own = await planned_calls([*ahead, analysis], analyse, workspace, place)
+    work = await _git_work(analysis, [call for calls in earlier for call in calls], own, workspace, place)
     states = work.used | {f"what commit {n} records": commit.staged.digest for n, commit in enumerate(work.commits, 1)}
     if len(work.commits) == 1:
         states["what the commit records"] = states.pop("what commit 1 records")
@@ -81,36 +96,55 @@ def _runs_code(analysis: Analysis) -> bool:
     return not analysis.classification.understood or any(call.runs_code for call in calls)
 
 
-async def _git_work(analysis: Analysis, ahead: Sequence[Analysis], workspace: Workspace, place: Job) -> GitWork:
-    work, own = GitWork(), changing_git_calls(analysis.steps)
-    follow_head = list(_following_head(analysis))
+async def _git_work(
+    analysis: Analysis, earlier: Sequence[PlannedCall], own: Sequence[PlannedCall], workspace: Workspace, place: Job
+) -> GitWork:
+    work, follow_head = GitWork(), list(_following_head(analysis))
     if not own and not follow_head:
         return work
-    earlier = [git for one in ahead for git in changing_git_calls(one.steps)]
     asked: dict[GitLocation, list[str]] = defaultdict(list, {spot: [] for spot in follow_head})
-    for git in (*earlier, *own):
-        asked[location_of(git)] += revisions_named(git)
+    for planned in (*earlier, *own):
+        asked[location_of(planned.git)] += [
+            one for name in revisions_named(planned.git) for one in (name, peeled(name))
+        ]
     repositories = await read_repositories(asked, workspace, place)
     for spot in follow_head:
         work.used["the current branch"] = repositories[spot].checkout.branch
     followed: dict[object, Refs] = {}
     staging: dict[object, list[tuple[GitLocation, GitCall]]] = defaultdict(list)
-    for index, written in enumerate((*earlier, *own)):
-        repository = repositories[spot := location_of(written)]
-        git, key = written.expanded(repository.checkout), repository.git_dir or spot
+    is_foreseeable = len({one.git_dir for one in repositories.values()}) == 1
+    for index, planned in enumerate((*earlier, *own)):
+        repository = repositories[spot := location_of(planned.git)]
+        git, key = planned.git.expanded(repository.checkout), repository.git_dir or spot
         refs = followed.setdefault(key, Refs(repository))
         refs.repository = repository  # the same repository, with the revisions that were asked for at this location
         if git.verb in (*_STAGES, "commit"):
             staging[key].append((spot, git))
+        is_foreseeable &= _keeps_files(git) and not repository.has_hooks
+        if git.verb == "commit" and is_foreseeable:
+            work.stagings[index] = list(staging[key])
         if index >= len(earlier):
-            _note(work, spot, git, refs, place)
+            try:
+                _note(work, spot, git, refs, place)
+            except ActionError:
+                if not planned.script:
+                    raise
+                work.unclear_script = planned.script
             if git.verb == "commit" and repository.git_dir and len(work.commits) < _MOST_COMMITS_SHOWN:
                 staged = await read_staged(staging[key], workspace, place)
                 work.commits.append(Commit(refs.branch, staged, git.arguments.has("--amend")))
-        refs.apply(git)
+        refs.apply(git, index)
     if len(work.pushes or ()) > MAX_PUSHED_REFS:
         raise ActionError(f"It pushes more than {MAX_PUSHED_REFS:,} refs, which no card can show. Name those to send")
     return work
+
+
+def _keeps_files(git: GitCall) -> bool:
+    """Whether the rehearsal of a later commit still sees the files and the index that the real one will."""
+    arguments = git.arguments
+    if git.verb in ("checkout", "switch"):
+        return arguments.has("-b", "-c", "--create") and not arguments.operands
+    return git.verb in _KEEPS_FILES and not (git.verb == "commit" and arguments.operands)
 
 
 def _note(work: GitWork, spot: GitLocation, git: GitCall, refs: Refs, place: Job) -> None:

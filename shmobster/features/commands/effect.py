@@ -32,7 +32,9 @@ async def effect_parts(
     if any(step.call.traits.aims for step in analysis.steps):
         sentences = await anyio.to_thread.run_sync(_aims, analysis, place.policy)
         parts += [Text("\n".join(sentences))] if sentences else []
-    parts += [part for commit in work.commits for part in _commit_parts(commit, edits_first)]
+    parts += [part for commit in work.commits for part in _commit_parts(commit, edits_first or work.runs_hooks)]
+    if work.unclear_script:
+        parts.append(Text(f"{work.unclear_script} has a push that this card cannot show. It takes `with push`."))
     if work.pushes is None:
         return parts
     pushes = sorted(dict.fromkeys(work.pushes), key=lambda one: (one[1].tip is not None, one[1].ref.startswith(TAGS)))

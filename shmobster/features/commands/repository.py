@@ -2,12 +2,12 @@
 
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shmobster.core.probes import ask
 from shmobster.gate.facts import Checkout, GitLocation
 from shmobster.gate.pushes import Push
-from shmobster.gate.refs import HEADS, Repository
+from shmobster.gate.refs import ALWAYS_NEEDED, HEADS, Repository
 from shmobster.gate.scope.git import GitCall
 from shmobster.sandbox.git.config import listed_settings
 from shmobster.sandbox.job import Job
@@ -86,7 +86,7 @@ async def read_repositories(
     revisions: Mapping[GitLocation, Iterable[str]], workspace: Workspace, place: Job
 ) -> dict[GitLocation, Repository]:
     """The repository at each location, with the ids of the revisions that are asked for there."""
-    asked = {spot: list(dict.fromkeys(("HEAD", "@{upstream}", *names)))[:200] for spot, names in revisions.items()}
+    asked = {spot: list(dict.fromkeys((*ALWAYS_NEEDED, *names)))[:400] for spot, names in revisions.items()}
     lines = [f"({_enter(spot)}; refs {shlex.join(names)})" for spot, names in asked.items()]
     answers = await ask("\n".join([_PRELUDE, _REFS, *lines]), (), workspace, place)
     found = {}
@@ -121,17 +121,27 @@ async def read_commits(pushes: Sequence[tuple[GitLocation, Push]], workspace: Wo
 
 async def read_staged(calls: Sequence[tuple[GitLocation, GitCall]], workspace: Workspace, place: Job) -> Staged:
     """What the last of these calls, a commit, would record after the others have staged their files."""
+    failed, digest, summary, diff, _ = await ask(_rehearsal(calls, "finish"), (), workspace, place)
+    return Staged(digest[:40], summary.strip(), diff, not failed.strip())
+
+
+async def read_tree(calls: Sequence[tuple[GitLocation, GitCall]], workspace: Workspace, place: Job) -> str:
+    """The id of the tree that `read_staged` describes. Empty if the staging could not be rehearsed."""
+    job = replace(place, unmasked=True)  # an approved commit records the real files; only their hash leaves
+    failed, tree, _ = await ask(_rehearsal(calls, 'say echo "${failed-}"; say g write-tree'), (), workspace, job)
+    return "" if failed.strip() else tree.strip()
+
+
+def _rehearsal(calls: Sequence[tuple[GitLocation, GitCall]], ending: str) -> str:
     spot, commit = calls[-1]
     lines = ["start=$PWD", _enter(spot), "begin"]
     if commit.arguments.operands and not commit.arguments.has("-i", "--include"):
         lines.append("stage read-tree HEAD")  # it records the named files alone
         calls = calls[-1:]
-    for where, git in calls:
+    # Here `git rm` leaves its files in place, so it comes last, or a later `git add` would bring them back.
+    for where, git in sorted(calls, key=lambda one: one[1].verb == "rm" and not one[1].arguments.has("--cached")):
         lines += ['cd "$start"', _enter(where), _staging(git)]
-    failed, digest, summary, diff, _ = await ask(
-        "\n".join([_PRELUDE, _STAGING, *lines, "finish"]), (), workspace, place
-    )
-    return Staged(digest[:40], summary.strip(), diff, not failed.strip())
+    return "\n".join([_PRELUDE, _STAGING, *lines, ending])
 
 
 def _staging(git: GitCall) -> str:

@@ -2,18 +2,20 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from shmobster.grant import Grant
 from shmobster.proxy.request import Refusal, Request, Rule, require_reading
-from shmobster.proxy.rules.pushes import check_push
+from shmobster.proxy.rules.pushes import HOW_TO_PUSH, check_push
 from shmobster.proxy.rules.tokens import Token, require_tls
-from shmobster.settings.github import EVERY_REPO, GitHub, Service, api_repo, locate, repo_at, searched_repos
+from shmobster.settings.github import EVERY_REPO, GitHub, Service, api_repo, locate, page_repo, repo_at, searched_repos
 from shmobster.settings.hosts import Hosts
 from shmobster.settings.policy import Policy
 
 _LARGEST_JSON_MB = 4
+_BY_NUMBER = re.compile(r"(?:repositories|organizations|user)/\d+(?=/)")
 # Paths below /repos/OWNER/NAME/, for requests that are not reads.
 _MOVES_REFS = re.compile(r"(git/refs|contents|merges|merge-upstream|import|branches/.*/rename)(/.*)?")
 _PUBLISHES = re.compile(r"pulls|git/.*")
@@ -30,6 +32,7 @@ class GitHubRule(Rule):
         self._hosts = Hosts.only(github.hosts)
         self._needs_a_receipt = bool(policy.verify and policy.verify.required)
         self._node_ids: set[str] = set()  # of what this command has found in the channel's repos
+        self._numbered: dict[str, str] = {}  # those repos, by the paths that GitHub's links to further pages use
 
     def watches(self, host: str, port: int) -> bool:
         return self._hosts.admits(host, port)
@@ -77,13 +80,11 @@ class GitHubRule(Rule):
                 "open a pull request. Verify the fix, and have its receipt countersigned."
             )
         if moves_refs and self._grant.pushes is not None:
-            raise Refusal(f"Blocked {request}: it would move a ref that the card did not show. Ask for it by itself.")
+            raise Refusal(f"Blocked {request}: it would move a ref that the card did not show. {HOW_TO_PUSH}")
 
     async def _git_or_page(self, request: Request, path: str) -> None:
-        if path.strip("/") and "/" not in path.strip("/"):
-            self._require_scope(request, f"{path.strip('/').lower()}/*")
-        elif path.strip("/"):
-            self._require_scope(request, repo_at(path) or EVERY_REPO)
+        if about := page_repo(path):
+            self._require_scope(request, about)
         repo, rest = repo_at(path) or "", "/".join(path.split("/")[2:])
         if request.only_reads and "git-receive-pack" not in request.query.get("service", ()):
             return
@@ -102,10 +103,13 @@ class GitHubRule(Rule):
 
     def _rest(self, request: Request, path: str) -> None:
         path = re.sub("/+", "/", path).strip("/")
-        if path.startswith("search/"):
+        if (numbered := _BY_NUMBER.match(path)) and numbered[0] in self._numbered:
+            repos = [self._numbered[numbered[0]]]
+        elif path.startswith("search/"):
             repos = [repo for query in request.query.get("q", [""]) for repo in searched_repos(query)]
         else:
             repos = [repo] if (repo := api_repo(path)) else []
+            request.on_head = partial(self._note_pages, repo) if repo else None
         for repo in repos:
             self._require_scope(request, repo)
         if request.only_reads or (request.method == "POST" and path in ("markdown", "markdown/raw")):
@@ -120,6 +124,12 @@ class GitHubRule(Rule):
         self._require_no_publishing(
             request, moves_refs=bool(_MOVES_REFS.fullmatch(rest)), publishes=bool(_PUBLISHES.fullmatch(rest))
         )
+
+    def _note_pages(self, repo: str, headers: Mapping[str, str]) -> None:
+        """GitHub links to a list's further pages by the number of the repo or the owner, and not by its name."""
+        for url in re.findall(r'<([^>?]*)[^>]*>; rel="(?:next|last)"', headers.get("link", "")):
+            if numbered := _BY_NUMBER.match(url.removeprefix(f"{self._github.api_url.rstrip('/')}/")):
+                self._numbered[numbered[0]] = repo
 
     async def _graphql(self, request: Request) -> None:
         from shmobster.proxy.rules.graphql import Operation  # its parser takes a tenth of a second to load

@@ -25,7 +25,7 @@ _PEOPLE = re.compile(
     r"(en|dis)abler|signer|dismisser|onBehalfOf"
 )
 _OTHER_REPOS = re.compile(
-    r"\w*[rR]epositor(y|ies)\w*|parent|forks|source|subject|closer|canonical|duplicate\w*|content|headRef|"
+    r"(?!repositoryTopics)\w*[rR]epositor(y|ies)\w*|parent|forks|source|subject|closer|canonical|duplicate\w*|content|headRef|"
     r"closingIssuesReferences|closedByPullRequestsReferences|tracked\w+|blockedBy|blocking|relatesTo|"
     r"(sub|blocking|blocked)Issues?|(associated|matching)PullRequests|project\w*|recentProjects|closable|subscribable"
 )
@@ -134,6 +134,8 @@ class Operation:
 def _by_id(field: _Field, known_ids: Set[str]) -> Iterator[str]:
     named = list(_named(field.arguments))
     ids = [value for key, value in named if _HOLDS_IDS.fullmatch(key) and not _IDS_OF_NO_REPO.fullmatch(key)]
+    if field.name == "addProjectV2ItemById":  # what is listed there must be the channel's; a project is in no repo
+        ids = [value for key, value in named if key == "contentId"]
     repos = [repo_at(value) or EVERY_REPO for key, value in named if key == "repositoryNameWithOwner"]
     if unknown := next((one for one in ids if one not in known_ids), None):
         raise Refusal(
