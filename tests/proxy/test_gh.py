@@ -54,7 +54,7 @@ def answer(selections, fragments, path):
             is_list = name in ("nodes", "edges", "fields", "enumValues", "reactionGroups") or name.endswith("ByState")
             found[key] = [inner] if is_list else inner
         else:
-            named = "Plan" if "projects" in path else NAMES.get(path[-1], "bug")
+            named = NAMES.get(path[-1], "bug")
             kind = "Issue" if path[-1].startswith("issue") else "User"
             own = {"id": "_".join(path[-2:]), "name": named, "__typename": kind}
             found[key] = (VALUES | own | ({"state": "SUCCESS"} if "contexts" in path else {})).get(name)
