@@ -67,8 +67,8 @@ class Team:
         if self.settings:
             assert self.settings.refresh() == []
 
-    async def start(self):
-        """Run the bot in this process."""
+    async def start(self, ready=None):
+        """Run the bot in this process, and wait until it is `ready`: by default, connected to Slack."""
         self.save()
         self.settings, self.stopping = LiveSettings(Home(self.home), Redactor()), anyio.Event()
         self._scope = anyio.CancelScope()
@@ -78,9 +78,14 @@ class Team:
                 await serve(self.settings, self.stopping, lambda: time.time() + self.skew)
 
         self._task = asyncio.create_task(run())
-        await until("the socket", lambda: self.slack.sockets or self._task.done())
+        await until("the socket", lambda: (ready() if ready else self.slack.sockets) or self._task.done())
         if self._task.done():
-            self._task.result()
+            await self.ended()
+
+    async def ended(self):
+        """Wait for the bot to end by itself, and raise what ended it."""
+        task, self._task, self.settings = self._task, None, None
+        await task
 
     async def spawn(self):
         """Run the bot as `shmobster serve`, for a test that kills it."""
