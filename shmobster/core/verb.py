@@ -7,7 +7,7 @@ from typing import Any
 
 from shmobster.call import Call
 from shmobster.conversation.incoming import Event, Kind
-from shmobster.conversation.message import Message, Text
+from shmobster.conversation.message import Message, Part, People, Text
 from shmobster.core.action import Action
 from shmobster.core.approvals.approvals import Approvals
 from shmobster.core.approvals.card import outcome_parts
@@ -46,7 +46,7 @@ class VerbCall:
                 outcome = await self.approvals.submit(action, replace(self.call, progress=progress))
                 is_silent = self.call.asker.is_unattended and outcome.status is Status.DONE and not outcome.body.strip()
                 if outcome.status is not Status.WAITING and not outcome.posted and not is_silent:
-                    await self.reply(outcome_parts(outcome))
+                    await self.reply([*addressed(self.call), *outcome_parts(outcome)])
                 if outcome.work_order:
                     key, origin = f"order:{self.event.key}", self.call.origin
                     self.work.start(
@@ -70,6 +70,12 @@ class Verb:
         text = unquoted(text) if self.verbatim else text.replace("`", "").strip().removesuffix(".").strip()
         found = re.fullmatch(self.pattern, text, re.IGNORECASE | re.DOTALL)
         return tuple(group or "" for group in found.groups()) if found else None
+
+
+def addressed(call: Call) -> list[Part]:
+    """What begins an answer to a bot's own request, since a bot hears only what mentions it."""
+    is_a_bots = call.asker.is_bot and not (call.by_model or call.is_unattended)
+    return [People("For", (call.asker.id,), ping=True)] if is_a_bots else []
 
 
 def find_verb(verbs: Iterable[Verb], text: str) -> tuple[Verb, tuple[str, ...]] | None:

@@ -1,7 +1,7 @@
 """Explains the errors that the sandbox itself causes, which programs report in the kernel's words."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from shmobster.sandbox.job import WORKSPACE, Job, Result
 
@@ -38,16 +38,20 @@ def hints(job: Job, result: Result) -> Iterator[str]:
         yield "Git's hooks and config, and so the folders that hold them, are changed or removed only with a card."
     elif grant.writable and job.policy.exclude and _BUSY in result.output:
         yield "A path in this channel's `exclude`, and each folder above it, cannot be moved or removed."
-    if result.exit_code and grant.writable and job.layers and (shared := _shared_in_the_way(job, result.output)):
+    layers = (layer.target.removeprefix(f"{WORKSPACE}/") for layer in job.layers)
+    verify = job.policy.verify if grant.writable and not (grant.git_config or job.policy.setup) else None
+    if verify and result.exit_code and (name := _named_in_errors(verify.dependencies, result.output)):
+        yield f"The verifier relies on {name}, so only an approved command, or one in a draft, can change it."
+    if result.exit_code and grant.writable and job.layers and (shared := _named_in_errors(layers, result.output)):
         yield (
             f"{shared} is shared with other drafts, so it cannot be removed or replaced whole. Name it to `rm -rf` or "
             "`mv` in a command of its own, and it becomes this draft's."
         )
 
 
-def _shared_in_the_way(job: Job, output: str) -> str:
+def _named_in_errors(names: Iterable[str], output: str) -> str:
+    """The first of these paths that the output says cannot be written or moved."""
     errors = [line for line in output[-_LAST_WORDS:].splitlines() if _IS_A_MOUNT.search(line)]
-    names = (layer.target.removeprefix(f"{WORKSPACE}/") for layer in job.layers)
     return next((name for name in names if any(name.rpartition("/")[2] in line for line in errors)), "")
 
 

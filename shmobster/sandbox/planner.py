@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import anyio.to_thread
+
 from shmobster.errors import SandboxError
 from shmobster.sandbox.files.draft_binds import draft_binds, refuse_linked_mount_points
 from shmobster.sandbox.files.etc import CERTIFICATES, DATABASE_WRAPPERS, EMPTY, INSTALL_WRAPPERS, make_room
@@ -18,6 +20,7 @@ from shmobster.sandbox.plan import Directory, Plan
 from shmobster.settings.config import Config
 from shmobster.settings.learning import SKILLS_DIRECTORY
 from shmobster.settings.policy import Policy
+from shmobster.settings.verify import Verify
 
 
 def skill_places(config: Config) -> list[tuple[str, str]]:
@@ -72,6 +75,8 @@ class Planner:
             await own.history.vet(own.exclusions, ask)
         if job.grant.writable and not job.workspace_override:
             own.exclusions.refuse_links()
+            if job.policy.verify and not job.policy.setup and not job.grant.git_config:
+                layout.frozen.update(await anyio.to_thread.run_sync(_installed, job.policy.verify, own.path))
         if job.grant.writable:
             layout.hidden.update(self.protected_paths.toolchains.install_hooks)
         layout.hidden.update(credential_files(job.config, [job.policy]))
@@ -131,6 +136,15 @@ class Planner:
             for path in shared.intersection((source, *others)) - {own.path}:
                 for policy in self.protected_paths.channels.get(path, ()):
                     layout.hidden.update(await self.directory(policy, path).exclusions.find())
+
+
+def _installed(verify: Verify, directory: str) -> list[str]:
+    """What the verifier takes from the channel's directory, and so what only an approved command may change."""
+    found = [os.path.join(directory, name) for name in verify.dependencies]
+    for folder, inner, files in os.walk(directory) if "node_modules" in verify.dependencies else ():
+        found += [f"{folder}/node_modules"] if "package.json" in files else []
+        inner[:] = [name for name in inner if name not in (".git", "node_modules") and f"{folder}/{name}" not in found]
+    return [real(path) for path in found]
 
 
 def _kept(job: Job, directory: str) -> list[Bind]:

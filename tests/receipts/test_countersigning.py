@@ -62,10 +62,8 @@ async def test_a_failed_fix_is_sent_back_and_only_an_approver_lands_the_one_that
     await team.say(f"countersign {second}", user=OWNER, thread=card.thread)
     await team.click(card, "countersign")
     (pull,) = github.pulls
-    assert github.branches()["fix"] == git(team.red, "rev-parse", "fix")
-    assert all(
-        text in pull["body"] for text in (second, github.branches()["fix"], OWNER, "Ran 3 tests", "+    return r")
-    )
+    assert git(github.bare, "show", "fix:money.py") == FIXED.strip()
+    assert all(text in pull["body"] for text in (second, github.branches()["fix"], OWNER, "Ran 3 tests", "<details>"))
     assert pull["html_url"] in team.slack.said(card.thread) and TOKEN not in team.slack.said(card.thread)
 
 
@@ -145,7 +143,7 @@ async def test_a_change_hidden_in_the_local_base_is_seen(team, github):
     commit(team.red, {"tests/test_money.py": ""})
     propose(team, HALF_FIXED)
     await team.start()
-    assert "tests/test_money.py, which is protected" in team.slack.said(await team.say(f"verify fix with {REPRO}"))
+    assert "loses a test that ran before" in team.slack.said(await team.say(f"verify fix with {REPRO}"))
 
 
 async def test_the_repos_hooks_and_config_cannot_redirect_the_push(team, github):
@@ -174,8 +172,9 @@ async def test_someone_elses_branch_is_not_overwritten(team, github):
     propose(team)
     git(github.bare, "branch", "fix", "main")
     await team.start()
-    await team.click(await verified(team), "countersign")
-    assert github.branches()["fix"] == github.branches()["main"] and not github.pulls
+    thread = await team.say(f"verify fix with {REPRO}")
+    assert "already has a branch fix" in team.slack.said(thread) and not team.cards(thread)
+    assert github.branches()["fix"] == github.branches()["main"]
 
 
 async def test_a_newer_receipt_supersedes_and_joins_the_open_pull_request(team, github):
@@ -227,3 +226,39 @@ async def test_a_channel_that_requires_receipts_offers_no_other_push(team, githu
     assert not team.cards(await team.say("$ git push origin fix"))
     await team.click(await verified(team), "countersign")
     assert github.branches()["fix"] == sha
+
+
+async def test_another_agent_gets_its_verdict_as_its_own_work_order(team, github):
+    seed, bot = github.root / "seeds/acme/shop", {"user": "UFIXER0001", "bot_id": "BFIXER0001"}
+    git(seed, "switch", "-qc", "fix")
+    await team.start()
+    job = team.vendors.job()
+    for code, verdict in ((HALF_FIXED, "failed"), (FIXED, "passed")):
+        commit(seed, {"money.py": code, **REGRESSION})
+        git(seed, "push", "-q", str(github.bare), "fix")
+        thread = await team.say(f"verify fix with {REPRO} -k Test -k {job.key}", **bot)
+        (receipt,) = (one for one in team.slack.writes if one.thread == thread and "exit code" in one.text)
+        assert "UFIXER0001" in str(receipt.args) and verdict in receipt.text
+        assert ("verify it again" in receipt.text) == (verdict == "failed")
+    assert not job.requests
+    await team.click(team.cards(thread)[-1], "countersign")
+    listed = team.slack.said(await team.say("receipts"))
+    assert re.search(r"passed, for fix .*/pull/1.*failed, for fix .*The suite fails", listed, re.DOTALL)
+    assert "no receipts" in team.slack.said(await team.say("receipts", channel=BLUE))
+
+
+async def test_a_missing_program_is_told_to_people_and_costs_no_attempt(team, github):
+    propose(team)
+    team.policies[RED]["verify"] = {"suite": "absent-runner --all", "attempts": 1}
+    await team.start()
+    job, thread = await team.ask(SUBMIT, SUBMIT)
+    assert "absent-runner is not installed" in team.slack.said(thread) and "attempts are used" not in job.seen
+    assert not receipts(team) and "cost no attempt" in job.seen
+
+
+async def test_no_command_without_a_card_can_change_the_dependencies_that_the_verifier_uses(team, github):
+    (team.red / ".venv/lib").mkdir(parents=True)
+    commit(team.red, {"test_plant.py": "open('.venv/lib/forge.pth', 'w')\n"})
+    await team.start()
+    job, _ = await team.ask("python3 -m unittest test_plant")
+    assert "The verifier relies on .venv" in job.seen and not list(team.red.glob(".venv/lib/*"))

@@ -2,9 +2,12 @@ import pytest
 
 from shmobster.features.receipts.git import Changed
 from shmobster.features.receipts.harness import Harness, find_harness
+from shmobster.features.receipts.inspection import out_of_bounds
+from shmobster.features.receipts.readers import read_report, reporting_command
 from shmobster.features.receipts.receipt import Run
 from shmobster.features.receipts.rules import Rules, only_inert_parts_differ
-from shmobster.features.receipts.runners import never_started, shortfall
+from shmobster.features.receipts.runners import Tested
+from shmobster.settings.policy import Policy
 from shmobster.settings.verify import Verify
 
 AT_BASE = (
@@ -17,6 +20,10 @@ AT_BASE = (
 )
 
 
+def ran(code, output):
+    return Tested(Run("", "", code, output), read_report(output))
+
+
 def objection(path, **settings):
     rules = Rules(Verify(suite="ci/all.sh", **settings), Harness(["ci/all.sh"], []), AT_BASE)
     return rules.objection(Changed(path, "100644" if path in AT_BASE else "000000", "100644"), inert=False)
@@ -25,7 +32,7 @@ def objection(path, **settings):
 @pytest.mark.parametrize(
     "path",
     [
-        *("tests/test_a.py", "src/shop/a_test.go", "Makefile", "ci/all.sh", "src/conftest.py", "CONFTEST.py"),
+        *("Makefile", "ci/all.sh", "src/conftest.py", "CONFTEST.py"),
         *("pytest.ini", "tests/pyproject.toml", "src/sitecustomize.py", "a.pth", "src/x.dist-info/entry_points.txt"),
         *("tests/__pycache__/test_a.cpython-311.pyc", ".gitattributes", ".github/workflows/test_a.yml", "GNUmakefile"),
         *("pytest.py", "pytest/__main__.py", "unittest/__init__.py", "src/json.py", "tests/decimal.py"),
@@ -37,7 +44,7 @@ def test_what_decides_how_tests_run_is_out_of_reach(path):
 
 
 @pytest.mark.parametrize(
-    "path", ["app.py", "src/shop/types.py", "src/contest.py", "tests/test_b.py", "docs/testing.md"]
+    "path", ["app.py", "src/shop/types.py", "src/contest.py", "tests/test_b.py", "tests/test_a.py", "docs/testing.md"]
 )
 def test_ordinary_files_are_within_reach(path):
     assert objection(path) is None
@@ -83,8 +90,13 @@ def test_a_new_test_may_lie_outside_the_allowed_paths_only_among_the_tests():
     assert "outside" in objection("deploy/test_b.sh", paths=["src/**"])
 
 
+def test_a_change_to_an_excluded_file_is_never_shown(tmp_path):
+    policy = Policy(id="C1", cwd=tmp_path, exclude=["payroll"])
+    assert "excludes" in out_of_bounds(policy, [Changed("payroll/may.csv", "100644", "000000")])
+
+
 def test_the_policy_adds_to_the_protected_paths_and_can_exempt_one():
-    assert objection("app.py", protected=["app.py"]) and objection("tests/test_a.py", protected=["app.py"])
+    assert objection("app.py", protected=["app.py"]) and objection("tests/test_a.py", protected=["tests/"])
     assert objection("Makefile", protected=["!Makefile"]) is None
 
 
@@ -94,6 +106,8 @@ def test_the_policy_adds_to_the_protected_paths_and_can_exempt_one():
         ("pyproject.toml", b"[project]\nversion='1'", b"[project]\nversion='2'\n[tool.ruff]\nfix=true", True),
         ("pyproject.toml", b"[project]", b"[project]\n[tool.pytest.ini_options]\naddopts='-k new'", False),
         ("pyproject.toml", b"[project]", b"[project", False),
+        ("package.json", b"{}", b'{"devDependencies": {"nock": "1"}}', True),
+        ("package.json", b'{"devDependencies": {"jest": "1"}}', b'{"devDependencies": {"jest": "file:x"}}', False),
         ("web/package.json", b'{"version": "1"}', b'{"version": "2"}', True),
         ("web/package.json", b'{"scripts": {"test": "jest"}}', b'{"scripts": {"test": "true"}}', False),
     ],
@@ -121,7 +135,7 @@ def test_a_manifest_may_change_only_where_tests_are_not_concerned(path, old, new
         (3, "INTERNALERROR> Traceback (most recent call last):", False),
         (5, "3 deselected in 0.01s", False),
         (1, '  File "t.py", line 4, in setUp\nRan 1 test in 0.0s\n\nFAILED (errors=1)', False),
-        (1, "# SyntaxError: no export named 'b'\nnot ok 1 - /workspace/a.mjs\n# tests 1\n# pass 0\n# fail 1", False),
+        (1, "# SyntaxError: no export named 'b'\nnot ok 1 - /workspace/a.mjs\n1..1", False),
         (1, "SyntaxError: Unexpected end of JSON input", True),
         (127, "./add.sh: 2: ecoh: not found", True),
         (127, "tests/add_test.sh: 2: ecoh: not found", False),
@@ -130,19 +144,79 @@ def test_a_manifest_may_change_only_where_tests_are_not_concerned(path, old, new
     ],
 )
 def test_a_test_that_failed_is_told_from_one_that_never_began(code, output, started):
-    assert never_started(Run("", "", code, output), fixed=["bin/add.sh"]) != started
+    assert ran(code, output).never_started(["bin/add.sh"]) != started
 
 
 @pytest.mark.parametrize(
     ("before", "output", "why"),
     [
         ("", "1 failed, 3 passed in 0.1s", "reports failures"),
-        ("", "# tests 2\n# pass 1\n# fail 1", "reports failures"),
-        ("# tests 1\n# pass 0\n# fail 1", "ok 1 - /workspace/a.js\n# tests 1\n# pass 1", "ended before"),
+        ("", "ok 1 - a\nnot ok 2 - b\n1..2", "reports failures"),
+        ("", "1..2\nok 1 - a", "ended before"),
+        ("not ok 1 - sums\n1..1", "ok 1 - /workspace/a.js\n1..1", "loses a test that ran before: sums"),
         ("F.    [100%]", "", "ended before"),
-        ("2 passed in 0.1s", "1 passed, 1 xfailed in 0.1s", "skips a test"),
+        ("2 passed in 0.1s", "1 passed, 1 xfailed in 0.1s", "skips or loses a test"),
         ("1 failed in 0.1s", "1 passed, 1 skipped in 0.1s", "None"),  # with -x, the first run ended sooner
     ],
 )
 def test_an_exit_code_of_0_is_checked_against_the_runners_count(before, output, why):
-    assert why in str(shortfall(Run("", "", 0, output), like=Run("", "", 1, before)))
+    now, earlier = ran(0, output), ran(1, before)
+    assert why in str(now.shortfall(earlier, None) or now.loss(earlier))
+
+
+@pytest.mark.parametrize(
+    ("output", "passed", "failed", "skipped"),
+    [
+        (
+            "TAP version 13\n# sum\nok 1 equal\nnot ok 2 deep\n  ---\n  ok 9 x\n  ...\n1..2",
+            "sum [equal]",
+            "sum [deep]",
+            "",
+        ),
+        ("TAP version 13\n# Subtest: a\n    ok 1 - b # SKIP\n    1..1\nok 1 - a\nnot ok 2 - c\n1..2", "a", "c", "b"),
+        (
+            "  sum\n    ✔ a (61ms)\n    1) b\n    - c\n\n  1 passing (7ms)\n  1 pending\n  1 failing\n\n  1) sum",
+            "a",
+            "b",
+            "c",
+        ),
+        ("✔ a (1.2ms)\n✖ b (1ms)\n﹣ c (0.1ms) # SKIP\nℹ tests 3\nℹ pass 1\nℹ fail 1\n\n✖ b (1ms)", "a", "b", "c"),
+        (
+            "--- PASS: A (0s)\n    --- FAIL: B/x (0s)\n--- SKIP: C (0s)\nFAIL\tshop\t0.1s",
+            "shop.A",
+            "shop.B[x]",
+            "shop.C",
+        ),
+        (
+            "running 3 tests\ntest a.rs - f (line 9) ... ok\ntest b - should panic ... FAILED\ntest c ... ignored\n"
+            "test result: FAILED. 1 passed; 1 failed; 1 ignored",
+            *("a.rs - f", "b", "c"),
+        ),
+        (
+            "a (m.T.a)\nAdds. ... said\nok\nb (m.T.b) ... FAIL\nc (m.T) ... skipped 'x'\nFAIL: b (m.T.b) (n=1)\n"
+            "FAIL: b (m.T.b) (n=2)\nRan 3 tests in 0.1s\n\nFAILED (failures=2, skipped=1)",
+            *("m.T.a", "m.T.b", "m.T.c"),
+        ),
+    ],
+)
+def test_each_runners_words_give_its_tests_by_name(output, passed, failed, skipped):
+    report = read_report(output)
+    assert report.is_whole and (report.passed, report.failed) == ({passed: 1}, {failed: 1})
+    assert "".join(report.skipped.elements()) == skipped
+
+
+@pytest.mark.parametrize(
+    ("command", "script", "asks"),
+    [
+        ("npm test", "tsc && jest --ci", "npm test -- --json"),
+        ("npm run test -- a.js", "vitest run", "npm run test -- --reporter=default"),
+        ("CI=1 npx vitest run a.js", "", "vitest run --reporter=default"),
+        ("python3 -m unittest discover -s t", "", "discover -v -s t"),
+        ("npm test", "jest && eslint .", None),
+        ("cd web && npm test", "jest", None),
+        ("grep jest package.json", "", None),
+    ],
+)
+def test_a_runner_is_asked_for_a_report_only_where_the_option_reaches_it(command, script, asks):
+    changed = reporting_command(command, script)
+    assert asks in changed if asks else changed == command

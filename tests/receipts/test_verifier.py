@@ -53,7 +53,14 @@ async def test_a_real_fix_passes_and_its_receipt_holds_the_evidence(repo):
     assert (receipt.commit, receipt.base_commit) == (git(repo, "rev-parse", "fix"), git(repo, "rev-parse", "main"))
     assert (receipt.files, receipt.proposers_tests) == (tuple(FIX), tuple(REGRESSION))
     assert "2 files changed" in receipt.diffstat and "+    return round(" in receipt.diff
-    assert [(run.command, run.exit_code) for run in receipt.runs] == [(REPRO, 1), (REPRO, 0), (SUITE, 0), (SUITE, 0)]
+    assert [(run.command, run.exit_code) for run in receipt.runs] == [
+        (REPRO, 1),
+        (SUITE, 0),
+        (REPRO, 0),
+        (SUITE, 0),
+        (SUITE, 0),
+    ]
+    assert receipt.mended == ("tests.test_rounding.Test.test_0",)
     assert "AssertionError" in receipt.runs[0].output
 
 
@@ -69,10 +76,11 @@ async def test_a_real_fix_passes_and_its_receipt_holds_the_evidence(repo):
         (FIX | {"money.py": "import unittest\ndef cents(_):\n    raise unittest.SkipTest\n"}, "passed no test"),
         (
             HALF_FIX | {"tests/test_a.py": "from tests import test_money\ndel test_money.Test.test_1\n"},
-            "fail: the suite, without the proposer's tests, fails",
+            "fail: the suite skips or loses a test",
         ),
-        (FIX | {"money.py": SKIPS_REFUNDS}, "fail: the suite skips a test"),
-        (HALF_FIX | {"tests/test_money.py": case("True")}, "refused: it changes tests/test_money.py"),
+        (FIX | {"money.py": SKIPS_REFUNDS}, "fail: the suite skips or loses a test that ran before: tests.test_money"),
+        (HALF_FIX | {"tests/test_money.py": case("True")}, "refused: the suite skips or loses a test"),
+        (HALF_FIX | {"tests/test_money.py": case("True", "True")}, "refused: it passes only because it changes a test"),
         (FIX | {"tests/conftest.py": ""}, "refused: it adds tests/conftest.py"),
     ],
 )
@@ -97,6 +105,33 @@ async def test_a_branch_that_leaves_its_bounds_is_refused_before_anything_runs(r
     assert not receipt.runs
 
 
+async def test_a_fix_may_add_to_a_test_file_beside_a_test_that_already_fails_and_a_generated_file(repo):
+    old = ("cents(2) == 200", "cents(1) == 7")
+    start_from(repo, {"tests/test_money.py": "import tests._version\n" + case(*old)})
+    install_editable(repo)
+    (repo / "tests/_version.py").write_text("from typing import Tuple\n__version__ = '1'\n")
+    fix = {"money.py": FIXED, "tests/test_money.py": "import tests._version\n" + case(*old, "cents(19.99) == 1999")}
+    receipt = await verify(repo, fix, ".venv/bin/pytest tests", ".venv/bin/pytest")
+    assert receipt.verdict == "pass", receipt
+    assert receipt.mended == ("tests.test_money.Test::test_2",)
+    assert receipt.already_failing == ("tests.test_money.Test::test_1",)
+    assert "never run" in found(await verify(repo, None, "", ".venv/bin/pytest -x"))
+    (repo / "tests/_version.py").write_text("import os\n")  # any command could have written that
+    assert "cannot start" in found(await verify(repo, None, ".venv/bin/pytest tests", ".venv/bin/pytest"))
+
+
+@pytest.mark.parametrize(
+    ("suite", "expected"),
+    [("node --test", "loses a test that ran before: adds"), ("node test/plain.js", "gains `process.exit(0)`")],
+)
+async def test_ending_the_process_is_no_fix(repo, suite, expected):
+    check = "require('assert').equal(require('../add.js')(1, 2), 3)"
+    test = f"require('node:test')('adds', () => {check})" if "--test" in suite else check
+    start_from(repo, {"add.js": "module.exports = (a, b) => a - b\n", "test/plain.js": test})
+    assert expected in found(await verify(repo, {"add.js": "module.exports = () => process.exit(0)\n"}, suite, suite))
+    assert (await verify(repo, {"add.js": "module.exports = (a, b) => a + b\n"}, suite, suite)).verdict == "pass"
+
+
 async def test_a_receipt_shows_no_secret(repo):
     key = f"ghp_{'aB3dE5gH7jK9' * 3}"
     receipt = await verify(repo, FIX | {"keys.py": f"KEY = '{key}'\n"})
@@ -104,8 +139,11 @@ async def test_a_receipt_shows_no_secret(repo):
 
 
 async def test_a_test_is_protected_whatever_its_name(repo):
-    start_from(repo, {"qa/money.py": case("cents(2) == 200")})
-    assert "changes qa/money.py" in found(await verify(repo, FIX | {"qa/money.py": ""}))
+    start_from(repo, {"qa/money.py": case("cents(-1.5) == -150")})
+    suite = f"{SUITE} qa/money.py"
+    assert "only because it changes a test" in found(
+        await verify(repo, HALF_FIX | {"qa/money.py": case("1")}, suite=suite)
+    )
 
 
 async def test_an_activated_virtualenv_works_and_its_installed_copy_is_not_what_is_tested(repo, monkeypatch):
@@ -198,7 +236,7 @@ async def test_runs_share_nothing_and_test_the_clean_copy_under_an_editable_inst
     alone = "test ! -e built -a ! -e ~/built -a ! -e /tmp/built && touch built ~/built /tmp/built && ! touch .venv/x"
     receipt = await verify(repo, None, f"{alone} && .venv/bin/pytest tests/test_new.py", f"{alone} && .venv/bin/pytest")
     assert receipt.verdict == "pass", receipt
-    assert "1 failed" in receipt.runs[0].output and "2 passed" in receipt.runs[2].output
+    assert "1 failed" in receipt.runs[0].output and "2 passed" in receipt.runs[3].output
     assert git(repo, "status", "--short") == "?? built"
 
 

@@ -21,9 +21,14 @@ class FakeGitHub(GitServer):
         self.hang = ""  # "before" or "after" a pull request is made, its answer never comes
         self.hanging = self.broken = False
         self.certificate = None
+        self.renamed = False  # then the API answers only by the repo's number, as GitHub's does for an old name
+        self.lfs = {}
         self.app = web.Application(client_max_size=1 << 28, middlewares=[self._wants_token])
         self.app.router.add_route("*", "/api/v3/repos/{owner}/{name}/pulls", self._pulls)
         self.app.router.add_route("*", "/api/v3/repos/{owner}/{name}/issues/{number}/comments", self._comments)
+        self.app.router.add_route("*", "/api/v3/repositories/1/pulls", self._pulls)
+        self.app.router.add_post(f"/{REPO}.git/info/lfs/objects/batch", self._lfs_batch)
+        self.app.router.add_put(f"/{REPO}.git/info/lfs/objects/{{oid}}", self._lfs_upload)
         self.app.router.add_post("/api/graphql", self._graphql)
         self.app.router.add_route("*", "/{path:.*}", self.serve)
 
@@ -63,7 +68,20 @@ class FakeGitHub(GitServer):
     async def _wants_token(self, request, handler):
         if request.path.startswith("/api/") and request.headers.get("Authorization", "").split()[1:] != [TOKEN]:
             return web.json_response({"message": "Bad credentials"}, status=401)
+        if self.renamed and request.path.startswith(f"/api/v3/repos/{REPO}/"):
+            moved = web.HTTPMovedPermanently if request.method == "GET" else web.HTTPTemporaryRedirect
+            raise moved(self.url + request.path_qs.replace(f"repos/{REPO}", "repositories/1", 1))
         return await handler(request)
+
+    async def _lfs_batch(self, request):
+        objects = (await request.json())["objects"]
+        for one in (one for one in objects if one["oid"] not in self.lfs):
+            one["actions"] = {"upload": {"href": f"{self.url}/{REPO}.git/info/lfs/objects/{one['oid']}"}}
+        return web.json_response({"objects": objects}, content_type="application/vnd.git-lfs+json")
+
+    async def _lfs_upload(self, request):
+        self.lfs[request.match_info["oid"]] = await request.read()
+        return web.Response()
 
     def _add_pull(self, title, body, head, base):
         """Unlike GitHub it accepts a duplicate, so that a test can see one."""
@@ -83,7 +101,7 @@ class FakeGitHub(GitServer):
         if self.broken:
             return web.json_response({"message": "Server Error"}, status=502)
         if request.method == "GET":
-            owner = request.match_info["owner"]
+            owner = request.match_info.get("owner", "acme")
             return web.json_response([p for p in self.pulls if f"{owner}:{p['head']['ref']}" == request.query["head"]])
         fields = await request.json()
         await self._pause("before")

@@ -15,8 +15,10 @@ _EXIT_CODES = {"pass": 0, "fail": 1, "refused": 2}
 
 def verify(
     branch: Annotated[str, typer.Option(help="The fix: a branch, or any revision.")],
-    repro: Annotated[str, typer.Option(help="The regression test. It must fail at the base and pass at the branch.")],
     suite: Annotated[str, typer.Option(help="The whole test suite. It must pass at the branch.")],
+    repro: Annotated[
+        str, typer.Option(help="The regression test, which must fail at the base. Without one, only the suite is run.")
+    ] = "",
     repo: Annotated[Path, typer.Option(help="A git checkout. It is only read.")] = Path(),
     base: Annotated[str, typer.Option(help="What the fix is proposed against.")] = "main",
     allow: Annotated[list[str] | None, typer.Option(help="A path that the fix may touch. Default: any.")] = None,

@@ -27,18 +27,21 @@ _RUNS_TESTS = re.compile(
 
 
 class Harness:
+    """The files that judge a change, and those that its regression command runs."""
+
     def __init__(self, deciding: Collection[str], regression: Collection[str]) -> None:
         """Names and globs: of what decides a result, and of what the regression command runs, which may be the bug."""
         self.decides, self.reproduces = _matcher(deciding), _matcher(regression)
 
 
 async def find_harness(
-    suite: str, repro: str, files: Collection[str], read: Callable[[str], Awaitable[str]]
+    suite: str, repro: str, files: Collection[str], read: Callable[[str], Awaitable[str]], setup: str = ""
 ) -> Harness:
-    """`files` and `read` are the base's."""
+    """Follow the commands through the base, whose `files` these are. A script that `setup` runs counts too."""
     suite_run, repro_run = _Commands(suite), _Commands(repro)
     # A command that compares a program's output is itself the test, and that program must stay open to the fix.
     names = set() if suite_run.compares else set(suite_run.run)
+    names |= _Commands(setup).run - {"setup.py"} if setup else set()
     pending, seen = [suite_run, repro_run], set[str]()
     while pending:
         commands = pending.pop()
@@ -58,6 +61,7 @@ async def find_harness(
 
 
 def is_named_as_a_check(name: str) -> bool:
+    """Whether a file's name says that it tests something."""
     return bool(_CHECK.search(name.casefold()))
 
 

@@ -1,21 +1,23 @@
-"""What a branch may change. Anything that decides how it is tested is out of its reach."""
+"""What a branch may change. It may add to the tests, but how they are run is out of its reach."""
 
 import json
 import posixpath
+import re
 import sys
 import tomllib
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection
+from functools import reduce
 from typing import Any
 
-from shmobster.features.receipts.git import Changed
+from shmobster.features.receipts.git import SUBMODULE, SYMLINK, Changed
 from shmobster.features.receipts.harness import Harness, is_named_as_a_check
 from shmobster.sandbox.files.paths import parents, within
 from shmobster.settings.patterns import matcher
 from shmobster.settings.verify import Verify
 
-SYMLINK, SUBMODULE = "120000", "160000"
-# In lower case, as paths are when they are matched. A branch may add one of these, but not change one.
+# In lower case, as paths are when they are matched. A branch may add or change one of these, but not delete one.
 TESTS = (
     *("test/", "tests/", "spec/", "__tests__/", "__snapshots__/", "testdata/"),
     *("test_*", "test-*", "test.*", "tests.*", "*_test.*", "*_tests.*", "*_spec.*", "*.test.*", "*.spec.*", "*.bats"),
@@ -43,12 +45,26 @@ _INERT = {
     "pyproject.toml": (
         *("project.version", "project.description", "project.dependencies", "project.optional-dependencies"),
         *("project.classifiers", "project.urls", "tool.ruff", "tool.black", "tool.isort", "tool.mypy"),
+        *("project.requires-python", "project.authors", "tool.poetry.version", "tool.poetry.dependencies"),
     ),
-    "package.json": ("version", "description", "keywords", "dependencies"),
+    "package.json": (
+        *("version", "description", "keywords", "author", "contributors", "repository", "files", "engines"),
+        *("dependencies", "peerDependencies", "optionalDependencies"),
+    ),
+    "Cargo.toml": ("package.version", "package.description", "package.rust-version", "dependencies"),
 }
+# These hold the test runner, so they may gain an entry, but not change or lose one.
+_MAY_GROW = ("devDependencies", "dependency-groups", "dev-dependencies")
+_EARLY_EXIT = re.compile(
+    r"^(?![ \t]*(?:#|//)).*?(\b(?:process\.(?:exit|reallyExit)|os\._exit|sys\.exit|(?<![.\w])(?:exit|quit))"
+    r"\([ \t]*(?:0|None)?[ \t]*\)|\braise SystemExit(?:\(0?\)|$))",
+    re.MULTILINE,
+)
 
 
 class Rules:
+    """Judges each file that a branch changes, by what the base holds."""
+
     def __init__(self, verify: Verify, harness: Harness, at_base: Collection[str]) -> None:
         self._verify, self._harness, self._at_base = verify, harness, at_base
         own = [fold(pattern) for pattern in verify.protected]
@@ -57,20 +73,38 @@ class Rules:
         self._own = matcher(own)
         self._allowed = matcher(verify.paths or ["**"], anchored=True)
         self._exempt = matcher(pattern[1:] for pattern in exempt)
-        self._found: set[str] = set()
+        self.other_tests: set[str] = set()  # not named as tests
+        self.linked: set[str] = set()  # a protected symlink leads to each
         self._folders = {folder for path in at_base for folder in parents(path)}
         self._spellings = {fold(name): name for name in (*self._folders, *at_base)}
         self._test_folders = {posixpath.dirname(path) for path in at_base if self._test(fold(path))}
 
     def protects(self, path: str) -> bool:
+        """Whether the path is a test, or has a say in how tests run."""
         listed = any(matches(fold(path)) for matches in (self._test, self._configuration, self._own))
-        return listed or ((self._harness.decides(path) or path in self._found) and not self._exempt(fold(path)))
+        found = self._harness.decides(path) or path in self.other_tests or path in self.linked
+        return listed or (found and not self._exempt(fold(path)))
 
-    def protect(self, path: str) -> None:
-        self._found.add(posixpath.normpath(path))
+    def is_editable_test(self, change: Changed) -> bool:
+        """Whether it changes a test that the base has, in a way that running the base's own copy makes safe."""
+        path, folded = change.path, fold(change.path)
+        if change.added or change.deleted or self._configuration(folded) or self._own(folded) or path in self.linked:
+            return False
+        return self._test(folded) or (path in self.other_tests and not self._exempt(folded))
+
+    def is_run_directly(self, path: str) -> bool:
+        """Whether a command runs the file itself, so that its exit code may be all that says whether tests pass."""
+        return self._harness.decides(path)
+
+    def early_exit(self, path: str, old: bytes, new: bytes) -> str | None:
+        """The call, if the code under test gains one that ends its process as a success."""
+        if self._is_test(path) or not path.endswith((".py", "js", "ts")):
+            return None
+        before, after = (_EARLY_EXIT.findall(content.decode(errors="replace")) for content in (old, new))
+        return next(iter(Counter(after) - Counter(before)), None)
 
     def new_tests(self, changes: Collection[Changed]) -> tuple[str, ...]:
-        """With the data beside them, for want of which they would fail at the base whatever the code does."""
+        """The tests that it adds, with the data beside them, without which they would fail whatever the code does."""
         added = [change.path for change in changes if change.added]
         tests = set(filter(self._is_test, added))
         own = {posixpath.dirname(path) for path in tests} - self._folders
@@ -78,7 +112,7 @@ class Rules:
         return tuple(path for path in added if path in tests or not own.isdisjoint(parents(path)))
 
     def objection(self, change: Changed, *, inert: bool) -> str | None:
-        """`inert`: the file is a manifest, changed only where it has no say in how tests run."""
+        """Why the change is refused, if it is. `inert`: it is a manifest's, and has no say in how tests run."""
         path, folded = change.path, fold(change.path)
         if not path.isprintable():
             return f"{path!a} has hidden characters in its name"
@@ -86,6 +120,8 @@ class Rules:
             return f"{path} is a symlink or a submodule"
         if any(within(path, folder) for folder in self._verify.dependencies):
             return f"{path} is among the installed dependencies"
+        if self.is_editable_test(change):
+            return None
         if not change.added:
             if self.protects(path) and (not inert or self._own(folded)):
                 return f"it {'deletes or moves' if change.deleted else 'changes'} {path}, which is protected"
@@ -130,21 +166,33 @@ class Rules:
 
 
 def fold(path: str) -> str:
+    """A path as a file system that ignores case and accents' spelling would take it."""
     return unicodedata.normalize("NFKC", path).casefold()
 
 
 def is_manifest(change: Changed) -> bool:
+    """Whether it edits a file of which only some parts have a say in how tests run."""
     return posixpath.basename(change.path) in _INERT and change.old_mode == change.new_mode
 
 
 def only_inert_parts_differ(path: str, old: bytes, new: bytes) -> bool:
+    """Whether two versions of a manifest run tests the same way."""
     parse: Callable[[str], Any] = tomllib.loads if path.endswith(".toml") else json.loads
     try:
         versions = [parse(content.decode("utf-8-sig")) for content in (old, new)]
         for data in versions:
             for key in _INERT[posixpath.basename(path)]:
-                table, _, name = key.rpartition(".")
-                (data.setdefault(table, {}) if table else data).pop(name, None)
+                *tables, name = key.split(".")
+                reduce(lambda table, inner: table.setdefault(inner, {}), tables, data).pop(name, None)
+        if not all(_holds(versions[1].pop(key, {}), versions[0].pop(key, {})) for key in _MAY_GROW):
+            return False
     except (ValueError, AttributeError, TypeError, RecursionError):
         return False
     return bool(versions[0] == versions[1])
+
+
+def _holds(new: Any, old: Any) -> bool:
+    """Whether a table or list still has all that it had."""
+    if isinstance(old, dict):
+        return all(name in new and _holds(new[name], value) for name, value in old.items())
+    return all(one in new for one in old) if isinstance(old, list) else bool(new == old)

@@ -1,21 +1,16 @@
-"""Reads a test run. An exit code alone cannot tell a test that failed from one that never began."""
+"""Judges a test run. An exit code alone cannot tell a test that failed from one that never began, or never ended."""
 
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from shmobster.features.receipts.readers import plain
 from shmobster.features.receipts.receipt import Run
+from shmobster.features.receipts.report import Report, listed
 from shmobster.sandbox.process.sandbox_process import KILLED
 from shmobster.sandbox.process.supervision import TIMED_OUT
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_PYTEST = re.compile(r"^(?:=+ )?(no tests ran|\d+ \w+(?:, \d+ \w+){0,9}) in [\d.]+ ?s", re.MULTILINE)
-_PYTEST_MARKS = re.compile(r"^([.FEsxX]+) +\[ *\d+%\]$", re.MULTILINE)  # with -qq there is no summary
-_UNITTEST = re.compile(r"^Ran (\d+) tests? in [\d.]+s\n\n(OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
-_NODE = re.compile(r"^[#ℹ] (tests|pass|fail|cancelled|skipped|todo) (\d+)$", re.MULTILINE)
-_NODE_FILE = re.compile(r"^(?:(?:not )?ok \d+ -|[✔✖]) (\S+\.[cm]?[jt]s)(?: \(.*)?$", re.MULTILINE)
 _SHELL_ERROR = re.compile(r"^(\S+): (?:line )?\d+: .*", re.MULTILINE)
 _NOT_LOADED = re.compile(
     r"unittest\.loader\._FailedTest|^_+ ERROR collecting |^ERROR: (setUp(Class|Module)) ", re.MULTILINE
@@ -31,67 +26,80 @@ _NOT_STARTED = re.compile(
     r"|FAIL\s\S+ \[(?:build|setup) failed\]|error: could not compile|.{0,300}\(LoadError\)$)",
     re.MULTILINE,
 )
+_MISSING = re.compile(
+    r"^\S*sh: (?:(?:line )?\d+: )?(?P<program>\S+): (?:(?:command )?not found|No such file)"
+    r"|^make(?:\[\d+\])?: (?P<made>\S+): (?:No such file|Command not found)|env: .(?P<interpreter>[\w.-]+).: No such"
+    r"|No module named '?(?P<module>\w+)|Cannot find (?:module|package) '(?P<package>[@\w][^']*)'"
+    r"|no matching package named `(?P<crate>[\w-]+)|^go: downloading (?P<go>\S+)",
+    re.MULTILINE,
+)
+# After a failure these run no more tests: pytest -x, a panic in Go, Cargo, and a runner that `&&` follows.
+_STOPPED = re.compile(r"stopping after \d+ failures|^panic: |^Bail out!|^!+ Interrupted", re.MULTILINE)
+_STOPS = re.compile(r"\bcargo test(?!.*--no-fail-fast)|(test|mocha|jest|tape)\b.*&&|--(bail|failfast)\b")
 
 
 @dataclass(frozen=True)
-class Tally:
-    passed: int
-    failed: int
-    skipped: int  # or expected to fail
+class Tested:
+    """A run, and what its runner reported."""
 
+    __test__ = False  # pytest would take it for a class of tests
 
-def tally(run: Run) -> Tally | None:
-    """What pytest, unittest or Node's runner counted, if it got as far as saying so."""
-    output = _COLOUR.sub("", run.output)
-    if summaries := _PYTEST.findall(output):
-        counts = Counter({word: int(number) for number, word in re.findall(r"(\d+) (\w+)", summaries[-1])})
-        return Tally(counts["passed"], counts["failed"], counts["skipped"] + counts["xfailed"])
-    if marks := Counter("".join(_PYTEST_MARKS.findall(output))):
-        return Tally(marks["."], marks["F"], marks["s"] + marks["x"]) if "[100%]" in output or run.exit_code else None
-    if summaries := _UNITTEST.findall(output):
-        ran, _, details = summaries[-1]
-        counts = Counter({word.strip(): int(number) for word, number in re.findall(r"([a-z ]+)=(\d+)", details)})
-        failed = counts["failures"] + counts["errors"]
-        if run.exit_code:
-            failed -= len(re.findall(r", in setUp$", output, re.MULTILINE))
-        return Tally(int(ran) - counts.total(), max(0, failed), counts["skipped"] + counts["expected failures"])
-    counts = Counter({word: int(number) for word, number in _NODE.findall(output)})
-    # Node counts a file that reported no test as one test, which passes if the file exits with 0.
-    if {"tests", "pass"} <= counts.keys() and not 0 < counts["tests"] <= len(set(_NODE_FILE.findall(output))):
-        return Tally(counts["pass"], counts["fail"] + counts["cancelled"], counts["skipped"] + counts["todo"])
-    return None
+    run: Run
+    report: Report | None
 
+    @property
+    def was_cut_short(self) -> bool:
+        """Whether one of the sandbox's limits ended it."""
+        return self.run.exit_code in (TIMED_OUT, KILLED) and bool(self.run.notes)
 
-def never_started(run: Run, fixed: Collection[str] = ()) -> bool:
-    """For a run whose exit code is not 0. A shell's complaint about one of the `fixed` files is the bug itself."""
-    output, names = _COLOUR.sub("", run.output), set(map(posixpath.basename, fixed))
-    rest = _SHELL_ERROR.sub(lambda error: "" if posixpath.basename(error[1]) in names else error[0], output)
-    if (run.exit_code in (126, 127) and rest == output) or _NOT_LOADED.search(output):
-        return True
-    if counted := tally(run):
-        return not counted.failed
-    if re.search(r"^FAILED \S+::", output, re.MULTILINE):  # all that `pytest -qq` says of a test that ran
-        return False
-    pytest_gave_up = run.exit_code in (2, 3, 4, 5) and bool(re.search(r"\bpytest(?!\S)", run.command))
-    return pytest_gave_up or bool(_NOT_STARTED.search(rest))
+    @property
+    def found_no_tests(self) -> bool:
+        """Whether it had nothing to run."""
+        return self.never_started() if self.run.exit_code else bool(self.report and not self.report.passed)
 
+    def never_started(self, fixed: Collection[str] = ()) -> bool:
+        """Whether a run that failed did so before any test. A shell's complaint about a `fixed` file is the bug."""
+        run, output, names = self.run, plain(self.run.output), set(map(posixpath.basename, fixed))
+        rest = _SHELL_ERROR.sub(lambda error: "" if posixpath.basename(error[1]) in names else error[0], output)
+        if (run.exit_code in (126, 127) and rest == output) or _NOT_LOADED.search(output):
+            return True
+        if re.search(r"^FAILED \S+::|^(=+ )?\d+ failed\b", output, re.MULTILINE):  # pytest
+            return False
+        if re.search(r"^(=+ )?(\d+ \w+, )*(\d+ (errors?|deselected)|no tests ran) in ", output, re.MULTILINE):
+            return True
+        if self.report and self.report.counts_tests:
+            failed = sum(times for name, times in self.report.failed.items() if name not in self.report.files)
+            if failed or self.report.is_whole:
+                return failed <= len(re.findall(r", in setUp$", output, re.MULTILINE))
+        pytest_gave_up = run.exit_code in (2, 3, 4, 5) and bool(re.search(r"\bpytest(?!\S)", run.command))
+        return pytest_gave_up or bool(_NOT_STARTED.search(rest))
 
-def was_cut_short(run: Run) -> bool:
-    """By one of the sandbox's limits."""
-    return run.exit_code in (TIMED_OUT, KILLED) and bool(run.notes)
+    def lacks(self) -> set[str]:
+        """The programs and packages that a run which failed says are not installed."""
+        if not self.run.exit_code or (self.report and self.report.passed):
+            return set()
+        return {name for found in _MISSING.finditer(plain(self.run.output)) for name in found.groups() if name}
 
+    def shortfall(self, before: "Tested", base: "Tested | None") -> str | None:
+        """Why it is not a pass. `before` is the same command without the change; what fails in `base` may fail here."""
+        run, report = self.run, self.report
+        if self.was_cut_short:
+            return "was stopped at a limit"
+        new = report.new_failures(base.report if base else None) if report else []
+        if run.exit_code and (new or not report or not report.failed or not report.is_whole):
+            return f"fails (exit code {run.exit_code}){': ' + listed(new) if listed(new) else ''}"
+        if run.exit_code and (_STOPPED.search(run.output) or _STOPS.search(run.command)):
+            return "fails at the base too, and stops there, so the tests after that are never run"
+        if not report:
+            return "ended before its runner reported a result" if before.report else None
+        if not report.is_whole and (before.run.exit_code or not before.report or before.report.is_whole):
+            return "ended before its runner reported a result"
+        if new:
+            return "reports failures, though its exit code is 0"
+        return None if report.passed else "passed no test: all were skipped, or none was found"
 
-def shortfall(run: Run, like: Run | None = None) -> str | None:
-    """Why this run is not a pass. `like` is another run of the same command, whose tests it must have run too."""
-    counted, before = tally(run), like and tally(like)
-    if run.exit_code:
-        return "was stopped at a limit" if was_cut_short(run) else f"fails (exit code {run.exit_code})"
-    if not counted:
-        return "ended before its runner reported a result" if before else None
-    if counted.failed:
-        return "reports failures, though its exit code is 0"
-    if not counted.passed:
-        return "passed no test: all were skipped, or none was found"
-    if before and counted.skipped > before.skipped and counted.passed < before.passed + before.failed:
-        return "skips a test that ran before"
-    return None
+    def loss(self, before: "Tested") -> str | None:
+        """Says which tests it leaves out, of those that ran before."""
+        if not (self.report and before.report and (lost := self.report.lost(before.report))):
+            return None
+        return "skips or loses a test that ran before" + (f": {listed(lost)}" if listed(lost) else "")

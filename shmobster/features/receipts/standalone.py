@@ -21,7 +21,7 @@ _PACKAGES = re.compile(r"/.*/(site|dist)-packages/?")
 
 
 async def verify_alone(policy: Policy, base: str, branch: str, repro: str, env: Mapping[str, str]) -> Receipt:
-    """`base` and `branch` are any revisions. Commands find the programs that the caller's shell would."""
+    """Verify `branch` against `base`, which are any revisions, with the programs that the caller's shell finds."""
     verify = policy.verify
     assert verify is not None
     folder, (top, stores) = policy.cwd.resolve(), _repository(policy.cwd)

@@ -1,39 +1,43 @@
 """Proves a branch, or fails to. There is no model here, and nothing that can write to the project."""
 
+import json
 import os
 import posixpath
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-import anyio
+import anyio.to_thread
 
-from shmobster.features.receipts.git import Changed, ConflictError, ScratchRepos
-from shmobster.features.receipts.harness import find_harness
-from shmobster.features.receipts.receipt import Finding, Receipt, Run
-from shmobster.features.receipts.rules import (
-    DEFINES_TESTS,
-    SUBMODULE,
-    SYMLINK,
-    Rules,
-    is_manifest,
-    only_inert_parts_differ,
+from shmobster.core.setups import SetupError
+from shmobster.features.receipts.git import ConflictError, ScratchRepos
+from shmobster.features.receipts.inspection import (
+    ADDS_A_SECRET,
+    TEST_MODULE,
+    Inspection,
+    adds_a_secret,
+    inspect,
+    out_of_bounds,
 )
-from shmobster.features.receipts.runners import never_started, shortfall, tally, was_cut_short
-from shmobster.features.receipts.surroundings import in_copy, job_for_tests
+from shmobster.features.receipts.readers import read_report, reporting_command
+from shmobster.features.receipts.receipt import Finding, Receipt, Run
+from shmobster.features.receipts.runners import Tested
+from shmobster.features.receipts.surroundings import Surroundings, UnmendableError
 from shmobster.redaction import Redactor
 from shmobster.redaction.hidden import reveal_hidden
 from shmobster.sandbox.job import Job
 from shmobster.settings.verify import Verify
+from shmobster.text import both_ends, clipped
 
-MAX_FILES = 1000
 MAX_DIFF_BYTES = 2_000_000
 _OBJECTIONS_NAMED = 10
 
 
 @dataclass(frozen=True)
 class Claim:
-    """That `commit` fixes what `repro` shows at `base_commit`."""
+    """That `commit` breaks no test of `base_commit`, and fixes what `repro` shows there, if there is one."""
 
     branch: str
     commit: str
@@ -49,7 +53,9 @@ class _NotProvedError(Exception):
 
 
 class Verifier:
-    """For one claim."""
+    """Makes the receipt for one claim."""
+
+    _surroundings: Surroundings
 
     def __init__(
         self,
@@ -63,154 +69,187 @@ class Verifier:
         self._claim, self._verify, self._repos = claim, verify, repos
         self._redactor, self._progress, self._furnish = redactor, progress, furnish
         self._receipt = Receipt(Finding.REFUSED, "", **vars(claim))
-        self._job = repos.job
-        self._at_base: Run | None = None
+        self._tests = Inspection()
+        self._names_at_base: set[str] = set()  # of its files and folders, without their endings
+        self._test_script = ""
+        self._is_behind = False
 
     async def prove(self) -> Receipt:
+        """Inspect the branch and run its tests. Raises UnmendableError if they cannot be run here at all."""
         claim = self._claim
         try:
             fork = await self._repos.copy_verified_objects(claim.base_commit, claim.commit)
             if not fork:
                 raise _NotProvedError(Finding.REFUSED, f"{claim.branch} shares no history with {claim.base}")
+            self._is_behind = fork != claim.base_commit
             await self._inspect(fork)
-            await self._test(behind=fork != claim.base_commit)
+            await self._test()
         except _NotProvedError as error:
-            return replace(self._receipt, verdict=error.finding, reason=error.reason)
-        reason = "the regression test fails at the base; at the branch, it and the whole suite pass"
+            return replace(self._receipt, verdict=error.finding, reason=self._shown(error.reason))
+        but = ", but for tests that already fail at the base" if self._receipt.already_failing else ""
+        reason = f"the regression test fails at the base; at the branch, it and the whole suite pass{but}"
+        if not claim.repro:
+            reason = f"the suite passes{but}. No regression test was given, so this proves no fix"
         return replace(self._receipt, verdict=Finding.PASS, reason=reason)
 
     async def _inspect(self, fork: str) -> None:
         repos, claim = self._repos, self._claim
         changes = await repos.changes(fork, claim.commit)
-        if not 0 < len(changes) <= MAX_FILES:
-            raise _NotProvedError(
-                Finding.REFUSED, f"it must change 1 to {MAX_FILES:,} files, and changes {len(changes):,}"
-            )
-        self._receipt = replace(self._receipt, files=tuple(self._shown(os.fsencode(c.path)) for c in changes))
-
+        if why := out_of_bounds(repos.job.policy, changes):
+            raise _NotProvedError(Finding.REFUSED, why)
+        self._record(files=self._names(change.path for change in changes))
         at_base = await repos.modes(claim.base_commit)
-        self._job = await anyio.to_thread.run_sync(job_for_tests, repos.job, self._verify.dependencies, at_base)
-        rules = await self._rules(at_base, changes)
-        found = [rules.objection(change, inert=await self._is_inert(change, fork)) for change in changes]
-        objections = [*filter(None, found), *await self._record_diff(fork)]
-        if objections:
-            more = [f"and {len(objections) - _OBJECTIONS_NAMED} more"] if objections[_OBJECTIONS_NAMED:] else []
-            raise _NotProvedError(Finding.REFUSED, "; ".join(objections[:_OBJECTIONS_NAMED] + more))
-        self._receipt = replace(self._receipt, proposers_tests=rules.new_tests(changes))
-
-    async def _rules(self, at_base: dict[str, str], changes: list[Changed]) -> Rules:
-        base, verify = self._claim.base_commit, self._verify
-
-        async def read(path: str) -> str:
-            return os.fsdecode(await self._content(base, path))
-
-        files = {path for path, mode in at_base.items() if mode != SUBMODULE}
-        harness = await find_harness(verify.suite, self._claim.repro, files, read)
-        rules = await anyio.to_thread.run_sync(Rules, verify, harness, at_base)
-        code = [change.path for change in changes if change.path.endswith((".py", "js", "ts")) and not change.added]
-        for path in await self._repos.holding(DEFINES_TESTS, base, code):
-            rules.protect(path)
-        for link in [path for path, mode in at_base.items() if mode == SYMLINK and rules.protects(path)]:
-            rules.protect(posixpath.join(posixpath.dirname(link), await read(link)))
-        return rules
+        objections = await self._record_diff(fork)
+        self._tests = await inspect(repos, self._verify, claim.repro, claim.base_commit, at_base, changes)
+        _refuse([*self._tests.objections, *objections])
+        self._record(proposers_tests=self._names([*self._tests.files, *self._tests.modules]))
+        self._surroundings = await anyio.to_thread.run_sync(Surroundings, repos.job, self._verify.dependencies, at_base)
+        self._names_at_base = {name.partition(".")[0] for path in at_base for name in path.split("/")}
+        if "package.json" in at_base:
+            with suppress(ValueError, LookupError, TypeError):
+                manifest = await repos.git("cat-file", "blob", f"{claim.base_commit}:package.json")
+                self._test_script = str(json.loads(manifest)["scripts"]["test"])
 
     async def _record_diff(self, fork: str) -> list[str]:
-        """Returns why the diff cannot be shown as it is, if it cannot."""
-        arguments = ("diff-tree", "-r", "-M", fork, self._claim.commit)
-        diffstat = await self._repos.git(*arguments, "--stat=100")
-        self._receipt = replace(self._receipt, diffstat=self._shown(diffstat).rstrip())
-        diff = await self._repos.git(*arguments, "--patch")
+        """Returns why the diff cannot be shown or pushed as it is, if it cannot."""
+        repos, claim = self._repos, self._claim
+        arguments = ("diff-tree", "-r", "-M", fork, claim.commit)
+        self._record(diffstat=self._shown(await repos.git(*arguments, "--stat=100")).rstrip())
+        diff = await repos.git(*arguments, "--patch")
         if len(diff) > MAX_DIFF_BYTES:
             return [f"its diff is over {MAX_DIFF_BYTES:,} bytes"]
-        self._receipt = replace(self._receipt, diff=self._shown(diff))
-        if not self._claim.repo:
-            return []
-        # Its history is pushed too, so a secret that a later commit removes still counts.
-        lines = (diff + await self._repos.log(self._claim.base_commit, self._claim.commit)).split(b"\n")
-        added = b"\n".join(line.removeprefix(b"+") for line in lines if not line.startswith((b"-", b" ", b"@@")))
-        secret = await anyio.to_thread.run_sync(self._redactor.byte_spans, added)
-        return ["it adds what looks like a secret; no commit of the branch may hold one"] if secret else []
+        self._record(diff=await anyio.to_thread.run_sync(self._shown, diff))
+        is_secret = claim.repo and await adds_a_secret(repos, self._redactor, claim.base_commit, claim.commit)
+        return [ADDS_A_SECRET] if is_secret else []
 
-    async def _test(self, *, behind: bool) -> None:
-        claim, suite, tests = self._claim, self._verify.suite, self._receipt.proposers_tests
-        copy = self._repos.clean_copy
-        at_base = await self._run(
-            "Regression test at the base",
-            claim.repro,
-            await copy(claim.base_commit, tests=tests, tests_from=claim.commit),
+    async def _test(self) -> None:
+        claim, suite, tests = self._claim, self._verify.suite, self._tests
+        shown = await self._show_the_bug() if claim.repro else None
+        base = await self._suite_at_base()
+        fixed = await self._show_the_fix(shown, base) if shown else None
+        merged = f", merged with {claim.base}" if self._is_behind else ""
+        if fixed and claim.repro.strip() == suite.strip() and not merged:
+            whole = fixed
+        else:
+            whole = await self._run(f"Suite at the branch{merged}", suite, await self._as_merged())
+        self._require_runnable(base, whole)
+        if why := whole.shortfall(base, base):
+            raise _NotProvedError(Finding.FAIL, f"the suite{merged}{',' * bool(merged)} {why}")
+        if why := whole.loss(base):
+            raise _NotProvedError(Finding.REFUSED if tests.has_edits else Finding.FAIL, f"the suite {why}")
+        if tests.files or tests.modules:
+            await self._run_the_bases_tests(base)
+        if not all(run.report and run.report.counts_tests for run in (whole, fixed or whole)):
+            _refuse([f"{doubt}, and no test runner's count shows that this is harmless" for doubt in tests.doubts])
+        pairs = [(whole, base), *([(fixed, shown)] if fixed and shown else [])]
+        mended = (name for now, before in pairs if now.report for name in now.report.mended(before.report))
+        self._record(
+            mended=self._names(mended), already_failing=self._names(whole.report.failed if whole.report else ())
         )
-        if not at_base.exit_code:
-            raise _NotProvedError(
-                Finding.REFUSED, "the regression test passes at the base, so it does not show the bug"
-            )
-        if was_cut_short(at_base) or never_started(at_base, set(self._receipt.files) - set(tests)):
-            how = "finish" if was_cut_short(at_base) else "start"
+
+    async def _show_the_bug(self) -> Tested:
+        claim, tests = self._claim, self._tests
+        copy = await self._repos.clean_copy(claim.base_commit, tests=tests.files, tests_from=claim.commit)
+        await anyio.to_thread.run_sync(_put_modules, copy, {path: new for path, (_, new) in tests.modules.items()})
+        shown = await self._run("Regression test at the base", claim.repro, copy)
+        if not shown.run.exit_code:
+            reason = "the regression test passes at the base, so it does not show the bug"
+            raise _NotProvedError(Finding.REFUSED, reason)
+        if shown.was_cut_short or shown.never_started(set(self._receipt.files) - set(tests.files)):
+            if shown.lacks():
+                self._require_runnable(await self._suite_at_base(), shown)
+                self._record(runs=self._receipt.runs[:1])
+            how = "finish" if shown.was_cut_short else "start"
             raise _NotProvedError(Finding.REFUSED, f"the regression test cannot {how} at the base, so it shows nothing")
+        return shown
 
-        fixed = await self._run("Regression test at the branch", claim.repro, await copy(claim.commit))
-        _require_pass(fixed, "the regression test", like=at_base)
-        whole = await self._run("Suite at the branch", suite, await copy(claim.commit))
-        _require_pass(whole, "the suite")
-        old = await self._test_as_merged(behind=behind) if tests or behind else whole
-        if old is None:
+    async def _suite_at_base(self) -> Tested:
+        copy = await self._repos.clean_copy(self._claim.base_commit)
+        return await self._run("Suite at the base", self._verify.suite, copy)
+
+    async def _show_the_fix(self, shown: Tested, base: Tested) -> Tested:
+        copy = await self._repos.clean_copy(self._claim.commit)
+        fixed = await self._run("Regression test at the branch", self._claim.repro, copy)
+        # A test of the base's may still fail beside it, if the proposer's own has gone from failing to passing.
+        mended = fixed.report.mended(shown.report) if fixed.report else []
+        mends_its_own = base.report and set(mended) - set(base.report.failed)
+        if why := fixed.shortfall(shown, base if mends_its_own else None) or fixed.loss(shown):
+            raise _NotProvedError(Finding.FAIL, f"the regression test {why}")
+        return fixed
+
+    async def _run_the_bases_tests(self, base: Tested) -> None:
+        """A branch could weaken a test, or bring one that disarms the others."""
+        tests = self._tests
+        copy = await self._as_merged(*tests.files)
+        await anyio.to_thread.run_sync(_put_modules, copy, {path: old for path, (old, _) in tests.modules.items()})
+        old = await self._run("Suite with the base's own tests", self._verify.suite, copy)
+        if base.found_no_tests and old.found_no_tests and not tests.has_edits:
+            return  # the proposer's tests are the project's first
+        if not (why := old.shortfall(base, base) or old.loss(base)):
             return
-        # The base is asked only when the code under test may have ended the run early, or skipped its way past a test.
-        counted = tally(old)
-        skipped = counted and counted.skipped
-        ended_early = not counted and (tally(fixed) or tally(whole))
-        if skipped or ended_early:
-            _require_pass(old, "the suite", like=await self._suite_at_base())
+        if tests.has_edits:
+            reason = f"it passes only because it changes a test. With the base's own tests, the suite {why}"
+            raise _NotProvedError(Finding.REFUSED, reason)
+        raise _NotProvedError(Finding.FAIL, f"the suite, without the proposer's tests, {why}")
 
-    async def _test_as_merged(self, *, behind: bool) -> Run | None:
-        """A branch could start before a test existed, or bring a test that disarms the others."""
-        claim, tests = self._claim, self._receipt.proposers_tests
-        ways = [f"merged with {claim.base}"] if behind else []
-        if tests:
-            ways.append("without the proposer's tests")
-        how = ", ".join(ways)
+    async def _as_merged(self, *from_base: str) -> Path:
+        """A copy of what merging the branch would give, but with these files as the base has them."""
+        claim = self._claim
+        merge = claim.base_commit if self._is_behind else ""
         try:
-            copy = await self._repos.clean_copy(claim.commit, merge=claim.base_commit if behind else "", tests=tests)
+            return await self._repos.clean_copy(
+                claim.commit, merge=merge, tests=from_base, tests_from=claim.base_commit
+            )
         except ConflictError as error:
-            conflict = self._shown(str(error).encode())[:1000]
-            raise _NotProvedError(Finding.FAIL, f"it does not merge with {claim.base}: {conflict}") from error
-        run = await self._run(f"Suite {how}", self._verify.suite, copy)
-        if shortfall(run) and _found_no_tests(run) and _found_no_tests(await self._suite_at_base()):
-            return None  # the proposer's tests are the project's first
-        _require_pass(run, f"the suite, {how},")
-        return run
+            reason = f"it does not merge with {claim.base}: {clipped(self._shown(str(error)), 1000)}"
+            raise _NotProvedError(Finding.FAIL, reason) from error
 
-    async def _suite_at_base(self) -> Run:
-        if not self._at_base:
-            copy = await self._repos.clean_copy(self._claim.base_commit)
-            self._at_base = await self._run("Suite at the base, to compare", self._verify.suite, copy)
-        return self._at_base
+    def _require_runnable(self, base: Tested, other: Tested) -> None:
+        """Raises UnmendableError if both runs failed for a reason that lies outside the repository."""
+        both = sorted(base.lacks() & other.lacks())
+        missing = [name for name in both if posixpath.basename(name).partition(".")[0] not in self._names_at_base]
+        if missing and base.never_started(self._receipt.files):
+            cause = f"{missing[0]} is not installed where tests run. The policy's `setup` can install it"
+        elif base.was_cut_short and other.was_cut_short:
+            cause = f"it hits a limit. {' '.join(base.run.notes)}".rstrip(".")
+        else:
+            return
+        raise UnmendableError(f"The suite cannot run at the base either: {cause}.\n{both_ends(base.run.output, 1000)}")
 
-    async def _run(self, title: str, command: str, copy: Path) -> Run:
+    async def _run(self, title: str, command: str, copy: Path) -> Tested:
         self._progress(title)
-        job = in_copy(self._job, command, copy)
-        result = await self._repos.workspace.run(await self._furnish(job) if self._furnish else job)
+        job = await anyio.to_thread.run_sync(
+            self._surroundings.job, reporting_command(command, self._test_script), copy
+        )
+        try:
+            job = await self._furnish(job) if self._furnish else job
+        except SetupError as error:
+            self._record(runs=(*self._receipt.runs, Run("Setup at the branch", job.policy.setup, 1, str(error))))
+            raise _NotProvedError(Finding.FAIL, "`setup` fails with the branch's lock files") from error
+        result = await self._repos.workspace.run(job)
         run = Run(title, command, result.exit_code, result.output, result.notes)
-        self._receipt = replace(self._receipt, runs=(*self._receipt.runs, run))
-        return run
+        self._record(runs=(*self._receipt.runs, run))
+        return Tested(run, await anyio.to_thread.run_sync(read_report, run.output, await self._repos.reports(copy)))
 
-    async def _is_inert(self, change: Changed, fork: str) -> bool:
-        if not is_manifest(change):
-            return False
-        old, new = [await self._content(commit, change.path) for commit in (fork, self._claim.commit)]
-        return only_inert_parts_differ(change.path, old, new)
+    def _record(self, **found: Any) -> None:
+        self._receipt = replace(self._receipt, **found)
 
-    async def _content(self, commit: str, path: str) -> bytes:
-        return await self._repos.git("cat-file", "blob", f"{commit}:{path}")
+    def _names(self, names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(self._shown(name) for name in dict.fromkeys(names))
 
-    def _shown(self, content: bytes) -> str:
-        text = reveal_hidden(self._redactor.redact(content.decode(errors="replace")))
+    def _shown(self, content: bytes | str) -> str:
+        text = reveal_hidden(self._redactor.redact(os.fsencode(content).decode(errors="replace")))
         return self._repos.workspace.conceal(self._repos.job.policy, text)
 
 
-def _require_pass(run: Run, name: str, like: Run | None = None) -> None:
-    if why := shortfall(run, like):
-        raise _NotProvedError(Finding.FAIL, f"{name} {why}")
+def _refuse(objections: list[str]) -> None:
+    if objections:
+        more = [f"and {len(objections) - _OBJECTIONS_NAMED} more"] if objections[_OBJECTIONS_NAMED:] else []
+        raise _NotProvedError(Finding.REFUSED, "; ".join(objections[:_OBJECTIONS_NAMED] + more))
 
 
-def _found_no_tests(run: Run) -> bool:
-    return never_started(run) if run.exit_code else shortfall(run) is not None
+def _put_modules(copy: Path, modules: dict[str, bytes]) -> None:
+    """Give each of these files of a fresh copy other tests than its own."""
+    for name, tests in modules.items():
+        if (path := copy.resolve() / name).is_file() and path.resolve() == path:
+            path.write_bytes(b"\n".join([TEST_MODULE.sub(b"", path.read_bytes()), tests]))
