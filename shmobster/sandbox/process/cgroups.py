@@ -13,6 +13,7 @@ import anyio
 import anyio.to_thread
 
 from shmobster.sandbox.process.usage import family, thread_limit
+from shmobster.settings.home import file_name
 from shmobster.settings.policy import Policy
 
 _WANTED = ("memory", "pids", "cpu")
@@ -78,7 +79,7 @@ class Cgroups:
         if not self._commands:
             yield None
             return
-        group = self._commands / policy.id / str(init)
+        group = self._commands / file_name(policy.id) / str(init)
         try:
             await anyio.to_thread.run_sync(_place, group, init, policy)  # a move can take the kernel many milliseconds
             yield group
