@@ -33,7 +33,7 @@ async def probe_all(vendors: Sequence[Vendor], redactor: Redactor) -> dict[str, 
         try:
             clients.append(client := await anyio.to_thread.run_sync(VendorClient, account, redactor, time.time))
             ask = partial(client.ask, 0, _QUESTION, lambda usage: None)
-            reply = await Race.run(lambda race: race.call(ask, account.timeout, lambda: None))
+            reply = await Race.run(lambda race: race.call(account.name, ask, account.timeout, lambda: None))
         except CallError as error:
             said = f" ({error.excerpt(redactor)})" if error.detail else ""
             problems[account.name] = f"{error.failure.words.capitalize()}{said}. {error.failure.fix}"

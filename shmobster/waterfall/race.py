@@ -1,5 +1,6 @@
 """Keeps an overdue call open while others are tried, since a long reply looks like a hung vendor until it arrives."""
 
+import math
 from collections.abc import Awaitable, Callable
 
 import anyio
@@ -18,6 +19,7 @@ class Race:
     def __init__(self, tasks: TaskGroup) -> None:
         self._tasks = tasks
         self._reply: Reply | None = None
+        self._calls: dict[str, anyio.CancelScope] = {}  # the latest, by account
 
     @classmethod
     async def run(cls, walk: Callable[["Race"], Awaitable[Reply | None]]) -> Reply | None:
@@ -30,19 +32,24 @@ class Race:
             raise first_cause(errors) from None
         return race._reply
 
-    async def call(self, ask: Ask, patience: float, on_late_reply: Callable[[], None]) -> Reply:
+    async def call(self, account: str, ask: Ask, patience: float, on_late_reply: Callable[[], None]) -> Reply:
         """Wait for a call until it has been silent for `patience` seconds. Raises CallError."""
         waiting, ended = anyio.CancelScope(), anyio.Event()
         outcome: Reply | CallError = CallError(Failure.TIMEOUT)
         is_overdue = False
+        earlier, self._calls[account] = self._calls.get(account), (scope := anyio.CancelScope())
 
         def wait_longer() -> None:
-            waiting.deadline = anyio.current_time() + patience
+            now, has_begun = anyio.current_time(), waiting.deadline < math.inf
+            waiting.deadline = now + patience
+            if earlier:  # a server that writes one reply at a time stays silent until the earlier call is dropped
+                earlier.deadline = math.inf if has_begun else now + patience / 2
 
         async def see_through() -> None:
             nonlocal outcome
             try:
-                outcome = await ask(wait_longer)
+                with scope:
+                    outcome = await ask(wait_longer)
             except CallError as error:
                 outcome = error
             ended.set()

@@ -163,7 +163,7 @@ class Waterfall:
                 generation = health.generation
                 ask = partial(client.ask, account.index, question, partial(self._record, account.rung, question))
                 with health.dialling():
-                    reply = await race.call(ask, account.rung.vendor.timeout, was_only_slow)
+                    reply = await race.call(account.name, ask, account.rung.vendor.timeout, was_only_slow)
         except CallError as error:
             if error.failure is Failure.TIMEOUT and account.rung.client:
                 account.rung.client.prefer_streams()

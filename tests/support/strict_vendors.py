@@ -24,7 +24,7 @@ class Failure:
 class Script:
     """What one vendor does, and what it saw."""
 
-    # A 200's body or events; or hang, slow, late, drip, empty, drop, broken or html; or a function that chooses.
+    # A 200's body or events; hang, slow, late, queued, drip, empty, drop, broken or html; or a function that chooses.
     fault: object = None
     next_faults: list = field(default_factory=list)  # one for each request, before `fault` applies
     calls: int = 0  # tool calls in each reply
@@ -32,6 +32,7 @@ class Script:
     largest_body: int = 10**9  # that its proxy lets through
     takes_images: bool = True
     hold: asyncio.Event | None = None
+    hung: list = field(default_factory=list)
     requests: list = field(default_factory=list)
     headers: dict = field(default_factory=dict)
     broken_rules: list = field(default_factory=list)
@@ -87,6 +88,11 @@ class StrictVendors:
         if fault == "late":  # a whole reply, once the bot has given up waiting and asked again
             await until("another call", lambda: self._total_requests() > seen)
             fault = None
+        if fault == "queued":  # behind the calls that hang, as at a server with one slot
+            await until("a free slot", lambda: not any(one.transport for one in script.hung))
+            fault = None
+        if fault == "hang":
+            script.hung.append(request)
         if fault and fault != "empty":
             return await self._misbehave(request, fault)
         try:

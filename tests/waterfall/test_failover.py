@@ -343,6 +343,12 @@ async def test_a_first_long_reply_is_used_when_it_comes(falls, names):
     assert not falls.told
 
 
+async def test_an_overdue_call_does_not_block_a_server_that_writes_one_reply_at_a_time(falls):
+    await falls.use("first", timeout=2)
+    falls["first"].next_faults = ["hang", "queued"]
+    assert await falls.who() == "first" and falls["first"].requests[-1]["stream"]
+
+
 async def test_an_account_that_may_not_stream_is_not_stuck_with_streams_after_a_timeout(falls):
     await falls.use("first", timeout=1)
     falls["first"].next_faults = ["hang", Failure(400, "Your organization must be verified to stream this model.")]
