@@ -20,6 +20,7 @@ import trustme
 
 from shmobster.grant import Grant
 from tests.proxy.conftest import AS_NOBODY, SERVERS, Site, free_port, run, running, tls_for
+from tests.support.gate import RUN, judge
 
 EVERYTHING_INSIDE = '(env; cat "$AWS_CONFIG_FILE" "$KUBECONFIG" 2>&-) > seen'
 
@@ -66,6 +67,12 @@ async def test_aws_is_signed_again_outside(bench, authority, profile, monkeypatc
     assert keys["SecretAccessKey"] not in seen and keys["AccessKeyId"] not in seen
 
 
+def grant_of_read(bench, command):
+    verdict = judge(command, **{key: bench.settings[key] for key in ("hosts", "credentials")})
+    assert verdict.decision is RUN and not verdict.changes, verdict.reason
+    return verdict.grant
+
+
 def kubeconfig(path, cluster, user):
     named = {"clusters": [{"name": "c", "cluster": cluster}], "users": [{"name": "u", "user": user}]}
     contexts = {"contexts": [{"name": "x", "context": {"cluster": "c", "user": "u"}}], "current-context": "x"}
@@ -95,8 +102,12 @@ async def test_kubectl_uses_a_token_that_it_never_holds(bench):
     async with running(etcd.split(), store), running(server.split(), port):
         made = await bench.approved(
             f"""until $K get namespace default &>/dev/null; do sleep 0.3; done
-            $K create configmap plum; $K create serviceaccount app; $K create token app; {EVERYTHING_INSIDE}"""
+            $K create configmap plum; $K create serviceaccount app; $K create token app; {EVERYTHING_INSIDE}
+            $K run web --image=none --overrides='{{"spec": {{"serviceAccountName": "app"}}}}'"""
         )
+        grant = grant_of_read(bench, "kubectl exec web -- sh -c 'df -h | head'")
+        entered = await bench.read("$K exec web -- sh -c 'df -h | head'", grant=grant)
+        other = await bench.read("$K exec web -- sh -c 'rm x'", grant=grant)
         read = await bench.isolated(
             "$K get configmap plum -oname; $K auth can-i get pods; $K create configmap pear --dry-run=server -oname"
         )
@@ -105,6 +116,8 @@ async def test_kubectl_uses_a_token_that_it_never_holds(bench):
         )
     assert made.output.startswith("configmap/plum created") and "new credential" in made.notes[0]
     assert (read.output, read.notes) == ("configmap/plum\nyes\nconfigmap/pear\n", ())
+    assert "does not have a host" in entered.output and not entered.notes  # the server's answer: there is no node
+    assert "ran as a read" in other.notes[0]
     assert changed.exit_code == 0 and ["ran as a read" in note for note in changed.notes] == [True, True]
     assert "token: placeholder" in (seen := (bench.cwd / "seen").read_text()) and token not in seen
 
@@ -212,7 +225,10 @@ async def test_an_ssh_key_stays_outside_and_opens_only_its_known_hosts(bench):
     ssh = f"ssh -o BatchMode=yes {getpass.getuser()}@127.0.0.1"
     async with sshd("listed", listed), sshd("other", other):
         reached = await bench.isolated(f"{ssh} -p {listed} echo in; grep -rl PRIVATE /run")
+        command = f"ssh -p {listed} {getpass.getuser()}@127.0.0.1 'ls -d /tmp | head -1'"
+        read = await bench.read(command, grant=grant_of_read(bench, command))
         refused = await bench.approved(f"{ssh} -p {other} -o StrictHostKeyChecking=no echo in")
         (root / "known").write_text("")
         unknown = await bench.isolated(f"{ssh} -p {listed} echo in")
+    assert (read.output, read.notes) == ("/tmp\n", ())
     assert reached.output == "in\n" and "Permission denied" in refused.output and "ssh-keyscan" in unknown.notes[0]
