@@ -34,3 +34,13 @@ async def test_the_bot_works_with_features_taken_out(team, monkeypatch, kept):
     assert job.answer in team.slack.said(thread)
     assert ("Output:\\n42" in job.seen) == ("commands" in kept)
     assert ("notes" in team.slack.said(await team.say("help"))) == ("memory" in kept)
+
+
+@pytest.mark.parametrize("gone", [name for name in FEATURES if name != "commands"])
+async def test_a_change_is_approved_and_runs_without_any_one_feature(team, monkeypatch, gone):
+    monkeypatch.setattr(app, "FEATURES", [name for name in FEATURES if name != gone])
+    await team.start()
+    thread = await team.say("$ touch made")
+    assert not (team.red / "made").exists()
+    await team.click(team.cards(thread)[-1])
+    assert (team.red / "made").exists()

@@ -6,6 +6,7 @@ from typing import Protocol
 from shmobster.call import Call
 from shmobster.conversation.incoming import Place
 from shmobster.core.action import Outcome
+from shmobster.errors import ActionError
 from shmobster.sandbox.job import Job
 
 RunJob = Callable[[Job], Awaitable[Outcome]]
@@ -19,3 +20,15 @@ class CommandHost(Protocol):
 
     def has_jobs(self, place: Place) -> bool:
         """Whether a background job is running in the thread."""
+
+
+class Untracked:
+    """The host of a bot that is built without background jobs."""
+
+    async def run(self, call: Call, job: Job, run: RunJob) -> Outcome:
+        if job.background:
+            raise ActionError("this bot has no background jobs")
+        return await run(job)
+
+    def has_jobs(self, place: Place) -> bool:
+        return False

@@ -69,7 +69,7 @@ class Feature:
     checks: list[Check] = field(default_factory=list)
     listeners: list[Listener] = field(default_factory=list)
     command_checks: list[CommandCheck] = field(default_factory=list)
-    command_hosts: list[CommandHost] = field(default_factory=list)  # exactly one feature has one
+    command_hosts: list[CommandHost] = field(default_factory=list)  # at most one feature has one
     # Each gives a line about a channel, for `status`.
     status: list[Callable[[str], str]] = field(default_factory=list)
     # Each may alter the jobs of a thread: where they start, and what they see.

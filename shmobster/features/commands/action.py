@@ -11,7 +11,7 @@ from shmobster.conversation.message import Code, Message, Part, Text
 from shmobster.core.action import Action, Assessment, Outcome
 from shmobster.core.approvals.approvals import Approvals
 from shmobster.core.command_check import CommandCheck
-from shmobster.core.command_host import CommandHost
+from shmobster.core.command_host import CommandHost, Untracked
 from shmobster.core.options import Option
 from shmobster.core.probes import Pin, find_facts, pin
 from shmobster.errors import SandboxError
@@ -60,9 +60,14 @@ class CommandServices:
     workspace: Workspace
     approvals: Approvals
     checks: Sequence[CommandCheck]
-    hosts: Sequence[CommandHost]  # one, once every feature is built
+    hosts: Sequence[CommandHost]  # at most one, once every feature is built
     # What cards were bound to, where Python's caches have been written since, and so are not to be used.
     newer_bytecode: set[CodeState] = field(default_factory=set)
+
+    @property
+    def host(self) -> CommandHost:
+        """What keeps track of a command while it runs."""
+        return next(iter(self.hosts), Untracked())
 
 
 @dataclass(frozen=True)
@@ -176,7 +181,7 @@ class Shell(Action[CommandServices]):
         job = replace(self._job(call, services, grant), background=self.background, cleared=self.held)
         if self.binding and self.binding.code and self.binding.code in services.newer_bytecode:
             job = replace(job, env={**job.env, "PYTHONPYCACHEPREFIX": "/tmp/pycache"})
-        return await services.hosts[0].run(call, job, partial(self._run, call, services))
+        return await services.host.run(call, job, partial(self._run, call, services))
 
     async def _run(self, call: Call, services: CommandServices, job: Job) -> Outcome:
         grant, analysis = job.grant, await paced(services.gate.analyse, call, self.command)
@@ -213,7 +218,7 @@ class Shell(Action[CommandServices]):
                 return Outcome(Status.DONE, "")
 
             try:
-                outcome = await services.hosts[0].run(call, job, rehearse)
+                outcome = await services.host.run(call, job, rehearse)
             except SandboxError as error:
                 return [*parts, Text(str(error))]
         return parts if outcome.status is Status.DONE else [*parts, Text("The preview was stopped.")]
@@ -227,7 +232,7 @@ class Shell(Action[CommandServices]):
     async def _judge(self, analysis: Analysis, call: Call, services: CommandServices) -> Verdict:
         gate, workspace = services.gate, services.workspace
         facts = await find_facts(gate.questions(call, analysis), workspace, workspace.job(call))
-        facts = replace(facts, has_jobs=services.hosts[0].has_jobs(call.place))
+        facts = replace(facts, has_jobs=services.host.has_jobs(call.place))
         return await paced(gate.decide, call, intents.Command(analysis, facts, self.needs))
 
 
