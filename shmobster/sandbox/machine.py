@@ -30,6 +30,7 @@ from shmobster.store.scratch import scratch_folder
 
 _FRESH_SECONDS = 60  # then a newly installed toolchain or certificate is noticed
 _LEFTOVER_SECONDS = 7 * 86400
+OWN_FILES = "own"  # in the scratch folder, and never a leftover: it says which secret files the model made
 
 
 class Machine:
@@ -68,7 +69,7 @@ class Machine:
         os.utime(etc := stage_etc(self.scratch))
         for leftover in self.scratch.iterdir():  # an older /etc
             with contextlib.suppress(OSError):
-                if time.time() - leftover.stat().st_mtime > _LEFTOVER_SECONDS:
+                if leftover.name != OWN_FILES and time.time() - leftover.stat().st_mtime > _LEFTOVER_SECONDS:
                     shutil.rmtree(leftover, ignore_errors=True)
         return Planner(ProtectedPaths(self._home, config, policies), etc, self._planner)
 

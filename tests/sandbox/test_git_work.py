@@ -80,7 +80,10 @@ async def test_a_move_that_would_change_the_hooks_does_nothing_without_a_card(be
     commit(bench.cwd, {"a": "two", ".husky/pre-commit": "two"})
     git(bench.cwd, "switch", "-q", "main")
     git(bench.cwd, "config", "core.hooksPath", ".husky/_")
-    assert "Nothing was done" in (await bench.free(f"{GIT} {move}")).output
+    for program in (GIT, f"/usr/bin/{GIT}"):
+        assert "Nothing was done" in (await bench.free(f"{program} {move}")).output
+    cloned = await bench.free("git clone -q --no-local . /tmp/clone && /usr/bin/git-upload-pack --advertise-refs .")
+    assert cloned.exit_code == 0
     assert (git(bench.cwd, "status", "-sb"), (bench.cwd / "a").read_text()) == ("## main", "one")
     assert (await bench.free("git switch -qc other && git checkout -q next -- a && git reset -q --hard")).exit_code == 0
     assert (await bench.approved(f"{GIT} {move}")).exit_code == 0

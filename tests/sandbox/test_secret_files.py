@@ -7,8 +7,10 @@ import string
 import anyio
 import pytest
 
+from shmobster.redaction import Redactor
 from shmobster.redaction.secret_files import Kind, kind_of
 from shmobster.sandbox.files import tree
+from shmobster.sandbox.sandbox import Sandbox
 from shmobster.sandbox.secrets.values import find_secrets, masked, worth_learning
 from tests.support.git_server import commit, git
 from tests.support.servers import until
@@ -149,3 +151,23 @@ async def test_no_mask_stays_in_a_file(bench):
     result = await bench.free("cp .env saved; grep -v PORT .env > less; echo B=2 >> .env; sed -i s/1/2/ .env")
     assert {path.name: path.read_text() for path in bench.cwd.iterdir()} == {".env": f"A={V}\nPORT=1\n", "less": "A=\n"}
     assert "less, saved" in " ".join(result.notes) and "`unmask`" in " ".join(result.notes)
+
+
+@pytest.mark.parametrize(
+    "steps", ["git add a && {git} commit -m x", "/usr/bin/{git} commit -qam x", "{git} commit -m x a"]
+)
+async def test_a_copy_of_a_masked_file_is_not_committed(bench, steps):
+    commit(bench.cwd, {"a": ""})
+    bench.write({".env": f"A={V}\n"})
+    assert "Nothing was committed" in (await bench.free(f"cp .env a; {steps.format(git=GIT)}")).output
+    assert (await bench.free(f"echo plain > a; {steps.format(git=GIT)}")).exit_code == 0
+    assert "REDACTED" not in git(bench.cwd, "log", "-p", "--all")
+
+
+async def test_a_key_that_a_command_makes_is_its_own_also_after_a_restart(bench):
+    make = "openssl genpkey -algorithm ed25519"
+    await bench.free(f"{make} -out made.pem; {make} > other.p''em")
+    bench.sandbox = Sandbox(bench.home, Redactor())
+    async with bench.sandbox.open():
+        assert (await bench.read("grep -l REDACTED_ *")).output == "other.pem\n"
+        assert (await bench.free("openssl pkey -in made.pem -noout && rm made.pem")).exit_code == 0

@@ -18,6 +18,7 @@ from shmobster.sandbox.files.draft_binds import lasting_overlays
 from shmobster.sandbox.files.paths import within
 from shmobster.sandbox.git.preparation import tell_git
 from shmobster.sandbox.job import WORKSPACE, Job, Preview, Result, Secrecy
+from shmobster.sandbox.machine import OWN_FILES
 from shmobster.sandbox.masking import Mask
 from shmobster.sandbox.plan import Plan
 from shmobster.sandbox.process.sandbox_process import LaunchSpec
@@ -33,7 +34,8 @@ class Confined(Backend):
     def __init__(self, runtime: Runtime, resolver: Resolver) -> None:
         self._runtime, self._machine = runtime, runtime.machine
         self._execute = partial(execute, runtime, resolver)
-        self._masking = Masking(Masks(self._machine.scratch / "masks", runtime.redactor))
+        self._masks = Masks(self._machine.scratch / "masks", self._machine.scratch / OWN_FILES, runtime.redactor)
+        self._masking = Masking(self._masks)
         self._cleanup = Cleanup(self._machine.scratch / "unfinished")
 
     async def run(self, job: Job) -> Result:
@@ -105,7 +107,7 @@ class Confined(Backend):
         if grant.host_view:
             show_the_machine(plan, planner.protected_paths, planner.etc, bool(bubblewrap.landlock))
         await self._masking.apply(plan, ask_where_it_runs)
-        tell_git(plan)
+        tell_git(plan, self._masks.mask)
         return plan
 
     async def _launch_spec_for_a_read(self, job: Job) -> LaunchSpec:

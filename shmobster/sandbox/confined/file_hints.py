@@ -2,17 +2,19 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator
 
 from shmobster.redaction.secret_files import MASK
-from shmobster.sandbox.files.paths import enclosing_repository, within, within_any
-from shmobster.sandbox.job import HOME, WORKSPACE, Result
+from shmobster.sandbox.files.paths import enclosing_repository, real, within, within_any
+from shmobster.sandbox.job import HOME, WORKSPACE, Job, Result
 from shmobster.sandbox.plan import Plan
 
 _LAST_WORDS = 3000  # characters, which say why a command failed
 _MISSING = re.compile(r"""(?m)(?:^|[\s'"‘`])(/[^\s'"’`:]{1,300})['"’`]?: No such file or directory""")
 _REFUSED = re.compile(r"(?i)\bE?40[13]\b|authenticat|unauthorized|access denied|invalid.{0,20}(?:key|token|password)")
 _CANNOT_WRITE = re.compile("Device or resource busy|Read-only file system")
+_MET_A_MOUNT = re.compile("(?i)resource busy|EBUSY|cross-device link|EXDEV|Failed to delete")
 _ASKED = re.compile(r"(?i)(?:proceed|continue|overwrite|sure)[^\n?]{0,80}\?\s{0,3}[(\[]y(?:es)?(?:/n|\))")
 _HALF_APPLIED = re.compile(r"unable to (?:unlink|create).{0,300}(?:Device or resource busy|Read-only file system)")
 
@@ -24,7 +26,7 @@ def file_hints(plan: Plan, result: Result) -> Iterator[str]:
         return
     if "\ufffd" in result.output:
         yield "Each \ufffd in the output may stand for bytes that are not UTF-8. `iconv -f ENCODING` can decode them."
-    if "not a git repository" in ending and enclosing_repository(plan.directory.path):
+    if "not a git repository" in ending and enclosing_repository(real(job.policy.cwd)):
         yield (
             "This channel's `cwd` is one folder of a larger repository, whose history is out of its sight, so git "
             "does not work here. The operator can set `cwd` to the top of a clone."
@@ -36,6 +38,8 @@ def file_hints(plan: Plan, result: Result) -> Iterator[str]:
     if result.exit_code and "No usable sandbox" in ending:
         yield "A browser cannot make a sandbox of its own inside this one. Start it with `--no-sandbox`."
     yield from _masks(plan, result, ending)
+    if job.own_folders and job.grant.writable and _MET_A_MOUNT.search(ending):
+        yield from _shared_folders(job, ending)
     if result.exit_code and "No such file" in ending:
         yield from _missing(plan, _MISSING.findall(ending))
 
@@ -49,6 +53,16 @@ def _masks(plan: Plan, result: Result, ending: str) -> Iterator[str]:
         yield (
             f"Without a card, secret files ({', '.join(names[:5])}) have their values masked and cannot be changed. "
             "An approved command gets the real ones. If a file holds no secret, list it in the policy's `unmask`."
+        )
+
+
+def _shared_folders(job: Job, ending: str) -> Iterator[str]:
+    paths = (os.path.relpath(one.target, WORKSPACE) for one in job.layers if within(one.target, WORKSPACE))
+    if path := next((path for path in paths if os.path.basename(path) in ending), None):
+        name = shlex.quote(path)
+        yield (
+            f"{path} is a mount in this draft, so a program cannot remove it or rename a folder in it. Run "
+            f"`rm -rf {name}` by itself, or `mv {name} /tmp/kept; mv /tmp/kept {name}` to keep it. Then try again."
         )
 
 

@@ -3,15 +3,17 @@
 import contextlib
 import fcntl
 import os
+import re
 from collections.abc import AsyncIterator
 from functools import lru_cache
 
 import anyio.to_thread
 
+from shmobster.redaction.secret_files import Kind, could_be_secret
 from shmobster.sandbox.files.paths import file_clock, open_folder, real, within, within_any
 from shmobster.sandbox.files.watch import OPENED, Watch
 from shmobster.sandbox.git.history import Ask
-from shmobster.sandbox.job import EDIT_IN_PROGRESS, HOME, WORKSPACE
+from shmobster.sandbox.job import EDIT_IN_PROGRESS, HOME, WORKSPACE, Job
 from shmobster.sandbox.plan import Plan
 from shmobster.sandbox.secrets.copies import remove_masks
 from shmobster.sandbox.secrets.files import SecretFiles
@@ -60,10 +62,13 @@ class Masking:
 
     @contextlib.asynccontextmanager
     async def _exempting(self, plan: Plan) -> AsyncIterator[None]:
-        """A key that a draft's test makes is no secret. Outside a draft, a person could have made it meanwhile."""
+        """A key that a command makes is no secret, unless the command could have fetched it.
+
+        Outside a draft a person could have made it meanwhile, so there it takes a command that names the file.
+        """
         job, top, started = plan.job, plan.directory.path, file_clock()
         if job.writes_own_text:
-            self._masks.exempt(top, job.stdin)
+            self._masks.note_own_text(top, job.stdin)
         beside = [other for other, _ in self._changes if other.directory.path == top]
         for other, theirs in self._changes:
             theirs += [plan] if other.directory.path == top else []
@@ -72,11 +77,14 @@ class Masking:
             yield
         finally:
             self._changes = [other for other in self._changes if other is not entry]
-        if job.workspace_override and all(one.job.is_masked and not one.job.own_script for one in (plan, *beside)):
-            masked = {one.inode for one in plan.masks}
+        named = {word for word in re.findall(r"[\w.@+-]+", job.command) if could_be_secret(word)}
+        may_have_made = job.workspace_override or (named and not job.background)
+        if may_have_made and all(_knows_no_secret(one.job) for one in (plan, *beside)):
+            masked, paths = {one.inode for one in plan.masks}, {one.path for one in plan.masks}
             for file in await anyio.to_thread.run_sync(self._files_in(top, job.policy.unmask).find):
                 is_new = file.status.st_ctime_ns > started and (file.status.st_dev, file.status.st_ino) not in masked
-                if is_new and file.content:
+                is_named_key = file.kind in (Kind.KEY, Kind.WHOLE) and os.path.basename(file.path) in named
+                if is_new and file.content and file.path not in paths and (job.workspace_override or is_named_key):
                     self._masks.exempt(top, file.content)
 
     @contextlib.asynccontextmanager
@@ -109,6 +117,10 @@ class Masking:
             f"Secret files are masked for a command with no card, and a mask is no value to keep. So whole copies were "
             f"removed, and masks in other files emptied: {names}. To copy a secret, have the command approved."
         ]
+
+
+def _knows_no_secret(job: Job) -> bool:
+    return job.is_masked and not (job.own_script or job.grant.network)
 
 
 def _below(folder: str, paths: set[str]) -> set[str]:

@@ -12,7 +12,7 @@ from shmobster.sandbox.git.config import Settings, listed_settings, read_setting
 
 # Inside the sandbox. A job may add to each.
 IGNORE, ATTRIBUTES, JOB_CONFIG = "/etc/git/ignore", "/etc/git/attributes", "/etc/git/config"
-MASKED, PROTECTED = "/etc/git/masked", "/etc/git/protected"
+MASKED, MASK_TEXT, PROTECTED = "/etc/git/masked", "/etc/git/mask", "/etc/git/protected"
 MASK_FILTER = "shmobster-mask"
 _LINE_ENDS = ("core.autocrlf", "core.eol", "core.safecrlf")
 _IMPOSED: Settings = (
@@ -35,7 +35,7 @@ def git_files() -> dict[str, bytes]:
         "/etc/gitconfig": render((*settings, ("include.path", JOB_CONFIG))),
         IGNORE: _account_file(latest.get("core.excludesfile"), "ignore"),
         ATTRIBUTES: _account_file(latest.get("core.attributesfile"), "attributes"),
-        **dict.fromkeys((JOB_CONFIG, MASKED, PROTECTED), b""),
+        **dict.fromkeys((JOB_CONFIG, MASKED, MASK_TEXT, PROTECTED), b""),
     }
 
 

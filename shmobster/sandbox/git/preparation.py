@@ -8,12 +8,14 @@ from collections.abc import Iterable, Iterator
 import anyio.to_thread
 
 from shmobster.sandbox.files.etc import CHECKOUT_WRAPPER
+from shmobster.sandbox.files.layout import Bind
 from shmobster.sandbox.files.paths import read_regular, real, repositories_above, within
 from shmobster.sandbox.git.account import (
     ATTRIBUTES,
     IGNORE,
     JOB_CONFIG,
     MASK_FILTER,
+    MASK_TEXT,
     MASKED,
     PROTECTED,
     filters_in,
@@ -23,6 +25,8 @@ from shmobster.sandbox.git.config import harmless, read_settings, render
 from shmobster.sandbox.git.controls import GitSnapshot
 from shmobster.sandbox.job import WORKSPACE
 from shmobster.sandbox.plan import Plan
+
+_USUAL_GIT, _REAL_GIT = "/usr/bin/git", "/run/git/git"
 
 
 async def guard_git(plan: Plan) -> None:
@@ -57,7 +61,7 @@ async def guard_git(plan: Plan) -> None:
         layout.pinned.update(found.git_folders)
 
 
-def tell_git(plan: Plan) -> None:
+def tell_git(plan: Plan, mask: bytes) -> None:
     """Once the layout is complete, tell git which paths it must pass over, filter or leave unchanged."""
     top, writable = plan.directory.path, plan.job.grant.writable
     masks = [one for one in plan.masks if _is_in_work_tree(one.path, top)]
@@ -73,9 +77,19 @@ def tell_git(plan: Plan) -> None:
         *(one.path for one in masks if one.is_tracked),
         *(p for p in plan.layout.frozen if _is_in_work_tree(p, top)),
     ]
-    if writable and fixed:
+    if writable and (fixed or plan.masks):
         plan.add_to_etc(PROTECTED, _lines(f"{_inside(path, top)}\0" for path in sorted(fixed)))
-        plan.put_on_path(CHECKOUT_WRAPPER)
+        plan.add_to_etc(MASK_TEXT, mask if plan.masks else b"")
+        _wrap_git(plan)
+
+
+def _wrap_git(plan: Plan) -> None:
+    """Put the wrapper first on the PATH, and also in the place where programs find git without a PATH."""
+    plan.put_on_path(CHECKOUT_WRAPPER)
+    etc = next(bind.source for bind in plan.layout.binds if bind.target == "/etc")
+    wrapper = f"{etc}{CHECKOUT_WRAPPER.removeprefix('/etc')}/git"
+    if real(_USUAL_GIT) == _USUAL_GIT and os.path.isfile(_USUAL_GIT) and os.path.isfile(wrapper):
+        plan.layout.binds += [Bind(_USUAL_GIT, _REAL_GIT, trusted=True), Bind(wrapper, _USUAL_GIT, trusted=True)]
 
 
 def _keep_outside_worktrees(plan: Plan, git_folders: Iterable[str]) -> None:

@@ -4,6 +4,7 @@ Git takes a file of the same size and time for unchanged, so a tracked file's st
 content after all, a filter gives it the blob that it already has, or stops it from storing a mask.
 """
 
+import contextlib
 import hashlib
 import os
 import shlex
@@ -48,11 +49,12 @@ class Masked:
 class Masks:
     """Remembers each version of a file, so that a command pays only for what has changed."""
 
-    def __init__(self, folder: Path, redactor: Redactor) -> None:
-        self._folder, self._redactor = folder, redactor
+    def __init__(self, folder: Path, own_files: Path, redactor: Redactor) -> None:
+        """`folder` gets the stand-ins, and `own_files` an empty file for each secret file that the model made."""
+        self._folder, self._own_files, self._redactor = folder, own_files, redactor
         # The same after a restart, and in no file that a person wrote.
         self.mask = f"REDACTED_{hashlib.sha256(bytes(folder)).hexdigest()[:8]}".encode()
-        self._own_texts: deque[tuple[str, bytes]] = deque(maxlen=_MOST_OWN_TEXTS)
+        self._own_texts: deque[str] = deque(maxlen=_MOST_OWN_TEXTS)
         self._known: WeakKeyDictionary[SecretFile, tuple[tuple[int, ...], Masked]] = WeakKeyDictionary()
 
     async def under(self, files: SecretFiles, hidden: set[str], ask: Ask | None) -> list[Masked]:
@@ -76,9 +78,15 @@ class Masks:
             answers += [self._known[file][1] for file in own]
         return [answer for answer in answers if answer.stand_in]
 
+    def note_own_text(self, top: str, content: bytes) -> None:
+        """The model writes this under `top`. If that turns out to be a secret file, it is exempt."""
+        self._own_texts.append(_digest(top, content))
+
     def exempt(self, top: str, content: bytes) -> None:
         """Leave this content unmasked under `top`: the model made it, so it must be able to use and remove it."""
-        self._own_texts.append((top, hashlib.sha256(content).digest()))
+        with contextlib.suppress(OSError):  # on a full disk it stays masked
+            self._own_files.mkdir(0o700, parents=True, exist_ok=True)
+            (self._own_files / _digest(top, content)).touch()
 
     def hide(self, content: bytes) -> bytes:
         """A file of settings, with its secrets masked."""
@@ -102,7 +110,9 @@ class Masks:
                 blob if blob in file.blobs() else "",
             )
             is_fixture = answer.blob and is_for_tests(file.path.removeprefix(top))
-            is_own = file.content and (top, hashlib.sha256(file.content).digest()) in own_texts
+            if file.content and _digest(top, file.content) in own_texts:
+                self.exempt(top, file.content)
+            is_own = file.content and (self._own_files / _digest(top, file.content)).exists()
             if not (is_fixture or is_own or _is_its_template(file)):
                 self._redactor.learn(worth_learning(file.kind, file.content or b""))
                 answer = replace(answer, stand_in=self._stand_in(file, answer))
@@ -128,6 +138,10 @@ class Masks:
             os.utime(new, ns=(time, time))
             os.rename(new, path)
         return str(path)
+
+
+def _digest(top: str, content: bytes) -> str:
+    return hashlib.sha256(os.fsencode(top) + b"\0" + content).hexdigest()
 
 
 def _is_its_template(file: SecretFile) -> bool:
