@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from shmobster.errors import SettingsError
+from shmobster.settings import sample
 from shmobster.settings.home import Home, shipped
 
 _THE_OPERATORS = ("config/shmobster.yaml", "channels/terminal.yaml")  # written once, and theirs from then on
@@ -25,10 +26,6 @@ _KEYS = """\
 # SLACK_APP_TOKEN=
 # ANTHROPIC_API_KEY=
 """
-_SAMPLE = {
-    "README.md": "# Sample workspace\n\nTry `$ cat orders.csv`, which runs at once, then `$ touch x`, which waits.\n",
-    "orders.csv": "id,item,total\n1,tea,4.50\n2,scones,7.25\n3,jam,3.10\n",
-}
 
 
 def write_templates(home: Home) -> Iterator[str]:
@@ -41,7 +38,7 @@ def write_templates(home: Home) -> Iterator[str]:
     before = dict(known)
     home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
     create(home.keys_file, _KEYS)
-    for name, text in _SAMPLE.items() if is_new else ():
+    for name, text in sample.FILES.items() if is_new else ():
         create(home.root / "workspace" / name, text)
     for name, template in _templates():
         path = home.root / name

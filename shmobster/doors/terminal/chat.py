@@ -9,9 +9,10 @@ import anyio
 from rich.console import Console
 
 from shmobster.conversation.connection import Receiver
-from shmobster.conversation.message import Footnote, Heading, Part, Text
+from shmobster.conversation.message import Code, Footnote, Heading, Part, Text
 from shmobster.doors.terminal.door import TerminalDoor
 from shmobster.doors.terminal.session import Session
+from shmobster.settings import sample
 from shmobster.settings.live import LiveSettings
 
 _INTERRUPTED = 128 + signal.SIGINT
@@ -42,8 +43,9 @@ async def talk(bot: Receiver, door: TerminalDoor, settings: LiveSettings, channe
 
 def _greeting(settings: LiveSettings, channel: str, *, typed: bool) -> list[Part]:
     parts: list[Part] = []
+    policy = settings.policy(channel)
     if typed:
-        cwd = settings.policy(channel).cwd
+        cwd = policy.cwd
         shown = Path("~", cwd.relative_to(Path.home())) if cwd.is_relative_to(Path.home()) else cwd
         parts += [
             Heading(f"shmobster, in {shown}"),
@@ -57,6 +59,8 @@ def _greeting(settings: LiveSettings, channel: str, *, typed: bool) -> list[Part
             "or add a vendor under `waterfall` in config/shmobster.yaml."
         )
         parts.append(Text(f"No model vendor is set. `$ COMMAND` and approvals work without one. {advice}"))
+    if typed and policy.mode == "draft" and settings.config.confined and sample.awaits_its_fix(policy.cwd):
+        parts += [Text(f"\n{sample.INVITATION}"), Code("\n".join(sample.TOUR))]
     return parts
 
 
