@@ -146,7 +146,9 @@ class Setups:
                 (folder / name).mkdir(parents=True)
             job = await self._copy(call, folder, checkout, inputs)
             before = await anyio.to_thread.run_sync(lambda: set(_walk(str(folder / "work"))))
-            job = replace(job, command=call.policy.setup, grant=replace(WRITES, registries=True), output_limit=3000)
+            script = call.policy.setup.strip()
+            script = f"set -e\n{script}" if "\n" in script else script  # a failed line must not pass for success
+            job = replace(job, command=script, grant=replace(WRITES, registries=True), output_limit=3000)
             ran = await self._workspace.run(job)
             if ran.held:  # even if it went on without them, as npm does for an optional package
                 way_on = f"Run it in the draft, and one card will ask for them all: {call.policy.setup}"

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
 from shmobster.conversation.incoming import Person
+from shmobster.settings.credential import secret_in
 from shmobster.settings.fields import ChannelId, HomePath, Many, Model, Url, UserId, fault
 from shmobster.settings.github import GitHub
 from shmobster.settings.hosts import HostRule, Hosts
@@ -71,7 +72,7 @@ class Config(Model):
     git: Git = Field(default_factory=Git)
     github: GitHub = Field(default_factory=GitHub)
     operator_channel: ChannelId | None = Field(default=None, description="Where faults are reported. Default: a DM.")
-    approval_hours: float = Field(default=24, gt=0, description="How long a card stays open.")
+    approval_hours: float = Field(default=24, gt=0, le=1_000_000, description="How long a card stays open.")
     max_steps: int = Field(default=30, ge=1, description="Model calls in one turn before it must answer.")
     transcript_days: float = Field(default=90, gt=0, description="How long a quiet thread's transcript is kept.")
     metrics_port: int | None = Field(default=None, ge=1, le=65535, description="Serves health and metrics on loopback.")
@@ -89,6 +90,15 @@ class Config(Model):
         for key, secrets in self._outsiders_keys().items():
             if set(secrets) & set(self.own_keys()):
                 raise fault(key, "a credential is one of the bot's own keys, which no command may see. Use another")
+        return self
+
+    @model_validator(mode="after")
+    def _outsiders_variables_are_plain(self, info: ValidationInfo) -> "Config":
+        if redact := (info.context or {}).get("redact"):
+            envs = [("agents", one.env) for one in self.agents.values()]
+            for key, env in [*envs, *(("mcp_servers", one.env) for one in self.mcp_servers.values())]:
+                if problem := secret_in(env, redact, self.own_keys()):
+                    raise fault(key, f"in `env`, {problem}")
         return self
 
     @property

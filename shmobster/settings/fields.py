@@ -2,8 +2,11 @@
 
 import difflib
 import re
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError
@@ -14,9 +17,15 @@ T = TypeVar("T")
 class Folded(str):
     """A value that was typed on several lines, which YAML has joined with spaces."""
 
+    lines: tuple[str, ...] = ()  # as typed
+
 
 class Unquoted(str):
     """A value that was typed with no quotes, so that it may be meant as a number or as true or false."""
+
+
+class BeforeHash(Unquoted):
+    """One that is followed by `#word`, which YAML has dropped as a comment."""
 
 
 class Model(BaseModel):
@@ -67,9 +76,36 @@ def _one_or_many(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _not_cut_short(value: Any) -> Any:
+    if isinstance(value, BeforeHash):
+        raise ValueError("`#` starts a comment, so the rest of this line is dropped. Put the text in quotes")
+    return value
+
+
+def _as_script(value: Any) -> Any:
+    if isinstance(value, list) and all(isinstance(line, str) for line in value):
+        return "\n".join(value)
+    for before, line in pairwise(value.lines if isinstance(value, Folded) else ()):
+        if not re.search(r"[&|;]$", before) and not re.match(r"[-&|;]", line):
+            raise ValueError("YAML joins these lines into one command. Start each command with `- `")
+    return value
+
+
+def _has_a_host(url: str) -> str:
+    with suppress(ValueError):
+        if (parts := urlsplit(url)).hostname and parts.port != 0:
+            return url
+    raise ValueError("expected a host in this URL, and after any colon a port up to 65535")
+
+
 def slack_spelling(channel: str) -> str:
     """A channel's id as Slack spells it. People copy the lower-case one from a policy file's name."""
     return channel.upper() if re.fullmatch(r"[cgd](?=(?:[a-z]*\d){2})[a-z\d]{8,11}", channel, re.I) else channel
+
+
+def is_a_name(channel: str) -> bool:
+    """Whether a setting gives a channel by something other than a door's id, so that no message will match it."""
+    return not re.fullmatch(f"[CGD]{_AFTER_FIRST_LETTER}|{SWITCH_ROOM}", channel)
 
 
 def _anchor(path: Path, info: ValidationInfo) -> Path:
@@ -89,17 +125,19 @@ def _not_blank(value: Any) -> Any:
 Many = Annotated[tuple[T, ...], BeforeValidator(_one_or_many)]
 # `~` is expanded, and a relative path starts at the home.
 HomePath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(_anchor)]
-Url = Annotated[str, shaped(r"https?://\S+", "a URL that starts with https:// or http://")]
+Url = Annotated[str, shaped(r"https?://\S+", "a URL that starts with https:// or http://"), AfterValidator(_has_a_host)]
+NotCutShort = BeforeValidator(_not_cut_short)  # for prose, in which #ops is a channel
+Script = Annotated[str, BeforeValidator(_as_script)]  # one command, or a list of them
 MEMBERS, EVERYONE = "members", "everyone"  # in `askers`
 _AFTER_FIRST_LETTER = r"(?=.*\d|.{7})[A-Z0-9_]+"
 SWITCH_ROOM = r"switch:[A-Za-z0-9_-]{1,100}"
-_SWITCH_SENDER = r"switch:[!-+\--~]+"  # no space, comma or hidden character
+SWITCH_SENDER = r"switch:[!-+\--~]+"  # no space, comma or hidden character
 _OR_SWITCH = "or `switch:` and a Switch sender's id; several go in [a, b]"
 SwitchSpelling = AfterValidator(lambda person: person.replace("switch:@", "switch:", 1))  # Switch itself shows an @
 UserId = Annotated[
     str,
     shaped(
-        f"[UW]{_AFTER_FIRST_LETTER}|{_SWITCH_SENDER}",
+        f"[UW]{_AFTER_FIRST_LETTER}|{SWITCH_SENDER}",
         f"one Slack member id, such as U012ABCDEF (profile, Copy member ID), {_OR_SWITCH}",
     ),
     SwitchSpelling,
@@ -107,7 +145,7 @@ UserId = Annotated[
 Approver = Annotated[
     str,
     shaped(
-        f"[UWS]{_AFTER_FIRST_LETTER}|{_SWITCH_SENDER}",
+        f"[UWS]{_AFTER_FIRST_LETTER}|{SWITCH_SENDER}",
         f"one Slack member id or user group id, such as U012ABCDEF or S012ABCDEF, {_OR_SWITCH}",
     ),
     SwitchSpelling,
@@ -115,7 +153,7 @@ Approver = Annotated[
 Asker = Annotated[
     str,
     shaped(
-        f"{MEMBERS}|{EVERYONE}|[UWSBA]{_AFTER_FIRST_LETTER}|{_SWITCH_SENDER}",
+        f"{MEMBERS}|{EVERYONE}|[UWSBA]{_AFTER_FIRST_LETTER}|{SWITCH_SENDER}",
         f"`{MEMBERS}`, `{EVERYONE}`, or the id of one Slack member, user group or app, such as U012ABCDEF, "
         f"{_OR_SWITCH}",
     ),

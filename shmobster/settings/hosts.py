@@ -137,7 +137,11 @@ def is_aws(host: str, port: int | None) -> bool:
 
 def valid_host(text: str) -> str:
     """For a settings field."""
-    HostRule.parse(text)
+    rule = HostRule.parse(text)
+    if not rule.is_range and not is_address(rule.host) and re.fullmatch(r"[\d.-]*\.[\d-]+", rule.host):
+        raise ValueError(f"{text!r} is not an address: write 10.0.0.1, or a range as 10.0.0.0/16")
+    if not rule.is_range and re.fullmatch(r"[^/]+/\d+", text):
+        raise ValueError(f"{text!r} is unclear: write a port after a colon, as example.com:5432")
     return text
 
 

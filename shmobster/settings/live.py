@@ -116,7 +116,7 @@ class LiveSettings:
 
     def _load_config(self, path: Path) -> None:
         load_keys(self.home)
-        self.config = read_model(Config, path, self.home.root)
+        self.config = read_model(Config, path, self.home.root, redact=self.redactor.redact)
         self._with_no_file.clear()
         for file in self._files:  # each depends on the keys and the defaults
             self._applied.pop(file, None)

@@ -25,6 +25,16 @@ def _joined(command: Any) -> Any:
     return shlex.join(map(str, command)) if isinstance(command, list) else command
 
 
+def _not_several(arguments: Any) -> Any:
+    if isinstance(arguments, str) and " " in arguments and "\n" not in arguments:
+        raise ValueError("write a list in brackets, with each argument by itself, as [-y, server]")
+    return arguments
+
+
+def _without_scheme(token: Any) -> Any:
+    return re.sub(r"(?i)^bearer +", "", token) if isinstance(token, str) else token
+
+
 def _fits_a_header(value: SecretStr) -> SecretStr:
     if not re.fullmatch(r"[ -~]+", text := value.get_secret_value().strip()):
         raise ValueError("expected one line of ASCII text")
@@ -57,13 +67,17 @@ class McpServer(Model):
     """A server that is reached over HTTP, or one that is started in the sandbox."""
 
     url: Url | None = Field(default=None, description="A Streamable HTTP endpoint.")
-    token: HeaderValue | None = Field(default=None, description="Sent to `url` as a bearer token.")
+    token: Annotated[HeaderValue | None, BeforeValidator(_without_scheme)] = Field(
+        default=None, description="Sent to `url` as a bearer token."
+    )
     headers: dict[Annotated[str, shaped(r"[\w-]+", "a header's name")], HeaderValue] = Field(
         default={}, description="Secret headers for `url`."
     )
     oauth: OAuth = Field(default_factory=OAuth)
     command: Annotated[str, BeforeValidator(_joined)] = Field(default="", description="Starts a stdio server.")
-    args: Many[str] = Field(default=(), description="More arguments for `command`.")
+    args: Annotated[Many[str], BeforeValidator(_not_several)] = Field(
+        default=(), description="More arguments for `command`."
+    )
     mounts: Many[HomePath] = Field(default=(), description="Read-only paths for `command`.")
     env: dict[Variable, str] = Field(default={}, description="Plain variables. Secrets belong in `credentials`.")
     credentials: dict[Variable, Credential] = Field(default={}, description="Secret variables, by name.")

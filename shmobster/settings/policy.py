@@ -4,6 +4,7 @@ import glob
 import hashlib
 import os
 import re
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -13,7 +14,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 
 from shmobster.conversation.incoming import Person
 from shmobster.redaction.names import is_plain_identifier
-from shmobster.settings.credential import Credential
+from shmobster.settings.credential import Credential, secret_in
 from shmobster.settings.fields import (
     MEMBERS,
     Approver,
@@ -22,6 +23,8 @@ from shmobster.settings.fields import (
     HomePath,
     Many,
     Model,
+    NotCutShort,
+    Script,
     Variable,
     WithoutDotGit,
     fault,
@@ -29,11 +32,12 @@ from shmobster.settings.fields import (
 )
 from shmobster.settings.hosts import valid_host
 from shmobster.settings.mcp import McpTools, ServerName
+from shmobster.settings.patterns import covers
 from shmobster.settings.triggers import Alert, Schedule
 from shmobster.settings.verify import Verify
 
 # Variables whose value is the path of a file of secrets.
-_NAMES_A_FILE = re.compile(r"KUBECONFIG|GOOGLE_APPLICATION_CREDENTIALS|PGSSL(KEY|CERT)|\w*FILE")
+_NAMES_A_FILE = re.compile(r"KUBECONFIG|GOOGLE_APPLICATION_CREDENTIALS|PGSSL(KEY|CERT)|\w*(?<!PRO)FILE")
 _SEPARATORS = re.compile(r"[\s,;:|，；、]+")
 # What a channel with no file of its own does not take from `defaults`: anyone can make such a channel, or a DM.
 _ONLY_WITH_A_FILE = frozenset(
@@ -68,7 +72,7 @@ def _inside(path: str) -> str:
 
 Inside = Annotated[str, AfterValidator(_inside)]
 Repo = Annotated[
-    str, shaped(r"[\w.*?\[\]-]+/[\w.*?\[\]-]+", "owner/name, such as acme/payments or acme/pay-*"), WithoutDotGit
+    str, shaped(r"[\w*?\[\]-]+/[\w.*?\[\]-]+", "owner/name, such as acme/payments or acme/pay-*"), WithoutDotGit
 ]
 
 
@@ -94,7 +98,7 @@ class ChannelSettings(Model):
     memory_mb: int = Field(default=4096, ge=64, description="Memory that a command may use.")
     max_processes: int = Field(default=512, ge=8, description="Processes that a command may have at once.")
     mode: Literal["gated", "draft", "read-only", "free"] = "gated"
-    setup: str = Field(default="", description="The command that builds the project's environment for drafts.")
+    setup: Script = Field(default="", description="The command that builds the project's environment for drafts.")
     allow: Many[str] = Field(default=(), description="Commands that need no card here.")
     allow_edits: Many[Inside] = Field(default=(), description="Files that the edit tools change with no card.")
     askers: Many[Asker] = Field(default=(MEMBERS,), description="Who may ask: `members`, `everyone`, or ids.")
@@ -108,7 +112,9 @@ class ChannelSettings(Model):
     vendors: Many[str] | None = Field(
         default=None, min_length=1, description="The only rungs of the waterfall to ask, in order. Default: all."
     )
-    instructions: str = Field(default="", max_length=20_000, description="What the model should know or do here.")
+    instructions: Annotated[str, Field(max_length=20_000), NotCutShort] = Field(
+        default="", description="What the model should know or do here."
+    )
     follow_ups: bool = Field(default=False, description="An asker's replies in the thread need no mention.")
     watch: bool = Field(default=False, description="Vet every message in the channel, and speak on a finding.")
     schedules: Many[Schedule] = Field(default=(), description="What the bot does at set times.")
@@ -120,7 +126,7 @@ class ChannelSettings(Model):
     def _paths_are_files(cls, credentials: Any) -> Any:
         if not isinstance(credentials, dict):
             return credentials
-        return {name: {"file": given} if _is_path(name, given) else given for name, given in credentials.items()}
+        return {name: _as_file(name, given) for name, given in credentials.items()}
 
     @field_validator("exclude", mode="before")
     @classmethod
@@ -159,18 +165,27 @@ class Policy(ChannelSettings):
             return self
         if not self.cwd.is_dir():
             raise fault("cwd", "there is no such directory. Create it, or correct the path")
-        for entry in self.exclude:
-            if problem := _hides_nothing(entry, self.cwd):
-                raise fault("exclude", problem)
-        for name, value in self.env.items():
-            if info.context["redact"](line := f"{name}={value}") != line or value in self.telling_secrets():
-                raise fault("env", f"{name} looks like a secret. Move it to `credentials`")
-        for name, credential in self.credentials.items():
-            if set(credential.secrets()) & set(info.context["own_keys"]):
-                raise fault(
-                    "credentials", f"{name} is one of the bot's own keys, which no command may see. Use another"
-                )
+        defaults = info.context["defaults"].given() if info.context.get("defaults") else {}
+        for key, problem in self._problems(info.context["redact"], info.context["own_keys"]):
+            is_default = key in defaults and defaults[key] == getattr(self, key)
+            raise fault(key, f"{problem}. It is set by the config's `defaults`" if is_default else problem)
         return self
+
+    def _problems(self, redact: Callable[[str], str], own_keys: list[str]) -> Iterator[tuple[str, str]]:
+        """Each key that would not do what its writer meant, and why."""
+        for entry in self.exclude:
+            if problem := _hides_nothing(entry, self.cwd, self.exclude):
+                yield "exclude", problem
+        of_verify = (*self.verify.protected, *self.verify.paths) if self.verify else ()
+        lists = {"exclude": self.exclude, "unmask": self.unmask, "allow_edits": self.allow_edits, "verify": of_verify}
+        for key, entries in lists.items():
+            if any(_holds_several(entry, self.cwd) for entry in entries):
+                yield key, "one entry seems to hold several paths. Give each its own, as [a, b]"
+        if problem := secret_in(self.env, redact, self.telling_secrets()):
+            yield "env", problem
+        for name, credential in self.credentials.items():
+            if set(credential.secrets()) & set(own_keys):
+                yield "credentials", f"{name} is one of the bot's own keys, which no command may see. Use another"
 
     def alert_from(self, sender: Person) -> Alert | None:
         """The entry of `alerts` that lists this sender, which must be an app."""
@@ -194,22 +209,39 @@ class Policy(ChannelSettings):
         return hashlib.sha256(repr((self.model_dump_json(exclude_defaults=True), self.secrets())).encode()).hexdigest()
 
 
-def _is_path(name: str, given: Any) -> bool:
-    return isinstance(given, str) and bool(_NAMES_A_FILE.fullmatch(name) and re.fullmatch(r"~?[\w ./@-]+", given))
+def _as_file(name: str, given: Any) -> Any:
+    """A credential whose variable names a file, with its path taken for one."""
+    keys = given if isinstance(given, dict) else {"value": given}
+    if not _NAMES_A_FILE.fullmatch(name) or "file" in keys or not isinstance(path := keys.get("value"), str):
+        return given
+    if re.fullmatch(r"[~/][^:\n]*(:[~/][^:\n]*)+", path):
+        raise ValueError(f"{name} names several files. Give one")
+    return keys | {"value": None, "file": path} if re.fullmatch(r"~?[\w ./@-]+", path) else given
 
 
-def _hides_nothing(entry: str, cwd: Path) -> str | None:
+def _hides_nothing(entry: str, cwd: Path, entries: tuple[str, ...]) -> str | None:
     """Why an entry of `exclude` would not hide what its writer meant."""
     if os.path.lexists(cwd / entry):
         return None
     if entry.startswith("!"):
         return "an entry cannot start with `!`: nothing inside an excluded path can be shown again"
-    pieces = _SEPARATORS.split(entry)
-    if len(pieces) > 1 and not _matches(entry, cwd):
-        is_path = (re.match(r"\.\w|\*\.|.*/$", piece) or _matches(piece, cwd) for piece in pieces if piece != "*")
-        if any(is_path) or re.search("[,;|]", entry):
-            return "one entry seems to hold several paths. Give each its own, as [a, b]"
+    top, _, rest = entry.partition("/")
+    near = [entry.strip("()[]{}'\""), *([rest] if top in (cwd.name, "workspace") and not (cwd / top).exists() else [])]
+    for path in filter(None, near):
+        in_any_case = re.sub("[A-Za-z]", lambda letter: f"[{letter[0]}{letter[0].swapcase()}]", glob.escape(path))
+        for found in glob.iglob(in_any_case, root_dir=cwd, include_hidden=True):  # noqa: PTH207
+            if not covers(entries)(os.path.normpath(found)):
+                return f"an entry matches nothing, and leaves {found} readable. Spell it so, from the top of `cwd`"
     return None
+
+
+def _holds_several(entry: str, cwd: Path) -> bool:
+    """Whether an entry of a list of paths is several that have run together."""
+    pieces = _SEPARATORS.split(entry)
+    if len(pieces) == 1 or os.path.lexists(cwd / entry) or _matches(entry, cwd):
+        return False
+    is_path = (re.match(r"\.\w|\*\.|.*/$", piece) or _matches(piece, cwd) for piece in pieces if piece != "*")
+    return any(is_path) or bool(re.search("[,;|]", entry))
 
 
 def _matches(pattern: str, cwd: Path) -> bool:

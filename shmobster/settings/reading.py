@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from shmobster.errors import SettingsError
-from shmobster.settings.fields import Folded, Model, Unquoted
+from shmobster.settings.fields import BeforeHash, Folded, Model, Unquoted
 
 M = TypeVar("M", bound=Model)
 
@@ -133,8 +133,17 @@ class _Values:
         text = _VARIABLE.sub(lambda found: _expand(found, node), node.value)
         is_folded = node.style != "|" and node.end_mark.line - node.start_mark.line > (node.style == ">") * 2
         if is_folded:
-            return Folded(text.strip())
+            return self._folded(text, node)
+        if _is_bare(node) and re.match(r"\s+#\w", self._lines[node.end_mark.line][node.end_mark.column :]):
+            return BeforeHash(text) if text == node.value else text
         return Unquoted(text) if _is_bare(node) and text == node.value else text
+
+    def _folded(self, text: str, node: yaml.ScalarNode) -> Folded:
+        start, end = node.start_mark, node.end_mark
+        lines = [*self._lines[start.line : end.line], self._lines[end.line][: end.column]]
+        folded = Folded(text.strip())
+        folded.lines = tuple(filter(None, map(str.strip, lines[node.style == ">" :])))
+        return folded
 
     def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
         merged: dict[str, Any] = {}

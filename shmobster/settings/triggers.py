@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, field_validator
 
-from shmobster.settings.fields import Model, SwitchSpelling, shaped
+from shmobster.settings.fields import SWITCH_SENDER, Model, NotCutShort, SwitchSpelling, shaped
 
-Say = Annotated[str, Field(pattern=r"\S", max_length=4000)]
+Say = Annotated[str, Field(pattern=r"\S", max_length=4000), NotCutShort]
 
 
 class Schedule(Model):
@@ -71,7 +71,10 @@ class Alert(Model):
 
     source: Annotated[
         str,
-        shaped(r"[ABUW](?=.*\d)[A-Z0-9]{4,}|\w+:\S+", "a bot's or an app's id, such as B012ALERTS, and not its name"),
+        shaped(
+            rf"[ABUW](?=.*\d)[A-Z0-9]{{4,}}|{SWITCH_SENDER}",
+            "a bot's or an app's id, such as B012ALERTS, and not its name",
+        ),
         SwitchSpelling,
     ] = Field(alias="from", description="A bot's or an app's id.")
     say: Say = Field(default="Find the likely cause.", description="What the bot is asked about each alert.")

@@ -54,3 +54,11 @@ async def test_each_id_in_the_settings_is_checked(slack):
     assert "SMISTYPED1, in `approvers`: Slack knows no such user group" in group
     assert f"{BLUE}, in `read_channels`" in channel
     assert [HELPER in note and "guest" in note for note in found.notes] == [True]
+
+
+async def test_a_name_in_place_of_an_id_is_pointed_out(slack):
+    found = await check(slack, "ops", read_channels=["general"], alerts=[{"from": MEMBER}])
+    name, person = found.problems
+    assert "general, in `read_channels`, is not a Slack channel's id" in name
+    assert "only an app's posts are alerts" in person
+    assert ["`shmobster chat` uses the policy of ops" in note for note in found.notes] == [True]

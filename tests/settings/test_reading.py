@@ -76,6 +76,25 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(home, saved):
         ("read_channels: #ops", r":3: `#` starts a comment"),
         ("approvers: [ALICE]", r":3: `approvers`: expected .*id"),
         ("approvers: [WENDY]", r":3: `approvers`: expected .*id"),
+        ("exclude: [Shmobster.yaml]", r":3: `exclude`: an entry matches nothing, and leaves shmobster.yaml readable"),
+        ("exclude: [config/shmobster.yaml]", r":3: `exclude`: an entry matches nothing"),
+        ("exclude: '[shmobster.yaml]'", r":3: `exclude`: an entry matches nothing"),
+        ("verify: {suite: pytest, protected: infra/ migrations/}", r":3: `verify`: one entry seems to hold several"),
+        ("allow_edits: src/**;docs/**", r":3: `allow_edits`: one entry seems to hold several"),
+        ("setup:\n  npm ci\n  npm run build", r":3: `setup`: YAML joins these lines"),
+        ("setup: >\n  npm ci\n  npm run build\nmode: draft", r":3: `setup`: YAML joins these lines"),
+        ("instructions: Never post in #general", r":3: `instructions`: `#` starts a comment"),
+        ("schedules:\n  - cron: 0 9 * * *\n    say: Sum up #ops", r":5: `schedules.say`: `#` starts a comment"),
+        ("alerts: {from: 'app:pager'}", r":3: `alerts.from`: expected a bot's or an app's id"),
+        ("hosts: [10.0.0/16]", r":3: `hosts`: .* is not an address"),
+        ("hosts: [10.0.0.1-10.0.0.9]", r":3: `hosts`: .* is not an address"),
+        ("hosts: [db.example.com/5432]", r":3: `hosts`: .* write a port after a colon"),
+        ("github_repos: github.com/acme", r":3: `github_repos`: expected owner/name"),
+        ('credentials: {A: "$PATH"}', r":3: `credentials.A`: a variable is written"),
+        ('credentials: {A: "{{ PATH }}"}', r":3: `credentials.A`: a variable is written"),
+        ("credentials: {DEPLOY_KEY: ~/.ssh/id_ed25519}", r":3: `credentials.DEPLOY_KEY`: this looks like a path"),
+        ("credentials: {KUBECONFIG: '~/a:~/b'}", r":3: `credentials`: KUBECONFIG names several files"),
+        ("credentials: {A: {value: x, programs: psql pg_dump}}", r":3: `credentials.A.programs`: expected one"),
         ("allow: &loop [*loop]", r"nest without end"),
     ],
 )
@@ -93,6 +112,11 @@ def test_an_error_names_the_file_the_line_and_the_fix_but_no_value(home, lines, 
         ("github_repos: acme/payments.git", "github_repos: [acme/payments]"),
         ("read_channels: c012abcdef", "read_channels: [C012ABCDEF]"),
         ("credentials: {KUBECONFIG: ~/.kube/config}", "credentials: {KUBECONFIG: {file: ~/.kube/config}}"),
+        ("credentials: {KUBECONFIG: {value: /etc/kube}}", "credentials: {KUBECONFIG: {file: /etc/kube}}"),
+        ("setup: [npm ci, npm run build]", 'setup: "npm ci\\nnpm run build"'),
+        ("setup: >-\n  npm ci &&\n  make\n  -j2\nmode: gated", "setup: npm ci && make -j2"),
+        ("instructions: Be brief. # for now\ntimeout: 5 #seconds", "instructions: Be brief.\ntimeout: 5"),
+        ("exclude: [Shmobster.yaml, '*.yaml']", "exclude:\n- Shmobster.yaml\n- '*.yaml'"),
     ],
 )
 def test_a_setting_as_people_type_it_means_what_they_meant(home, typed, clean):
@@ -111,6 +135,38 @@ def test_defaults_fill_in_a_policy_and_give_a_channel_with_no_file_limits_but_no
     home.config_file.write_text(config % 70)
     assert settings.refresh() == []
     assert settings.policy("C1").timeout == settings.policy("D2").timeout == 70
+
+
+def test_only_a_variable_that_names_a_file_is_taken_for_one(home):
+    policy = load(home, "id: C1\ncwd: config\ncredentials: {DBT_PROFILE: prod, A: '$ecret_no_variable'}").policy("C1")
+    assert policy.secrets() == ["prod", "$ecret_no_variable"]
+
+
+def test_a_fault_that_comes_from_the_defaults_says_so(home):
+    home.config_file.write_text("defaults: {exclude: secrets .env}")
+    with pytest.raises(SettingsError, match=r"several paths.*the config's `defaults`"):
+        load(home, "id: C1\ncwd: config\n")
+
+
+@pytest.mark.parametrize(
+    ("lines", "error"),
+    [
+        ("mcp_servers: {a: {command: x, env: {API_TOKEN: k3Jd9s0Qm2Lx8Vb7}}}", "API_TOKEN looks like a secret"),
+        (f"agents: {{a: {{command: x, env: {{A: {OWN_KEY}}}}}}}", "A looks like a secret"),
+        ("mcp_servers: {a: {command: npx, args: -y server}}", "each argument by itself"),
+        ("registries: {pypi: 'http://mirror.example.com:simple'}", "after any colon a port"),
+        ("approval_hours: 999999999", "less than or equal to"),
+    ],
+)
+def test_a_config_that_would_be_misread_is_refused(home, lines, error):
+    home.config_file.write_text(home.config_file.read_text() + lines)
+    with pytest.raises(SettingsError, match=f"shmobster.yaml:2: .*{error}"):
+        LiveSettings(home, Redactor())
+
+
+def test_a_token_may_be_pasted_with_its_scheme(home):
+    home.config_file.write_text("mcp_servers: {a: {url: 'https://mcp.example.com', token: Bearer abc123}}")
+    assert LiveSettings(home, Redactor()).config.mcp_servers["a"].token.get_secret_value() == "abc123"
 
 
 def test_keys_come_from_their_file_and_follow_its_edits_but_the_environment_wins(home, monkeypatch):

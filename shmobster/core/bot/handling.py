@@ -8,7 +8,7 @@ from dataclasses import replace
 import anyio
 
 from shmobster.call import Call
-from shmobster.conversation.incoming import Event, Kind, door_of
+from shmobster.conversation.incoming import Event, Kind
 from shmobster.conversation.message import Text
 from shmobster.core.approvals.authority import NotYoursError
 from shmobster.core.bot.askers import checked_asker
@@ -22,6 +22,7 @@ from shmobster.errors import (
     StoreUnavailableError,
     first_cause,
 )
+from shmobster.settings.fields import is_a_name
 from shmobster.store.inbox import Inbox
 
 log = logging.getLogger(__name__)
@@ -96,9 +97,7 @@ async def _report_first_use(event: Event, services: Services) -> None:
         f"{event.person.id} is using me in {channel}, which has no policy file, so it gets an empty directory and the "
         f"limits in `defaults`. To set it up, run: shmobster init --channel {channel} --cwd DIRECTORY"
     )
-    # A policy that names its channel, as in `id: ops`, is never matched.
-    in_slack = (name for name in services.settings.policies if door_of(name) == "slack")
-    if named := [name for name in in_slack if name != "terminal" and not name.isupper()]:
-        news += f"\nThese policies have no Slack id, so only `shmobster chat` uses them: {', '.join(named)}."
+    if named := [name for name in services.settings.policies if is_a_name(name) and name != "terminal"]:
+        news += f"\nThese policies have no channel's id, so only `shmobster chat` uses them: {', '.join(named)}."
     with suppress(StoreError):
         await services.outbox.tell_operator(news, key=f"no-policy:{channel}")

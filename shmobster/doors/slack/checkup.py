@@ -12,6 +12,7 @@ from shmobster.doors.slack.people import is_outside
 from shmobster.doors.slack.wire import is_channel, is_group, is_user
 from shmobster.errors import DoorError
 from shmobster.settings.config import Config
+from shmobster.settings.fields import is_a_name
 from shmobster.settings.policy import Policy
 
 _SECONDS = 15
@@ -50,8 +51,10 @@ async def check_slack(config: Config, policies: Iterable[Policy], manifest: Path
                 found.problems.append(str(error))
             except TimeoutError:
                 found.problems.append(f"Slack did not answer in {_SECONDS} s. Check the network and `slack.api_url`.")
+        ids = _ids_in(config, policies)
+        _check_names(ids, found)
         if api.is_identified:
-            await _check_ids(api, _ids_in(config, policies), found)
+            await _check_ids(api, ids, found)
     return Findings(list(dict.fromkeys(found.problems)), found.notes)
 
 
@@ -78,10 +81,24 @@ def _ids_in(config: Config, policies: Iterable[Policy]) -> dict[str, list[str]]:
     for policy in policies:
         named.append((policy.id, "id"))
         named += [(one, key) for key in ("approvers", "askers", "read_channels") for one in getattr(policy, key)]
+        named += [(alert.source, "alerts") for alert in policy.alerts]
     keys: dict[str, list[str]] = {}
     for one, key in dict.fromkeys(named):
         keys.setdefault(one, []).append(key)
     return keys
+
+
+def _check_names(keys: Mapping[str, list[str]], found: Findings) -> None:
+    """Find each channel that is given by something other than its id, which no event from Slack would match."""
+    fix = "is not a Slack channel's id. That is at the foot of the channel's About tab"
+    for one in keys:
+        if is_a_name(one):
+            if "read_channels" in keys[one]:
+                found.problems.append(f"{one}, in `read_channels`, {fix}.")
+            if "operator_channel" in keys[one] and not is_user(one):
+                found.problems.append(f"{one}, in `operator_channel`, {fix}.")
+            if "id" in keys[one] and one != "terminal":
+                found.notes.append(f"Only `shmobster chat` uses the policy of {one}, which {fix}.")
 
 
 async def _check_ids(api: Api, keys: Mapping[str, list[str]], found: Findings) -> None:
@@ -128,6 +145,8 @@ async def _user(api: Api, user: str, keys: list[str]) -> Findings:
         return Findings(["This account is deactivated. Take it out of the settings."])
     if approves and found.get("is_bot"):
         return Findings(["This is a bot, and bots never approve. Name a person."])
+    if "alerts" in keys and not found.get("is_bot"):
+        return Findings(["This is a person, and only an app's posts are alerts. Name the app's bot."])
     if approves and is_outside(found, await api.me()):
         return Findings(notes=["This person can approve, and is a guest or from another company."])
     return Findings()
