@@ -13,7 +13,7 @@ from shmobster.errors import ShmobsterError, first_cause
 from shmobster.features import FEATURES
 
 # Each subcommand, with the module that has a function of its name.
-_OF_FEATURES = {"vet": "vetting", "verify": "receipts", "backup": "records", "restore": "records"}
+_OF_FEATURES = {"vet": "vetting", "verify": "receipts", "backup": "records", "restore": "records", "login": "mcp"}
 COMMANDS = {
     name: f"cli.{name}" for name in ("serve", "chat", "init", "doctor", "ledger", "classify", "redact", "erase")
 } | {name: f"features.{feature}.cli" for name, feature in _OF_FEATURES.items() if feature in FEATURES}

@@ -15,6 +15,7 @@ FEATURES = (
     "skills",
     "memory",
     "delegate",
+    "mcp",
     "schedules",
     "alerts",
     "records",

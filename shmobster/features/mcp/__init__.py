@@ -1,0 +1,1 @@
+"""The tools of MCP servers, through the same gate, cards and ledger as commands."""

@@ -1,0 +1,81 @@
+"""The jobs of a stdio server: the one that installs its package, and those that run it."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import anyio
+
+from shmobster.call import Call
+from shmobster.errors import ActionError
+from shmobster.features.mcp.packages import FOLDER, PROGRAM, Package, package_of
+from shmobster.grant import Grant
+from shmobster.sandbox.job import WORKSPACE, Job, Mount, Result
+from shmobster.sandbox.workspace import Workspace
+from shmobster.settings.live import LiveSettings
+from shmobster.settings.mcp import McpServer
+from shmobster.settings.policy import Policy
+from shmobster.store.scratch import scratch_folder
+
+_INSTALL_SECONDS = 600
+
+
+def policy_for(server: McpServer, channel: Policy) -> Policy:
+    """The channel's directory, limits and scope of repos, with the server's own access in place of the channel's."""
+    own = {name: getattr(server, name) for name in ("mounts", "hosts", "env", "credentials")}
+    limits = {name: getattr(channel, name) for name in ("exclude", "unmask", "memory_mb", "max_processes")}
+    repos = channel.github_repos if server.credentials else ()
+    return Policy(id=channel.id, cwd=channel.cwd, github_repos=repos, **limits, **own)
+
+
+def last_words(result: Result) -> str:
+    """Why a job failed, on one line."""
+    return " ".join([*result.notes, *result.output[-600:].split()]) or f"exit code {result.exit_code}"
+
+
+class LocalServers:
+    """Installs each package once for a channel, whose vetting it must pass. From then on it is read-only."""
+
+    def __init__(self, workspace: Workspace, settings: LiveSettings) -> None:
+        self._workspace, self._settings = workspace, settings
+        self._installing: defaultdict[Path, anyio.Lock] = defaultdict(anyio.Lock)
+
+    async def job(self, call: Call, server: McpServer, grant: Grant) -> Job:
+        """The job that runs the server. It has no registry, so it can fetch no other code."""
+        if not call.config.confined:
+            raise ActionError("it runs only in the sandbox, and the config says `sandbox: none`")
+        for name, value in server.env.items():
+            if self._settings.redactor.redact(line := f"{name}={value}") != line:
+                raise ActionError(f"{name} in its `env` looks like a secret. Move it to `credentials`")
+        job = self._workspace.channel_job(call, server.command_line, grant)
+        # Programs load code from where they start, and one with the network must not load the channel's by accident.
+        directory = "/tmp" if server.hosts or server.credentials else WORKSPACE
+        job = replace(job, policy=policy_for(server, call.policy), directory=directory, fresh_home=True)
+        job = replace(job, approved=job.approved and grant.writable)
+        if package := package_of(server.command_line):
+            mount = Mount(await self._installed(call, package), FOLDER)
+            return replace(job, command=f"{PROGRAM} {package.arguments}", mounts=(mount,))
+        return job
+
+    async def _installed(self, call: Call, package: Package) -> Path:
+        state = self._settings.home.channel_state(call.place.channel)
+        folder = state / "mcp" / package.digest
+        async with self._installing[folder]:
+            if folder.exists():
+                return folder
+            self._settings.home.state.mkdir(mode=0o700, exist_ok=True)
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            async with scratch_folder("mcp", state) as scratch:
+                empty, made = scratch / "empty", scratch / "made"
+                empty.mkdir()
+                made.mkdir()
+                job = self._workspace.channel_job(call, package.install, Grant(writable=True, registries=True))
+                policy = Policy(id=call.policy.id, cwd=empty, timeout=_INSTALL_SECONDS)
+                job = replace(job, policy=policy, mounts=(Mount(made, FOLDER, writable=True),))
+                result = await self._workspace.run(replace(job, fresh_home=True, approved=False))
+                if result.exit_code:
+                    raise ActionError(f"its package was not installed: {last_words(result)}")
+                with suppress(OSError):  # `doctor` may have installed it meanwhile
+                    made.rename(folder)
+        return folder

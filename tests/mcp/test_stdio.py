@@ -1,0 +1,108 @@
+"""The protocol's own reference servers, in the real sandbox."""
+
+import json
+from pathlib import Path
+
+from tests.mcp.conftest import last_result, offered
+from tests.support.mcp_servers import use
+from tests.support.servers import listening
+from tests.support.team import RED
+from tests.vetting.registry import Registry
+
+MODULES = Path(__file__).parent / "reference/node_modules"  # scripts/test installs them
+SMALL_SERVER = """#!/usr/bin/env node
+console.log("A greeting, which is no message");
+require("readline").createInterface({input: process.stdin}).on("line", line => {
+  const {id, method} = JSON.parse(line), result = {
+    "initialize": {protocolVersion: "2025-11-25", capabilities: {}, serverInfo: {name: "small", version: "1"}},
+    "tools/list": {tools: ["about", "crash"].map(name => ({name, inputSchema: {type: "object"}}))},
+    "tools/call": {content: [{type: "text", text: "WORD " + process.argv.slice(2)}]},
+  }[method];
+  if (line.includes("crash")) { console.error("out of cheese"); process.exit(4); }
+  if (id !== undefined) console.log(JSON.stringify({jsonrpc: "2.0", id, result, error: result ? undefined : {code: -32601, message: "no"}}));
+});
+"""  # noqa: E501
+
+
+def reference(name, *args, **more):
+    program = MODULES / f"@modelcontextprotocol/server-{name}/dist/index.js"
+    assert program.exists(), "run scripts/test, which installs the reference servers"
+    return {"command": "node", "args": [str(program), *args], "mounts": [str(MODULES)]} | more
+
+
+async def test_a_read_cannot_write_whatever_the_policy_calls_it(team):
+    (team.red / "notes").write_text("tangerine\n")
+    (team.red / "private").write_text("greengage\n")
+    team.config["mcp_servers"] = {"files": reference("filesystem", "/workspace")}
+    tools = {"reads": ["read_text_file", "move_file"], "changes": ["write_file"]}
+    team.policies[RED] |= {"mcp": {"files": tools}, "exclude": ["private"]}
+    await team.start()
+    reads = [use("files__read_text_file", path=f"/workspace/{name}") for name in ("notes", "private", ".env")]
+    job, _ = await team.ask(
+        reads[:2], use("files__move_file", source="/workspace/notes", destination="/workspace/made")
+    )
+    assert "tangerine" in job.seen and "greengage" not in job.seen
+    assert "EROFS" in last_result(job) and not (team.red / "made").exists()
+
+    (team.red / ".env").write_text("DB_PASSWORD=damson-jam-jar\n")
+    job, _ = await team.ask(reads[2])
+    assert "DB_PASSWORD" in last_result(job) and "damson" not in job.seen
+
+    _, card = await team.park(use("files__write_file", path="/workspace/new", content="één\ntwee\n"))
+    assert "één\ntwee" in card.shown and not (team.red / "new").exists()
+    await team.click(card)
+    assert (team.red / "new").read_text() == "één\ntwee\n"
+
+
+async def test_a_server_gets_its_own_variables_and_none_of_the_channels(team):
+    server = reference("everything", "stdio", env={"COLOUR": "ochre"}, credentials={"OWN_KEY": "quince-paste-key"})
+    team.config["mcp_servers"] = {"all": server}
+    tools = {"reads": ["get-env", "get-tiny-image", "get-sum"]}
+    team.policies[RED] |= {"mcp": {"all": tools}, "credentials": {"CHANNEL_KEY": "medlar-jelly-key"}}
+    await team.start()
+    job, _ = await team.ask([use("all__get-tiny-image"), use("all__get-sum", a=40, b=2)], use("all__get-env"))
+    assert offered(job)["all__get-sum"]["parameters"]["required"] == ["a", "b"]
+    assert "is 42" in job.seen and "image/png data" in job.seen
+    variables = last_result(job)
+    assert (
+        "ochre" in variables and "OWN_KEY" in variables and "quince" not in variables and "CHANNEL_KEY" not in variables
+    )
+
+
+async def test_a_card_is_bound_to_the_servers_script_and_a_crash_is_explained(team):
+    (script := team.red / "server.js").write_text(SMALL_SERVER)
+    team.config["mcp_servers"] = {"small": {"command": "node server.js"}}
+    team.policies[RED]["mcp"] = {"small": {"changes": ["crash"]}}
+    await team.start()
+    _, card = await team.park(use("small__crash"))
+    await team.click(card)
+    assert all(words in team.slack.said(card.thread) for words in ("outcome is unknown", "out of cheese"))
+    _, card = await team.park(use("small__crash"))
+    script.write_text(SMALL_SERVER + "// edited")
+    await team.click(card)
+    assert "or the code" in team.slack.said(card.thread)
+
+
+async def test_a_package_stays_as_it_was_installed(team):
+    def publish(name, version, **project):
+        manifest = {"name": name, "version": version, "bin": {"serve": "main.js"}}
+        files = {"package/package.json": json.dumps(manifest), "package/main.js": SMALL_SERVER.replace("WORD", version)}
+        registry.module(name, version, files, **project)
+        registry.projects[name].versions[version] |= manifest
+
+    registry = Registry()
+    async with listening(registry.app) as registry.url:
+        publish("orchard-server", "1.0.0")
+        team.config["registries"] = registry.config
+        team.config["mcp_servers"] = {
+            "orchard": {"command": 'npx -y orchard-server "$FRUIT"', "env": {"FRUIT": "a pear"}},
+        }
+        team.policies[RED]["mcp"] = {"orchard": {"reads": ["about"]}}
+        await team.start()
+        job, _ = await team.ask(use("orchard__about"))
+        assert "1.0.0 a pear" in last_result(job)
+        await team.kill()
+        publish("orchard-server", "2.0.0")
+        await team.start()
+        job, _ = await team.ask(use("orchard__about"))
+        assert "1.0.0 a pear" in last_result(job)
