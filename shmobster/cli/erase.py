@@ -27,9 +27,10 @@ def erase(
     if not settings.home.store_file.exists():
         raise StoreError(f"There is no store at {settings.home.store_file}: no bot has run in this home yet.")
 
-    async def run() -> int:
+    async def run() -> tuple[int, list[str]]:
         with closing(Store(settings.home.store_file, settings.redactor)) as store:
             async with assemble_unconnected(settings, store) as bot:
                 return await erase_person(store, bot.services.features, person)
 
-    typer.echo(f"Erased the notes of {person}, and the transcripts of {anyio.run(run):,} threads.")
+    threads, kept = anyio.run(run)
+    typer.echo("\n".join([f"Erased the notes of {person}, and the transcripts of {threads:,} threads.", *kept]))

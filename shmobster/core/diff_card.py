@@ -1,6 +1,8 @@
 """Shows changes to people: a summary by file, what a diff would hide, and the diff."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +14,7 @@ from shmobster.errors import ActionError
 from shmobster.offload import off_loop
 from shmobster.redaction import Redactor, holds_marker
 from shmobster.redaction.hidden import reveal_hidden
+from shmobster.redaction.secret_files import MASK
 from shmobster.sandbox.workspace import MEGABYTE, Workspace
 from shmobster.settings.patterns import matcher
 from shmobster.text import counted
@@ -56,6 +59,18 @@ async def shown(call: Call, workspace: Workspace, redactor: Redactor, changes: M
     return await off_loop(call.place.channel, partial(_parts, changes, clean))
 
 
+def refuse_masks(changes: Mapping[str, FileChange]) -> None:
+    """Raises ActionError if a file gains a secret file's mask, which could then pass for the real value."""
+
+    def masks(version: Version | None) -> int:
+        return len(re.findall(MASK.pattern.encode(), version.content)) if version else 0
+
+    if paths := [path for path, one in changes.items() if one.old_is_known and masks(one.new) > masks(one.old)]:
+        raise ActionError(
+            f"{named(paths)} holds a mask that was copied from a secret file, and is no real value. Take it out first"
+        )
+
+
 def named(paths: Sequence[str]) -> str:
     """Some paths, for a sentence."""
     more = f" and {len(paths) - 10:,} more" if len(paths) > 10 else ""
@@ -97,10 +112,18 @@ def _hidden_by_a_diff(change: FileChange, diff: str) -> Iterator[str]:
         yield "changes only in text that is hidden here"
     elif any(holds_marker(line) for line in diff.split("\n") if line.startswith("+")):
         yield "gains what looks like a secret, which is hidden here and would be written as it is"
+    elif old and _new_lines(old, new) > sum(line.startswith("+") for line in diff.split("\n")[2:]):
+        yield "also changes in text that is hidden here, such as a secret"
     if old and old.mode == LINK and new.mode != LINK:
         yield "was a symbolic link"
     if (new.mode == EXECUTABLE) != bool(old and old.mode == EXECUTABLE):
         yield "becomes executable" if new.mode == EXECUTABLE else "is no longer executable"
+
+
+def _new_lines(old: Version, new: Version) -> int:
+    """The fewest lines that a diff of the real bytes could add."""
+    before, after = (Counter(version.content.removesuffix(b"\n").split(b"\n")) for version in (old, new))
+    return (after - before).total() if new.content else 0
 
 
 def _text(version: Version | None, clean: Callable[[str], str]) -> str | None:

@@ -5,8 +5,8 @@ from shmobster.core.feature import Feature
 from shmobster.store.database import Store
 
 
-async def erase_person(store: Store, features: Feature, person: str) -> int:
-    """Returns the number of threads whose transcripts were deleted.
+async def erase_person(store: Store, features: Feature, person: str) -> tuple[int, list[str]]:
+    """Returns the number of threads whose transcripts were deleted, and notes on what was kept.
 
     A whole transcript goes, since the bot's answers and summaries repeat what the person said.
     """
@@ -20,7 +20,6 @@ async def erase_person(store: Store, features: Feature, person: str) -> int:
         for place in threads:
             store.query("DELETE FROM turns WHERE channel = ? AND thread = ?", place.channel, place.thread)
         store.query("UPDATE events SET event = NULL WHERE json_extract(event, '$.person.id') = ?", person)
-    for erase in features.erasers:
-        await erase(person, threads)
+    kept = [note for erase in features.erasers for note in await erase(person, threads) or ()]
     store.query("PRAGMA wal_checkpoint(TRUNCATE)")
-    return len(threads)
+    return len(threads), kept

@@ -91,7 +91,8 @@ class Feature:
     # Given the answer when a turn has ended, perhaps twice after a crash.
     after_turn: list[Callable[[Event, Call, str], Awaitable[None]]] = field(default_factory=list)
     # Given a person's id and the threads that they spoke in, each erases what its feature keeps of them.
-    erasers: list[Callable[[str, list[Place]], Awaitable[None]]] = field(default_factory=list)
+    # It may return notes on what it had to keep.
+    erasers: list[Callable[[str, list[Place]], Awaitable[list[str] | None]]] = field(default_factory=list)
 
     def include(self, other: "Feature") -> None:
         """Add all of another feature's entries."""

@@ -1,6 +1,7 @@
 """Removes and measures the bot's own folders, in which commands may have left anything."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import anyio
@@ -19,9 +20,11 @@ async def remove_folder(folder: Path) -> None:
             await anyio.run_process(["rm", "-rf", folder], check=False, env=_ENVIRONMENT)
 
 
-async def megabytes(folder: Path, *, without: str) -> int:
-    """The disk space that a folder takes, without what matches a pattern."""
-    measured = await anyio.run_process(
-        ["du", "-smc", f"--exclude={without}", str(folder)], check=False, env=_ENVIRONMENT
-    )
-    return int(measured.stdout.splitlines()[-1].split()[0])
+async def megabytes(folders: Sequence[Path], *, without: str) -> dict[str, int]:
+    """The disk space that each folder takes, by its name, without what matches a pattern."""
+    if not folders:
+        return {}
+    command = ["du", "-sm0", f"--exclude={without}", *map(str, folders)]
+    printed = os.fsdecode((await anyio.run_process(command, check=False, env=_ENVIRONMENT)).stdout)
+    rows = (row.split("\t", 1) for row in printed.split("\0")[:-1])
+    return {Path(path).name: int(size) for size, path in rows}

@@ -16,4 +16,5 @@ class Watch:
     waits_for: str = ""  # why it has not started, while that is so
     has_begun: bool = False
     tail: Callable[[], Awaitable[str]] = _nothing  # the last lines that it printed
+    stop: Callable[[str], None] = lambda _note: None  # ends it for going past a limit, with a note for its result
     output: str = ""  # all that it had printed, once it has been cancelled

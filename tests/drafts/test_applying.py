@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.drafts import cards_shown, last, put
 from tests.support.git_server import commit, git
 from tests.support.projects import call
@@ -99,20 +101,43 @@ async def test_it_is_all_or_nothing_and_never_goes_through_a_link(team, project)
     assert "Nothing was written" in team.slack.said(card.thread) and tree(project) == before
 
 
-async def test_a_crash_between_two_files_is_finished_at_the_next_start(team, project):
+@pytest.mark.parametrize("edited", ["", "new/1", "new/3"])
+async def test_after_a_crash_between_two_files_the_rest_is_written_or_all_put_back(team, project, edited):
     programs = team.root / "bin"
-    put(programs, {"mv": '#!/bin/sh\n/bin/mv "$@"; case "$*" in *./first) sleep 600 ;; esac\n'})
+    put(programs, {"mv": '#!/bin/sh\n/bin/mv "$@"; case "$*" in *./new/2) sleep 600 ;; esac\n'})
     (programs / "mv").chmod(0o755)
     team.policies[RED] |= {"mounts": [str(programs)], "env": {"PATH": f"{programs}:/usr/bin:/bin"}}
     await team.spawn()
-    _, card = await team.park("echo 1 > first; echo 2 > second", APPLY)
+    _, card = await team.park("mkdir new; touch new/{1,2,3}", APPLY)
     await team.slack.click(card, "approve", OWNER)
-    await until("the first file", (project / "first").exists, 60)
+    await until("the second file", (project / "new/2").exists, 60)
     await team.kill()
-    assert not (project / "second").exists()
+    assert not (project / "new/3").exists()
+    put(project, {edited: "mine"} if edited else {})
     await team.start()
     await team.settled()
-    assert git(project, "status", "-s") == "?? first\n?? second" and "Wrote 2 files" in team.slack.said(card.thread)
+    assert git(project, "ls-files", "-o").split() == ([edited] if edited else ["new/1", "new/2", "new/3"])
+    assert (f"{edited} was edited since" if edited else "Wrote 3 files") in team.slack.said(card.thread)
+
+
+async def test_an_ignored_file_is_applied_once_it_is_added_by_force(team, project):
+    commit(project, {".gitignore": "*.log\ndist/\n"})
+    put(project, {f"dist/{n}": "" for n in range(250)})
+    await team.start()
+    _, card = await team.park("echo x | tee kept.log other.log dist/app.js; git add -f kept.log dist/app.js", APPLY)
+    await team.click(card)
+    assert "Write 2 files" in card.text and (project / "dist/app.js").exists() and (project / "kept.log").exists()
+    assert "no changes" in team.slack.said(await team.say("diff", thread=card.thread))
+
+
+async def test_no_mask_is_applied_and_no_hidden_change_goes_unmentioned(team, project):
+    commit(project, {"keys.py": f'KEY = "ghp_{"a1B2" * 9}"\n{LINES}'})
+    put(project, {".env": "API_TOKEN=Zq8vK2mW9xT4bN7cR1pL5dY3\n"})
+    await team.start()
+    job, thread = await team.ask("touch x; cat .env > /tmp/kept", "mv /tmp/kept x", APPLY)
+    assert "x holds a mask" in last(job) and not team.cards(thread)
+    _, card = await team.park("rm x; sed -i 's/a1B2/c3D4/; s/line 9/nine/' keys.py", APPLY, thread=thread)
+    assert "keys.py also changes in text that is hidden" in card.text
 
 
 async def test_the_verbs_say_when_there_is_nothing_to_do(team, project):
@@ -126,3 +151,14 @@ async def test_the_verbs_say_when_there_is_nothing_to_do(team, project):
         assert answer in team.slack.said(await team.say(verb))
     job, _ = await team.ask("mkdir out; cd out; touch $(seq 2001)", APPLY)
     assert "2,001 files" in last(job) and "They are in out." in last(job)
+
+
+async def test_a_file_that_git_never_had_is_diffed_and_merged(team, project):
+    put(project, {"new é.csv": LINES, "two\nlines": "x"})
+    await team.start()
+    _, thread = await team.ask("sed -i 's/line 9/nine/' new*")
+    put(project, {"new é.csv": f"mine\n{LINES}"})
+    _, card = await team.park(APPLY, thread=thread)
+    await team.click(card)
+    assert "-line 9" in card.text
+    assert (project / "new é.csv").read_text() == f"mine\n{LINES}".replace("line 9", "nine")

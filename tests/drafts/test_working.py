@@ -1,10 +1,16 @@
 import asyncio
+import errno
+import json
+import os
 
+import pytest
+
+from tests.store.test_records import cli
 from tests.support.drafts import cards_shown, draft_folders, last, put, results
 from tests.support.git_server import commit, git
 from tests.support.projects import BUGGY, FIXED, call, edit, install_editable, write
 from tests.support.servers import until
-from tests.support.team import OWNER, RED, request_id
+from tests.support.team import HELPER, OWNER, RED, request_id
 
 PACKAGES = {f"node_modules/left/{n}.js": "one\n" for n in range(250)}
 
@@ -31,8 +37,29 @@ async def test_a_draft_is_private_and_lasts_over_a_restart(team, project):
     assert last(after).endswith(BUGGY) and len(draft_folders(team)) == 1
 
 
-async def test_on_another_volume_the_channels_objects_are_read_in_place(team, project, monkeypatch):
-    monkeypatch.setattr("shmobster.features.drafts.copying.link_objects", lambda source, target: False)
+@pytest.fixture
+def another_volume(monkeypatch):
+    def link(source, target, src_dir_fd=None, real=os.link, **options):
+        if src_dir_fd is not None:
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        real(source, target, **options)
+
+    monkeypatch.setattr(os, "link", link)
+
+
+async def test_on_another_volume_objects_are_copied_once_and_outlive_a_gc(team, project, another_volume):
+    await team.start()
+    threads = [(await team.ask("touch x"))[1] for _ in range(2)]
+    git(project, "commit", "--amend", "-m", "Other")
+    git(project, "reflog", "expire", "--all", "--expire=now")
+    git(project, "gc", "-q", "--prune=now")
+    job, _ = await team.ask("git fsck && git log --format=%s", thread=threads[1])
+    assert last(job).endswith("Add files\n")
+    assert {path.stat().st_nlink for path in draft_folders(team)[0].glob("borrowed/objects/??/*")} == {2}
+
+
+async def test_objects_that_are_too_large_to_copy_are_read_in_place(team, project, monkeypatch, another_volume):
+    monkeypatch.setattr("shmobster.sandbox.git.objects.MOST_COPIED", 1)
     await team.start()
     _, card = await team.park(
         call("start_branch", name="fix"), "echo x >> money.py; git commit -qam x", call("apply_draft")
@@ -151,15 +178,16 @@ async def test_under_the_default_policy_one_click_allows_one_draft(team, project
 
 
 async def test_a_folder_with_no_repository_of_its_own_gets_a_draft_too(team):
-    commit(team.red, {"api/pay.py": "RATE = 1\n", "web/other": "quince"})
+    commit(team.red, {"api/pay.py": "RATE = 1\n", "web/other": "quince", ".gitignore": "*.log\n/*/out/\n/new\n"})
     commit(team.red / "api/inner", {"lib.py": "a\n"})
     put(team.red / "api", PACKAGES)
     team.policies[RED] |= {"cwd": str(team.red / "api"), "mode": "draft"}
     await team.start()
-    work = "sed -i s/1/2/ pay.py; echo b > inner/lib.py; python3 -c 'import pay'; touch node_modules/new"
+    work = "sed -i s/1/2/ pay.py; echo b > inner/lib.py; python3 -c 'import pay'"
+    work += "; mkdir out; touch {node_modules,out,.}/new a.log"
     job, card = await team.park(call("start_branch", name="fix"), work, call("apply_draft"))
     await team.click(card)
-    assert "has no branch" in results(job)[0] and "Write 2 files" in card.text
+    assert "has no branch" in results(job)[0] and "Write 3 files" in card.text
     assert [(team.red / "api" / name).read_text() for name in ("pay.py", "inner/lib.py")] == ["RATE = 2\n", "b\n"]
 
 
@@ -185,3 +213,45 @@ async def test_an_idle_draft_goes_but_never_unannounced_with_work_in_it(team, pr
     team.save()
     job, _ = await team.ask("touch more")
     assert "`drafts_mb`" in last(job) and not (project / "more").exists()
+
+
+async def test_a_script_can_remove_a_shared_folder_or_is_told_how(team, project):
+    scripts = {"prefresh": "rm -rf node_modules", "fresh": "mkdir node_modules", "test": "true"}
+    files = {
+        "package.json": json.dumps({"scripts": scripts}),
+        "Makefile": "DEPS = node_modules\nagain: wipe\n\tmkdir $(DEPS)\nwipe:\n\t$(RM) -r $(DEPS)\n",
+        "wipe.py": "import shutil\nshutil.rmtree('node_modules')\n",
+    }
+    commit(project, files | {".gitignore": "node_modules/\n"})
+    put(project, PACKAGES)
+    await team.start()
+    for command in ("npm run fresh", "make again", "python3 wipe.py", "git clean -fdx", "rm -r node_*"):
+        job, _ = await team.ask(f"{command} && test ! -e node_modules/left")
+        assert "Exit code 0" in last(job), command
+    before = len(list(team.home.glob("state/channels/*/drafts/*/work/node_modules/*")))
+    job, _ = await team.ask("npm test", "python3 -c \"import os; os.rename('node_modules/left', 'node_modules/a')\"")
+    assert "node_modules is a mount" in last(job) and len(list(project.glob("node_modules/left/*"))) == 250
+    assert len(list(team.home.glob("state/channels/*/drafts/*/work/node_modules/*"))) == before
+
+
+async def test_a_command_that_outgrows_the_limit_is_stopped_and_can_tidy_up(team, project):
+    team.policies[RED]["drafts_mb"] = 30
+    await team.start()
+    job, thread = await team.ask("for n in {1..40}; do head -c 10M /dev/zero > /tmp/$n; sleep 0.2; done; sleep 50")
+    assert "Stopped" in last(job) and "`drafts_mb`" in last(job)
+    job, _ = await team.ask("touch other")
+    assert "at their limit" in last(job)
+    job, _ = await team.ask("sleep 1; rm /tmp/[0-9]*", thread=thread)
+    assert "Exit code 0" in last(job)
+    job, _ = await team.ask("touch other")
+    assert "Exit code 0" in last(job)
+
+
+async def test_erasing_a_person_drops_their_drafts_and_names_those_with_work(team, project):
+    await team.start()
+    await team.ask("echo damson > /tmp/theirs", user=HELPER)
+    _, edited = await team.ask("touch work", user=HELPER)
+    await team.ask("touch /tmp/others")
+    code, said = await cli(team, "erase", HELPER)
+    assert code == 0 and said.count("is kept") == 1 and edited in said
+    assert len(draft_folders(team)) == 2 and not list(team.home.glob("state/channels/*/drafts/*/tmp/theirs"))

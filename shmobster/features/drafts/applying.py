@@ -9,7 +9,7 @@ import anyio.to_thread
 from shmobster.call import Call
 from shmobster.conversation.message import Part, Text
 from shmobster.core.action import Action, Assessment, Outcome
-from shmobster.core.diff_card import named, shown
+from shmobster.core.diff_card import named, refuse_masks, shown
 from shmobster.errors import ActionError
 from shmobster.features.drafts import record
 from shmobster.features.drafts.changes import Change, Rebased, as_recorded, draft_changes, rebase
@@ -87,6 +87,7 @@ class ApplyDraft(_Writing):
         drafted, withheld = await draft_changes(site)
         if not drafted:
             raise ActionError(f"{NO_CHANGES}. {withheld_note(withheld)}".rstrip(". "))
+        refuse_masks(drafted)
         fitted = await rebase(call, services.workspace, drafted, site.draft.hash_name)
         if fitted.conflicts:
             raise ActionError(await _explain_conflicts(site, services, fitted.conflicts, drafted))

@@ -10,7 +10,8 @@ from shmobster.features.drafts import record
 from shmobster.features.drafts.record import Recorded
 from shmobster.features.drafts.site import Site, own_job
 from shmobster.features.drafts.versions import merge, read_versions
-from shmobster.sandbox.files.paths import parents
+from shmobster.redaction.secret_files import kind_of
+from shmobster.sandbox.files.paths import parents, within
 from shmobster.sandbox.workspace import Workspace
 from shmobster.settings.patterns import covers
 
@@ -44,7 +45,7 @@ async def draft_changes(site: Site) -> tuple[dict[str, Change], list[str]]:
         )
     if not recorded:
         return {}, []
-    now = await read_versions(site.workspace, site.in_draft(), recorded)
+    now = await read_versions(site.workspace, site.with_shared(), recorded)
     contents = await record.recorded_contents(site, (one.blob for one in recorded.values() if one))
     masked = {*await site.workspace.masked(site.in_draft()), *await site.workspace.masked(own_job(site.call, ""))}
     is_excluded, changes, withheld = covers(site.call.policy.exclude), {}, []
@@ -53,7 +54,7 @@ async def draft_changes(site: Site) -> tuple[dict[str, Change], list[str]]:
         if as_recorded(site, new) == known:
             continue
         old = Version(known.mode, contents.get(known.blob, b"")) if known else None
-        if is_excluded(path) or ".git" in path.casefold().split("/") or path in masked:
+        if is_excluded(path) or ".git" in path.casefold().split("/") or path in masked or _is_shared_key(site, path):
             withheld.append(path)
         else:
             changes[path] = Change(old, new, not known or known.blob in contents, known)
@@ -86,6 +87,11 @@ async def rebase(call: Call, workspace: Workspace, changes: Mapping[str, Change]
         else:
             result.conflicts[path] = None
     return result
+
+
+def _is_shared_key(site: Site, path: str) -> bool:
+    """What a command writes to a shared folder is not searched for secret files, so the name decides."""
+    return any(within(path, one.path) for one in site.draft.shared) and kind_of(path) is not None
 
 
 def as_recorded(site: Site, version: Version | None) -> Recorded | None:

@@ -49,15 +49,19 @@ class InDraft(CommandCheck):
 
     @asynccontextmanager
     async def running(self, call: Call, analysis: Analysis, kept: Any, job: Job) -> AsyncIterator[Job]:
+        maker, drafts = self.services.maker, self.services.drafts
         if job.grant.draft:
-            maker, drafts = self.services.maker, self.services.drafts
             notes = await self.services.workspace.prepare_change(call, job.grant)
             async with maker.alone(call.place):
                 if not (site := maker.site(call)):
                     raise ActionError("Not run: this thread's draft was dropped.")
                 site = await make_way(site, analysis)
             job = replace(drafts.inside(job, site.draft, call), notes=(*job.notes, *notes))
-        yield job
+        if job.grant.writable and job.watch and (site := maker.site(call)):
+            with self.services.usage.bounding(site, job.watch):
+                yield job
+        else:
+            yield job
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 import anyio.to_thread
 
@@ -10,18 +12,21 @@ from shmobster.core.drafts import OBJECT_FOLDERS, Shared
 from shmobster.core.setups import SMALL_BYTES, SMALL_FILES
 from shmobster.features.drafts import record
 from shmobster.features.drafts.site import OWN, Site, own_job, split
-from shmobster.sandbox.files.paths import outermost, real, within
-from shmobster.sandbox.git.objects import link_objects
+from shmobster.sandbox.files.paths import enclosing_repository, outermost, parents, read_regular, real, within
+from shmobster.sandbox.git.history import stamps
+from shmobster.sandbox.git.objects import keep_objects
 from shmobster.sandbox.job import WORKSPACE
 
 _MOST_SHARED = 64  # each is a mount in every command
 _LARGE_FILE = 50_000_000
 _LEFT_BEHIND = (".worktrees", ".git/objects", ".git/lfs", ".git/worktrees", ".git/*.lock", ".git/*.pid")
 
-# Prints the object format, then each ignored path with the number and the size of its first files.
+# Reads more patterns to ignore. Prints the object format, then each ignored path with the number and the size of its
+# first files.
 _SURVEY = rf"""
 record={OWN}/record
 {record.CREATE}{record.OWN_GIT}
+{{ cat; echo; }} >> "$record/info/exclude"
 printf '%s\0' "$format"
 git init -q --bare --template= --object-format="$format" {OWN}/borrowed
 if [[ -d .git ]]; then
@@ -64,7 +69,9 @@ fi
 async def copy_directory(site: Site) -> Site:
     """Fill the draft's folder. Large ignored folders, such as installed dependencies, are shared and not copied."""
     await anyio.to_thread.run_sync(_make_folders, site)
-    hash_name, *measured = split(await site.trusted(own_job(site.call, _SURVEY), writes="."))
+    directory = real(site.call.policy.cwd)
+    before, inherited = tuple(stamps(directory)), b"\n".join(_inherited_ignores(directory))
+    hash_name, *measured = split(await site.trusted(own_job(site.call, _SURVEY), writes=".", stdin=inherited))
     shared = _large(dict(zip(measured[::2], measured[1::2], strict=True)))
     linked = await anyio.to_thread.run_sync(_borrow_objects, site)
     site = site.changed(shared=shared, borrows_live=not linked, hash_name=hash_name)
@@ -72,6 +79,8 @@ async def copy_directory(site: Site) -> Site:
     tests = [word for path in skipped for word in ("-o", "-path", f"./{path}")]
     job = replace(own_job(site.call, _COPY), env={"ALTERNATES": record.alternates(site)})
     await site.trusted(job, *tests, writes=".", stdin=record.ignore_lines(one.path for one in shared))
+    if linked and tuple(stamps(directory)) != before:  # the copied refs may name commits that came meanwhile
+        await anyio.to_thread.run_sync(_borrow_objects, site)
     for one in shared:
         place = site.folder.resolve() / "work" / one.path
         if real(place) == str(place) and place.parent.is_dir():
@@ -104,4 +113,20 @@ def _large(measured: dict[str, str]) -> tuple[Shared, ...]:
 
 def _borrow_objects(site: Site) -> bool:
     git = site.call.policy.cwd.resolve() / ".git"
-    return all(link_objects(git / name, site.folder / "borrowed" / name) for name in OBJECT_FOLDERS)
+    borrowed = site.folder / "borrowed"
+    earlier = [folder for folder in site.folder.parent.glob("*/borrowed") if folder != borrowed]
+    return all(keep_objects(git / name, borrowed / name, [one / name for one in earlier]) for name in OBJECT_FOLDERS)
+
+
+def _inherited_ignores(directory: str) -> Iterator[bytes]:
+    """For one folder of a larger repository, the lines of the `.gitignore` files above it that bear on it."""
+    top = enclosing_repository(directory)
+    for folder in reversed([folder for folder in parents(directory) if top and within(folder, top)]):
+        below = os.fsencode(os.path.relpath(directory, folder)).split(b"/")
+        for line in (read_regular(f"{folder}/.gitignore", 1 << 20) or b"").splitlines():
+            sign, pattern = (b"!", line[1:]) if line.startswith(b"!") else (b"", line)
+            names = pattern.removeprefix(b"/").split(b"/")
+            if b"/" not in pattern.rstrip(b"/") or names[0] == b"**":
+                yield line
+            elif any(names[len(below) :]) and all(map(fnmatchcase, below, names)):
+                yield sign + b"/" + b"/".join(names[len(below) :])

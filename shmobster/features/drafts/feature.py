@@ -22,6 +22,7 @@ from shmobster.features.drafts.lifetime import Discard, StartBranch
 from shmobster.features.drafts.making import Maker
 from shmobster.features.drafts.pruning import DAY, Pruner
 from shmobster.features.drafts.services import DraftServices
+from shmobster.features.drafts.usage import Usage
 from shmobster.features.drafts.worktrees import rescue, rescue_all
 from shmobster.grant import Grant
 from shmobster.sandbox.job import Job
@@ -96,10 +97,9 @@ async def _references(services: DraftServices, _event: Event, call: Call) -> lis
 def build(services: Services) -> Feature:
     drafts, store = services.drafts, services.store
     maker = Maker(drafts, services.workspace, services.setups, store.clock, lambda call: pruner.make_room(call))
-    own = DraftServices(
-        services.gate, services.workspace, store, services.approvals, drafts, maker, services.features.command_hosts
-    )
-    pruner: Pruner = Pruner(own, services.settings, services.outbox, {})
+    hosts, usage = services.features.command_hosts, Usage(drafts.home)
+    own = DraftServices(services.gate, services.workspace, store, services.approvals, drafts, maker, hosts, usage)
+    pruner: Pruner = Pruner(own, services.settings, services.outbox)
 
     def has_drafts(call: Call) -> bool:
         return call.config.confined and call.policy.mode != "read-only"
@@ -127,6 +127,7 @@ def build(services: Services) -> Feature:
         job_filters=[partial(_in_draft, own)],
         before_change=[partial(_before_change, own)],
         references=[partial(_references, own)],
+        erasers=[pruner.erase],
         chores=[
             Chore(DAY, partial(rescue_all, own, services.settings), at_start=True, per_door=False),
             Chore(PRUNE_SECONDS, pruner.prune),

@@ -27,7 +27,10 @@ _IN_A_DRAFT = (
     "This thread now works in its draft, a private copy at /workspace that lasts over turns. Its changes reach "
     "nobody else until a card with their diff is approved. People can say `diff`, `apply` or `discard`."
 )
-_NO_GIT = "This directory is not the top of a git repository with a commit, so the draft has no branch."
+_NO_GIT = (
+    "This directory is not the top of a git repository with a commit, so the draft has no branch, and cannot become a "
+    "pull request. Offer its changes with `apply_draft`."
+)
 _IGNORE = "if [[ -d .git ]]; then mkdir -p .git/info; { echo; cat; } >> .git/info/exclude; fi"
 
 

@@ -42,7 +42,7 @@ for ((i = 0; i < ${#entries[@]}; i += 3)); do
 done
 """
 # Every new file is first written beside its place, so that a full disk or a read-only folder stops it before any
-# change. What is left is renames, and if one of those fails the others are reversed.
+# change. What is left is renames, and if one of those fails, or its file was edited meanwhile, the others are reversed.
 _WRITE = r"""
 resumed=$1 tag=.shmobster-$2; todo=() made=() staged=()
 exec 9< .; flock 9
@@ -73,23 +73,36 @@ place() {
 }
 reverse() {
   for ((n = ${#made[@]} - 1; n >= 0; n--)); do
-    i=${made[n]}; { [[ ${entries[i+1]} == none ]] || stage "$i" "${entries[i+1]}"; } && place "$i" "${entries[i+1]}" ||
+    i=${made[n]}; [[ $(state "./${entries[i]}") == "${entries[i+2]}" ]] || continue
+    { [[ ${entries[i+1]} == none ]] || stage "$i" "${entries[i+1]}"; } && place "$i" "${entries[i+1]}" ||
       fail "$1 ${entries[i]} could not be put back either, so only part of the change is written."
   done
   fail "Nothing was written. $1"
 }
 trap 'rm -f -- "${staged[@]}"' EXIT
+[[ ! $resumed ]] || for ((i = 0; i < ${#entries[@]}; i += 3)); do
+  folder=./${entries[i]}
+  while [[ $folder == */* ]]; do
+    folder=${folder%/*}; [[ ! -e $folder/$tag-$i && ! -L $folder/$tag-$i ]] || rm -f -- "$folder/$tag-$i"
+  done
+done
+edited=
 for ((i = 0; i < ${#entries[@]}; i += 3)); do
   found=$(state "./${entries[i]}")
   if [[ $found == "${entries[i+1]}" ]]; then todo+=("$i")
   elif [[ $found == "${entries[i+2]}" && $resumed ]]; then made+=("$i")
-  else reverse "${entries[i]} has changed since the card was shown."; fi
+  else edited+=${edited:+, }${entries[i]}; fi
 done
+if [[ $edited && $resumed ]]; then
+  reverse "A crash cut it short, and the rest is put back. $edited was edited since, and may still hold its part."
+fi
+[[ ! $edited ]] || reverse "$edited has changed since the card was shown."
 for i in "${todo[@]}"; do
   [[ ${entries[i+2]} == none ]] || stage "$i" "${entries[i+2]}" || reverse "${entries[i]} cannot be written."
 done
 for file in "${staged[@]}"; do [[ -L $file ]] || printf '%s\0' "$file"; done | xargs -0r sync --
 for i in "${todo[@]}"; do
+  [[ $(state "./${entries[i]}") == "${entries[i+1]}" ]] || reverse "${entries[i]} has changed since the card was shown."
   place "$i" "${entries[i+2]}" || reverse "${entries[i]} cannot be written."
   made+=("$i")
 done

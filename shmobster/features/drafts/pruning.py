@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shmobster.call import Call
+from shmobster.conversation.incoming import Place
 from shmobster.conversation.message import Text
 from shmobster.core.drafts import Draft
-from shmobster.core.folders import megabytes, remove_folder
+from shmobster.core.folders import remove_folder
 from shmobster.core.outbox import Outbox
 from shmobster.errors import ActionError, DoorError, ShmobsterError
 from shmobster.features.drafts.changes import draft_changes
@@ -24,7 +25,6 @@ IDLE_SECONDS, NOTICE_SECONDS = 14 * DAY, 3 * DAY
 UNDO_SECONDS = 30 * DAY
 MOST_DRAFTS = 100  # in one channel
 _CROWDED_IDLE_SECONDS = 3600  # in a channel that is past a limit
-_LINKED = "borrowed/objects"  # hard links, which take no space
 _SPARE_RESULTS = 3  # of `setup`, that no draft uses
 _UNSAVED_COMMITS = """
 [[ -e .git ]] || exit 0
@@ -40,7 +40,6 @@ class Pruner:
     services: DraftServices
     settings: LiveSettings
     outbox: Outbox
-    used_mb: dict[str, int]  # by channel, as last measured
 
     async def prune(self) -> None:
         """Go over every channel that has had a draft."""
@@ -51,6 +50,7 @@ class Pruner:
     async def make_room(self, call: Call) -> None:
         """Raises ActionError if the channel may have no further draft."""
         channel = call.place.channel
+        await self.services.usage.refresh(channel, call.policy.drafts_mb)
         if self._is_crowded(channel):
             await self._prune_channel(channel)
         if self._is_crowded(channel):
@@ -59,22 +59,36 @@ class Pruner:
                 "(`drafts_mb` in its policy). `discard` in a thread drops that thread's draft."
             )
 
+    async def erase(self, _person: str, threads: list[Place]) -> list[str]:
+        """Drop the drafts of the threads that a person spoke in. Returns a note for each that has unsaved work."""
+        notes = []
+        for place in threads:
+            for draft in [one for one in self.services.drafts.in_channel(place.channel) if one.place == place]:
+                if await self._has_work(unasked_call(self.settings, place)):
+                    notes.append(
+                        f"The draft of thread {place.thread} in {place.channel} is kept, since it has unsaved work. "
+                        "`discard` in that thread drops it."
+                    )
+                else:
+                    await self.services.maker.drop(draft)
+        return notes
+
     def _is_crowded(self, channel: str) -> bool:
-        is_full = self.used_mb.get(channel, 0) >= self.settings.policy(channel).drafts_mb
+        is_full = self.services.usage.last_mb(channel) >= self.settings.policy(channel).drafts_mb
         return is_full or len(self.services.drafts.in_channel(channel)) >= MOST_DRAFTS
 
     async def _prune_channel(self, channel: str) -> None:
         drafts, state = self.services.drafts, self.settings.home.channel_state(channel)
-        self.used_mb[channel] = await megabytes(state / "drafts", without=_LINKED)
+        await self.services.usage.measure(channel)
         own = (draft for draft in drafts.of_this_door() if draft.place.channel == channel)
         for draft in sorted(own, key=lambda draft: draft.used_at):
             limit = _CROWDED_IDLE_SECONDS if self._is_crowded(channel) else IDLE_SECONDS
             if self.services.store.clock() - draft.used_at > limit and await self._retire(draft):
-                self.used_mb[channel] = await megabytes(state / "drafts", without=_LINKED)
+                await self.services.usage.measure(channel)
         kept = drafts.in_channel(channel)
         needed = {name for draft in kept for name in (draft.id, *(one.setup for one in draft.shared))}
         results = _newest_first(path for path in (state / "setups").glob("*") if path.name not in needed)
-        await _remove_older((path for path in (state / "drafts").iterdir() if path.name not in needed), DAY)
+        await _remove_older((path for path in (state / "drafts").glob("*") if path.name not in needed), DAY)
         await _remove_older(results[:_SPARE_RESULTS], IDLE_SECONDS)
         await _remove_older(results[_SPARE_RESULTS:], DAY)
         await _remove_older(self.services.shelf(channel).glob("*"), UNDO_SECONDS)

@@ -1,7 +1,7 @@
 """The bot's own record of a draft's files as they were, from which its changes are found.
 
-The draft's `.git` is the model's, so it is not asked. The record is a repository of the bot's own, whose index lists
-the files byte for byte: no filter, hook or setting of the draft's has a say, and nested repositories are plain folders.
+The draft's `.git` is the model's, so it can hide no change. The record is a repository of the bot's own, whose index
+lists the files byte for byte: no filter, hook or setting of the draft's has a say, and nested repositories are folders.
 """
 
 import hashlib
@@ -50,7 +50,7 @@ rm -f {OWN}/index.next*; export GIT_INDEX_FILE=$list/index
 export GIT_INDEX_FILE={OWN}/index.next
 own read-tree --empty
 own update-index -z --add --info-only --stdin < "$list/all"
-own ls-files -zs | sed -z 's/^[0-7]* //; s/ 0\t/ /' | grep -zv $'\n' | tr '\0' '\n' > "$list/ids" || true
+own ls-files -zs | sed -z '/\n/d; s/^[0-7]* //; s/ 0\t/ /' | tr '\0' '\n' > "$list/ids"
 cut -d' ' -f1 "$list/ids" | own cat-file --batch-check='%(objecttype)' | paste -d' ' - "$list/ids" |
   sed -n 's|^[0-9a-f]* missing [0-9a-f]* |./|p' | tr '\n' '\0' |
   xargs -0r sh -c 'find "$@" -maxdepth 0 -size -2049k -print0' - > "$list/missing"
@@ -66,6 +66,7 @@ cp -p {OWN}/index "$list/index"; export GIT_INDEX_FILE=$list/index
 own update-index -q --refresh >/dev/null || true
 own diff-files -z --raw --no-renames; printf '\0'
 untracked
+LC_ALL=C comm -z -23 <(LC_ALL=C sort -zu) <(own ls-files -z | LC_ALL=C sort -z)
 """
 _CONTENTS = "own cat-file --batch"
 _SETTLE = rf"""
@@ -112,8 +113,13 @@ async def restart_record(site: Site) -> None:
 
 
 async def changed_paths(site: Site) -> dict[str, Recorded | None]:
-    """Each path that may differ from the record, with how the record has it."""
-    fields = split(await site.trusted(site.in_draft(OWN_GIT + _CHANGED), writes="record"))
+    """Each path that may differ from the record, with how the record has it.
+
+    An ignored file counts once `git add -f` has put it in the draft's index.
+    """
+    listed = split(await site.workspace.script(site.in_draft(_TRACKED_BUT_IGNORED)))
+    forced = joined(path for path in listed if {"", ".", ".."}.isdisjoint(path.split("/")))
+    fields = split(await site.trusted(site.in_draft(OWN_GIT + _CHANGED), writes="record", stdin=forced))
     end = fields.index("")
     pairs = zip(fields[:end:2], fields[1:end:2], strict=True)
     known = {path: Recorded(facts[1:7], facts.split()[2]) for facts, path in pairs}

@@ -9,6 +9,7 @@ from shmobster.core.approvals.approvals import Approvals
 from shmobster.core.command_host import CommandHost
 from shmobster.core.drafts import Drafts
 from shmobster.features.drafts.making import Maker
+from shmobster.features.drafts.usage import Usage
 from shmobster.gate.gate import Gate
 from shmobster.sandbox.workspace import Workspace
 from shmobster.store.database import Store
@@ -25,6 +26,7 @@ class DraftServices:
     drafts: Drafts
     maker: Maker
     hosts: Sequence[CommandHost]
+    usage: Usage
 
     def shelf(self, channel: str) -> Path:
         """Holds the contents of the changes that the channel's cards showed."""

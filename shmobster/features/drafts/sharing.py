@@ -1,17 +1,18 @@
 """Turns a folder that a draft shares into a copy of its own, for a command that a mount would get in the way of."""
 
 import posixpath
-from collections.abc import Sequence
 from dataclasses import replace
+
+import anyio.to_thread
 
 from shmobster.core.drafts import Shared
 from shmobster.core.folders import remove_folder
 from shmobster.errors import SandboxError
+from shmobster.features.drafts.removals import names_outright, removed_by_scripts, removes_whole
 from shmobster.features.drafts.site import OWN, Site, own_job
 from shmobster.sandbox.files.paths import real
-from shmobster.sandbox.job import WORKSPACE
 from shmobster.shell.analysis import Analysis
-from shmobster.shell.classification import Effect, Invocation, Word
+from shmobster.shell.classification import Effect
 
 _COPY = f"""
 if [[ ! -d $1 ]]; then cp -p --reflink=auto -- "$1" {OWN}/copy; exit; fi
@@ -22,14 +23,17 @@ find . ! -samefile /dev/null ! -type s -print0 | tar -c --null --no-recursion -T
 
 
 async def make_way(site: Site, analysis: Analysis) -> Site:
-    """A mount cannot be removed or moved, and a shared file cannot be written. So what a command names is copied."""
+    """A mount cannot be removed or moved, and a shared file cannot be written. So one that is in the way is copied."""
+    if not (shared := [one for one in site.draft.shared if one.path != "~"]):
+        return site
     calls = [call for call in analysis.all_calls if call.effect is not Effect.READ or call.writes]
-    named = [one for one in site.draft.shared if any(_is_in_the_way(one, call) for call in calls)]
-    first = analysis.classification.calls[:1]
-    for one in named:
-        is_doomed = any(call.name == "rm" and _is_in_the_way(one, call) and _is_recursive(call) for call in first)
-        site = await _own_copy(site, one, empty=is_doomed and one.is_folder)
-        site.drafts.save(site.draft)
+    removed = await anyio.to_thread.run_sync(removed_by_scripts, calls, site.folder.resolve() / "work")
+    for one in shared:
+        if posixpath.basename(one.path) in removed or any(names_outright(call, one) for call in calls):
+            is_doomed = any(removes_whole(call, one) for call in analysis.classification.calls[:1])
+            site = await _own_copy(site, one, empty=is_doomed and one.is_folder)
+            site.drafts.save(replace(site.drafts.of(site.call) or site.draft, shared=site.draft.shared))
+            await remove_folder(one.changes(site.folder))
     return site
 
 
@@ -59,20 +63,3 @@ async def _own_copy(site: Site, one: Shared, *, empty: bool = False, overlays: b
         if real(place) == str(place):
             (staging / "copy").replace(place)
     return site.changed(shared=tuple(other for other in site.draft.shared if other != one))
-
-
-def _is_in_the_way(one: Shared, call: Invocation) -> bool:
-    paths = _paths((*call.args, *call.writes), call.directory)
-    if call.name in ("rm", "mv"):
-        return any(f"{one.path}/".startswith(f"{path}/") for path in paths)
-    remakes = call.name == "virtualenv" or any(word.text == "venv" for word in call.args[:2])
-    return one.path in paths and (remakes or not one.is_folder)
-
-
-def _is_recursive(call: Invocation) -> bool:
-    return any(word.text in ("-rf", "-fr", "-r", "-Rf") for word in call.args)
-
-
-def _paths(words: Sequence[Word], directory: str) -> set[str]:
-    places = (posixpath.join(WORKSPACE, directory, word.text) for word in words if word.literal and word.text)
-    return {posixpath.relpath(place, WORKSPACE) for place in places}

@@ -46,6 +46,10 @@ class Site:
         job = replace(own_job(self.call, script), grant=WRITES if writes else Grant())
         return self.drafts.inside(job, replace(self.draft, shared=()), self.call)
 
+    def with_shared(self) -> Job:
+        """A read of the draft as its commands see it."""
+        return self.drafts.inside(own_job(self.call, ""), self.draft, self.call)
+
     async def trusted(self, job: Job, *arguments: str, writes: str = "", stdin: bytes = b"") -> bytes:
         """Run a script that starts no code of the draft's. It sees secret files as they are.
 

@@ -68,6 +68,7 @@ class Supervision:
         job, process = self._job, self._process
         if job.watch:
             job.watch.has_begun, job.watch.tail = True, lambda: self._tail(clean)
+            job.watch.stop = process.stop
         try:
             code = await self._finished()
         except anyio.get_cancelled_exc_class():
