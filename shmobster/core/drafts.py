@@ -149,6 +149,11 @@ class Drafts:
             sql = "DELETE FROM drafts WHERE channel = ? AND thread = ?"
             self._store.write(sql, draft.place.channel, draft.place.thread)
 
+    def unlisted_folders(self) -> list[Path]:
+        """The folders, in every channel, of drafts that the store does not know."""
+        listed = set(map(self.folder, self._where("1")))
+        return sorted(set(self.home.state.glob("channels/*/drafts/*")) - listed)
+
     def _where(self, condition: str, *values: object) -> list[Draft]:
         rows = self._store.query(f"SELECT draft FROM drafts WHERE {condition}", *values)
         return [load(Draft, json.loads(row["draft"])) for row in rows]

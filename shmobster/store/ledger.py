@@ -103,6 +103,11 @@ class Ledger:
         row = self._store.query("SELECT seq, hash, at FROM ledger WHERE at < ? ORDER BY seq DESC LIMIT 1", before)
         return next((Head(*found) for found in row), None)
 
+    def restored_at(self) -> float:
+        """When the store was last restored, or 0. It has forgotten work from before then, which must not be redone."""
+        sql = "SELECT coalesce(max(at), 0) FROM ledger WHERE event = ?"
+        return float(self._store.query(sql, LedgerEvent.RESTORED.value).fetchone()[0])
+
     def require_head(self, seq: int, start_of_hash: str) -> None:
         """Raises StoreError unless the ledger has a row with this number and hash."""
         row = self._store.query("SELECT hash FROM ledger WHERE seq = ?", seq).fetchone()

@@ -7,6 +7,7 @@ import anyio
 import pytest
 
 from shmobster.features.jobs import host
+from shmobster.features.records.backups import back_up, restore
 from shmobster.sandbox import slots
 from shmobster.settings.home import Home
 from tests.support.servers import until
@@ -116,6 +117,17 @@ async def test_a_job_that_dies_with_the_bot_is_reported_and_never_run_again(team
     later, _ = await team.ask(thread=thread)
     assert "will not be run again" in later.seen
     assert (team.red / "log").read_text() == "x\n" and not (team.red / "late").exists()
+
+
+async def test_a_job_that_was_running_in_a_backup_is_not_said_to_have_died(team):
+    team.policies[RED]["mode"] = "free"
+    await team.start()
+    _, thread = await team.ask(background(HOLD))
+    back_up(Home(team.home), backup := team.root / "backup.db")
+    await team.kill()
+    restore(Home(team.home), backup)
+    await team.start()
+    await shown(team, thread, "cannot tell how this ended")
 
 
 async def test_what_waits_says_so_a_decision_does_not_wait_and_a_stopped_command_keeps_its_output(team, monkeypatch):

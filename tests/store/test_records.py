@@ -77,6 +77,21 @@ async def test_a_restore_never_reopens_a_card_that_ran_after_the_backup(team):
     assert "quince" in team.slack.said(await team.say("notes"))
 
 
+async def test_a_restore_keeps_the_drafts_that_it_knows_and_sets_aside_the_work_in_newer_ones(team):
+    team.policies[RED]["mode"] = "draft"
+    await team.start()
+    older = await team.say("$ echo quince > early")
+    await cli(team, "backup", backup := team.root / "backup.db")
+    await team.say("$ echo medlar > late", thread=older)
+    await team.say("$ echo damson > unsaved")
+    await team.kill()
+    (work,) = re.findall(r"Its files: (.*)", (await cli(team, "restore", backup))[1])
+    assert Path(work, "unsaved").read_text() == "damson\n"
+    assert len(list(team.home.glob("state/channels/*/drafts/*"))) == 1
+    await team.start()
+    assert "QUINCE MEDLAR" in team.slack.said(await team.say("$ cat early late | tr 'a-z\\n' 'A-Z '", thread=older))
+
+
 async def test_a_deleted_store_runs_nothing_and_is_not_taken_for_a_new_home(team):
     team.policies[RED]["mode"] = "free"
     await team.start()

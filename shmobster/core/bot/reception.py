@@ -6,7 +6,6 @@ from shmobster.conversation.incoming import Event, Person, Place
 from shmobster.core.approvals.authority import objection
 from shmobster.core.bot.bot import Bot
 from shmobster.store.door_notes import DoorNotes
-from shmobster.store.ledger import LedgerEvent
 from shmobster.text import excerpt
 
 _IN_FLIGHT_SECONDS = 60  # a dead connection, or a clock that is a little off, can hide this much
@@ -55,9 +54,7 @@ class Reception:
         heard = self._store.query("SELECT heard_until FROM doors WHERE name = ?", self._door).fetchone()
         if heard is None:
             return None
-        # A restored store has forgotten messages that were answered, and they must not be answered again.
-        sql = "SELECT coalesce(max(at) + 1, 0) FROM ledger WHERE event = ?"
-        return float(max(heard[0], self._store.query(sql, LedgerEvent.RESTORED.value).fetchone()[0]))
+        return float(max(heard[0], self._services.ledger.restored_at() + 1))
 
     def mark_heard(self, until: float) -> None:
         # The first mark has no margin, so that nothing from before this store is ever taken up.

@@ -32,6 +32,7 @@ NOTICE_AFTER = 2.0  # seconds of waiting for a slot
 UPDATE_EVERY = 2.5  # seconds, for each running job: Slack allows a workspace about 50 updates a minute
 _SLOWEST_UPDATES = 60
 _DIED = "The bot was interrupted while this ran, and the job ended with it. It will not be run again."
+_RESTORED = "The records were restored from a backup, so I cannot tell how this ended. It will not be run again."
 _BUG = Outcome(Status.UNKNOWN, "shmobster itself failed while running this. The operator's log has the cause.")
 
 
@@ -72,8 +73,10 @@ class Host(CommandHost):
         """Report the jobs that the last run of the bot took with it, and any end that could not be posted."""
         for record in self._records.unreported():
             if record.id not in self._attended:
+                is_restored = record.began < self._reports.ledger.restored_at()
+                record.starts_turn &= not is_restored  # that turn may have been taken since the backup
                 if not record.outcome:
-                    record.outcome = Outcome(Status.UNKNOWN, _DIED, record.tail)
+                    record.outcome = Outcome(Status.UNKNOWN, _RESTORED if is_restored else _DIED, record.tail)
                     self._reports.record_end(record)
                 await self._report(record)
 

@@ -5,12 +5,14 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from shmobster.call import Call
 from shmobster.conversation.incoming import Person, Place
 from shmobster.core.approvals.request import Requests, State
+from shmobster.core.drafts import Drafts
 from shmobster.errors import StoreError
 from shmobster.redaction import Redactor
 from shmobster.settings.config import Config
@@ -33,25 +35,49 @@ def back_up(home: Home, target: Path) -> Head | None:
         return Ledger(store).head()
 
 
-def restore(home: Home, backup: Path | None) -> tuple[int, Path]:
-    """Put a backup, or with None an empty store, in place.
+@dataclass(frozen=True)
+class Restored:
+    """What a restore did besides."""
 
-    Returns the number of requests that it closed, and the folder that keeps the store that was there.
-    """
+    closed: int  # requests
+    old_store: Path  # the folder that keeps the store that was there
+    drafts: list[Path]  # where it set aside the drafts that the backup does not know
+
+
+def restore(home: Home, backup: Path | None) -> Restored:
+    """Put a backup, or with None an empty store, in place."""
     if backup and not backup.is_file():
         raise StoreError(f"There is no file {backup}.")
+    if not home.config_file.exists():
+        raise StoreError(f"{home.root} is no home. Put its `config/` back first, or run `shmobster init`.")
+    try:
+        return _restore(home, backup)
+    except OSError as error:
+        raise StoreError(f"The restore stopped at {error.filename}: {error.strerror}. Run it again.") from error
+
+
+def _restore(home: Home, backup: Path | None) -> Restored:
     with ExitStack() as stack:
         for door in {"slack", "switch", "terminal", *(lock.stem for lock in home.state.glob("*.lock"))}:
             stack.enter_context(claim(home, door))
         ready = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=home.state)), "ready.db")
         with _checked_copy(backup, ready) as store:
             closed = _close_open_work(store, backup.name if backup else "nothing")
+            unlisted = Drafts(store, home, "").unlisted_folders()
+        drafts = list(map(_set_aside, unlisted))
         kept = Path(tempfile.mkdtemp(prefix=f"replaced-{datetime.now(UTC):%Y%m%d}-", dir=home.state))
         made_marker(home.store_file).touch()  # so that a crash in between is not taken for a new home
         for path in home.state.glob(f"{home.store_file.name}*"):
             path.rename(kept / path.name)
         ready.rename(home.store_file)
-    return closed, kept
+    return Restored(closed, kept, drafts)
+
+
+def _set_aside(draft: Path) -> Path:
+    """Move a draft's folder, which may hold unsaved work, to where it is not pruned as a crash's leftover."""
+    aside = draft.parent.with_name("drafts-set-aside")
+    aside.mkdir(exist_ok=True)
+    return draft.rename(aside / draft.name)
 
 
 @contextmanager

@@ -27,5 +27,7 @@ def restore(
 
     if empty == (file is not None):
         raise typer.BadParameter("give a backup's file, or --empty")
-    closed, kept = backups.restore(Home.find(home), file)
-    typer.echo(f"Restored. Open requests closed: {closed:,}. The store that was there is in {kept}.")
+    done = backups.restore(Home.find(home), file)
+    typer.echo(f"Restored. Open requests closed: {done.closed:,}. The store that was there is in {done.old_store}.")
+    for draft in done.drafts:
+        typer.echo(f"These records do not know one draft, so its thread has none now. Its files: {draft / 'work'}")
