@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 
 from aiohttp import web
 
-SERVICES = ("pypi", "npm", "pypi_downloads", "npm_downloads", "osv")
+SERVICES = ("pypi", "npm", "crates", "go", "maven", "rubygems", "pypi_downloads", "npm_downloads", "osv")
 
 
 def tarball(files):
@@ -58,6 +58,7 @@ class Registry:
                 web.post("/v1/query", self._query),
                 web.post("/v1/querybatch", self._batch),
                 web.get("/files/{name}", self._file),
+                web.get("/{folder:.+}/{name}", self._file),
                 web.get("/{name}", self._packument),
             ]
         )
@@ -66,12 +67,13 @@ class Registry:
     def config(self):
         return dict.fromkeys(SERVICES, self.url)
 
-    def wheel(self, name, version, files=None, yanked=False, python="", **project):
+    def wheel(self, name, version, files=None, yanked=False, python="", needs=(), **project):
         module = name.replace("-", "_")
         info = f"{module}-{version}.dist-info"
         content = {
             f"{module}.py": f"VERSION = {version!r}\n",
-            f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+            f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+            + "".join(f"Requires-Dist: {other}\n" for other in needs),
             f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
             f"{info}/RECORD": "",
         }
@@ -81,8 +83,9 @@ class Registry:
         entry["hashes"] = {"sha256": hashlib.sha256(self.files[filename]).hexdigest()}
         self.projects.setdefault(name, Project(**project)).versions[version] = entry
 
-    def module(self, name, version, files=None, scripts=None, **project):
+    def module(self, name, version, files=None, scripts=None, needs=(), **project):
         manifest = {"name": name, "version": version, "scripts": scripts or {}}
+        manifest["dependencies"] = dict.fromkeys(needs, "*")
         filename = f"{name.rpartition('/')[2]}-{version}.tgz"
         self.files[filename] = tarball({"package/package.json": json.dumps(manifest)} | (files or {}))
         integrity = "sha512-" + base64.b64encode(hashlib.sha512(self.files[filename]).digest()).decode()
@@ -137,7 +140,8 @@ class Registry:
         return web.json_response({"downloads": project.weekly, "data": {"last_week": project.weekly}})
 
     def _matches(self, question):
-        found = self.advisories.get((question["package"]["name"], question["version"]))
+        name = question["package"].get("name") or question["package"]["purl"].rpartition("/")[2]
+        found = self.advisories.get((name, question.get("version")))
         return {"vulns": [{"id": found, "summary": "An invented report"}]} if found else {}
 
     async def _query(self, request):

@@ -65,20 +65,20 @@ def test_prose_around_a_command_is_not_taken_for_names(message, named):
 
 
 @pytest.mark.parametrize(
-    ("command", "pinned"),
+    ("command", "corrected"),
     [
-        ("pip install 'a[x]>=1; os_name==\"posix\"' # é", "pip install 'a[x]==1.2.3; os_name==\"posix\"' # é"),
-        ("echo é; sh -c 'npm i a b@npm:c'", "echo é; sh -c 'npm i a@1.2.3 b@npm:c@1.2.3'"),
-        ("p=a; echo `pip install $p` ${!x}", "p=a; echo `pip install a==1.2.3` ${!x}"),
-        ("npx --package=a run a", "npx --package=a@1.2.3 run a"),
-        ("uvx --with b a@latest", "uvx --with b==1.2.3 a@1.2.3"),
-        ("npm create vite@latest app", "npm create vite@1.2.3 app"),
+        ("pip install 'a[x]>=1; os_name==\"posix\"' # é", "pip install 'z[x]' # é"),
+        ("echo é; sh -c 'npm i a b@npm:c'", "echo é; sh -c 'npm i z b@npm:z'"),
+        ("p=a; echo `pip install $p` ${!x}", "p=a; echo `pip install z` ${!x}"),
+        ("npx --package=a run a", "npx --package=z run a"),
+        ("uvx --with b a@latest", "uvx --with z z"),
+        ("npm create vite@latest app", "npm create z app"),
     ],
 )
-def test_pinning_changes_only_the_words_that_name_packages(command, pinned):
+def test_a_correction_changes_only_the_words_that_name_packages(command, corrected):
     named = [one for install in plan_of(command).installs for one in install.named]
-    edits = {place: text for one in named for place, text in one.edit(one.package.pinned("1.2.3")).items()}
-    assert rewrite(command, edits) == pinned
+    edits = {place: text for one in named for place, text in one.edit(one.renamed("z")).items()}
+    assert rewrite(command, edits) == corrected
 
 
 @pytest.mark.parametrize(

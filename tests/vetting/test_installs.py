@@ -50,28 +50,21 @@ async def test_what_a_registry_or_a_report_condemns_gets_no_card(team, registry)
     assert "MAL-0000-1" in await refusal_of(team, "tool=npm; name=chalk; $tool install $name")
 
 
-async def test_the_version_on_the_card_is_installed_even_after_a_newer_one_appears(team, registry):
-    registry.wheel("quince-jam", "1.0")
+async def test_a_command_runs_as_written_and_a_version_that_its_card_did_not_show_is_vetted_too(team, registry):
+    registry.wheel("quince-jam", "1.0", weekly=12)
     registry.wheel("quince-jam", "1.1", yanked="it burns")
     registry.wheel("quince-jam", "1.2", python=">=9")
     await team.start()
     card = await card_for(team, f"{PIP} quince-jam")
-    assert f"{PIP} quince-jam==1.0" in card.shown
+    assert "quince-jam 1.0: little used" in card.shown
+    assert "==" not in card.shown
     registry.wheel("quince-jam", "2.0")
     team.skew = 3600
     await team.click(card)
-    assert installed(team, "quince_jam") == "1.0"
-
-
-async def test_npm_installs_the_vetted_version_of_a_range(team, registry):
-    for version in ("1.0.0", "1.4.0", "2.0.0"):
-        registry.module("@acme/jam", version)
-    (team.red / "package.json").write_text("{}")
-    await team.start()
-    card = await card_for(team, "npm install --no-audit @acme/jam@^1")
-    registry.module("@acme/jam", "1.5.0")
-    await team.click(card)
-    assert json.loads((team.red / "node_modules/@acme/jam/package.json").read_text())["version"] == "1.4.0"
+    assert not (team.red / "lib").exists()
+    assert "quince-jam 2.0: little used" in team.cards(card.thread)[-1].shown
+    await team.click(team.cards(card.thread)[-1])
+    assert installed(team, "quince_jam") == "2.0"
 
 
 async def test_a_finding_overrides_allow_and_approval_covers_one_version_in_one_channel(team, registry):
@@ -125,13 +118,14 @@ async def test_ten_packages_are_asked_about_at_once_and_then_remembered(team, re
         registry.module(name, "1.0.0")
     registry.hold_until = len(names)
     await team.start()
-    assert "jam-number-9@1.0.0" in (await card_for(team, f"npm i {' '.join(names)}")).shown
+    assert "downloads" not in (await card_for(team, f"npm i {' '.join(names)}")).shown, "only findings are listed"
+    assert "/jam-number-9" in registry.asked
     registry.asked.clear()
     await card_for(team, f"npm i {' '.join(names)}")
     assert registry.asked == []
 
 
-async def test_requirements_files_are_followed_pinned_and_bound_to_the_card(team, registry):
+async def test_requirements_files_are_followed_and_bound_to_the_card(team, registry):
     for version in ("1.0", "2.0"):
         registry.wheel("quince-jam", version)
     (team.red / "api").mkdir()
@@ -141,7 +135,6 @@ async def test_requirements_files_are_followed_pinned_and_bound_to_the_card(team
     await team.start()
     command = "cd api && pip install -q --target ../lib -r requirements.txt"
     first, second = await card_for(team, command), await card_for(team, command)
-    assert "-r requirements.txt quince-jam==1.0" in first.shown
     await team.click(first)
     assert installed(team, "quince_jam") == "1.0"
     (team.red / "api/more.txt").write_text("never-heard-of\n")
@@ -177,17 +170,6 @@ async def test_a_project_in_a_directory_that_the_shell_works_out_is_not_passed_a
     assert "which directory" not in (await card_for(team, "cd app && npm ci")).text
 
 
-async def test_a_range_that_cannot_be_pinned_voids_the_card_if_it_moves(team, registry):
-    registry.module("jam-jar", "1.0.0")
-    (team.red / "package.json").write_text('{"dependencies": {"jam-jar": "^1"}}')
-    await team.start()
-    card = await card_for(team, "npm install")
-    registry.module("jam-jar", "1.1.0")
-    await team.click(card)
-    assert "would now install jam-jar 1.1.0" in team.slack.shown(card.thread)
-    assert not (team.red / "node_modules").exists()
-
-
 async def test_npx_of_the_projects_own_program_is_left_as_it_is(team, registry):
     (team.red / "node_modules/.bin").mkdir(parents=True)
     (team.red / "node_modules/.bin/tsc").write_text("#!/bin/sh\n")
@@ -207,7 +189,12 @@ async def test_a_commands_own_index_is_asked_only_if_it_is_in_scope(team, regist
         thread = await team.say(f"vet {command}", channel=BLUE)
         assert "not a registry that can be asked" in team.slack.shown(thread)
         assert other.asked == []
-        assert "quince-jam==3.0" in (await card_for(team, command)).shown
+        assert "quince-jam 3.0" in (await card_for(team, command)).shown
+        other.wheel("jam-top", "1.0", needs=["jam-leaf"])
+        other.wheel("jam-leaf", "1.0")
+        registry.advisories["jam-leaf", "1.0"] = "MAL-0000-3"
+        await team.click(card := await card_for(team, f"{PIP} -i {other.url}/simple jam-top"))
+        assert "MAL-0000-3" in team.slack.shown(card.thread)
     assert not [path for path in registry.asked if "quince" in path]
 
 

@@ -1,4 +1,4 @@
-"""The chores that watch over the store and the ledger."""
+"""The chores that watch over the store and the ledger, and the verb that shows the ledger."""
 
 from functools import partial
 
@@ -6,6 +6,8 @@ import anyio.to_thread
 
 from shmobster.core.feature import Chore, Feature, Services
 from shmobster.core.outbox import Outbox
+from shmobster.core.verb import Verb
+from shmobster.features.records.recent import show_recent
 from shmobster.store.database import Store, find_damage
 from shmobster.store.ledger import Ledger
 from shmobster.text import day
@@ -35,8 +37,9 @@ async def post_head(store: Store, ledger: Ledger, outbox: Outbox) -> None:
 def build(services: Services) -> Feature:
     store, outbox = services.store, services.outbox
     return Feature(
+        verbs=[Verb("ledger", "list what was asked and decided here", "ledger", partial(show_recent, services.ledger))],
         chores=[
             Chore(6 * _HOUR, partial(check_store, store, outbox), per_door=False),
             Chore(_HOUR, partial(post_head, store, services.ledger, outbox), per_door=False),
-        ]
+        ],
     )

@@ -16,9 +16,9 @@ from shmobster.features.vetting.files.characters import check_hidden
 from shmobster.features.vetting.findings import Check, CheckError, Finding, Level
 from shmobster.features.vetting.guarddog import Guarddog
 from shmobster.features.vetting.intake import MAX_MANIFEST, MAX_TEXT, Intake
+from shmobster.features.vetting.kept import Script
 from shmobster.features.vetting.memory import Memory
 from shmobster.features.vetting.package import Ecosystem
-from shmobster.features.vetting.pinned import Script
 from shmobster.features.vetting.report import Report
 from shmobster.features.vetting.services import VettingServices
 from shmobster.grant import Grant
@@ -43,7 +43,8 @@ class Channel:
         services = self.services
         return Memory(services.store, self.call.place.channel, services.outbox.door_name)
 
-    async def vet(self, intake: Intake, *, scan: bool = True, fresh: bool = False) -> Report:
+    async def vet(self, intake: Intake, *, scan: bool = True, installing: bool = False) -> Report:
+        """The findings on all that the intake holds. `installing` is as in `Checks`."""
         report = Report([], list(intake.findings), intake.plans)
         if packages := intake.packages:
             config, services = self.call.config, self.services
@@ -52,8 +53,8 @@ class Channel:
             guarddog = Guarddog(services.workspace, config) if scan else None
             has_npm_login = any(re.search("NPM|NODE_AUTH", name.upper()) for name in self.call.policy.credentials)
             hosts = config.hosts_for(self.call.policy)
-            async with open_client(config, hosts, Cache(None if fresh else services.store), python) as client:
-                checks = Checks(client, guarddog, services.store.clock(), self.memory, has_npm_login)
+            async with open_client(config, hosts, Cache(services.store), python) as client:
+                checks = Checks(client, guarddog, services.store.clock(), self.memory, has_npm_login, installing)
                 report.packages, general = await checks.vet(packages)
             report.others += general
         return report

@@ -10,20 +10,21 @@ import anyio.to_thread
 
 from shmobster.call import Call
 from shmobster.conversation.incoming import Attachment, Place
-from shmobster.conversation.message import Heading, Text
+from shmobster.conversation.message import Heading, Part, People, Text
 from shmobster.core.outbox import Outbox
 from shmobster.errors import DoorError, ShmobsterError
 from shmobster.features.vetting.cache import Cache
 from shmobster.features.vetting.channel import Channel
 from shmobster.features.vetting.checks import open_client
+from shmobster.features.vetting.commands.destructive import destructive_commands
 from shmobster.features.vetting.files.rules import cleaned
-from shmobster.features.vetting.findings import Check, CheckError, Level, unchecked
+from shmobster.features.vetting.findings import Check, CheckError, Level, unchecked, worst
 from shmobster.features.vetting.gather import each
 from shmobster.features.vetting.intake import Intake, as_text, size_limit
 from shmobster.features.vetting.memory import Watched, day, mark_registered
 from shmobster.features.vetting.project import Project
 from shmobster.features.vetting.registry.release import Release
-from shmobster.features.vetting.report import Report
+from shmobster.features.vetting.report import MAX_PACKAGES, Report
 from shmobster.features.vetting.services import VettingServices
 from shmobster.settings.hosts import Hosts
 from shmobster.store.ledger import LedgerEvent
@@ -44,10 +45,11 @@ async def answer(text: str, attachments: Iterable[Attachment], channel: Channel)
     if re.fullmatch(r"[^\s:]{1,500}", path) and (content := await channel.read_file(path)) is not None:
         files[path] = as_text(content)
     elif re.fullmatch(r"[\w@./=~-]+", path, re.ASCII) and not files and not intake.findings:
-        await services.outbox.say(call, [Text(_NOT_VETTED)])
+        await services.outbox.say(call, [*_addressee(call), Text(_NOT_VETTED)])
         return
     else:
         await anyio.to_thread.run_sync(intake.add_text, text)
+        intake.findings += destructive_commands(text)
         await Project(channel.read_file).extend(intake)
     for name, body in files.items():
         await anyio.to_thread.run_sync(intake.add_text, body, name)
@@ -57,7 +59,11 @@ async def answer(text: str, attachments: Iterable[Attachment], channel: Channel)
     parts = list(report.parts()) or [
         Text(f"{counted(len(report.packages), 'package')}." if report.packages else _NOTHING)
     ]
-    await services.outbox.say(call, [Heading(_TITLES[report.level]), *parts])
+    channel.memory.note(report.packages)
+    doubted = [one.exact for one in report.packages if one.version and worst(one.findings)]
+    if report.level is Level.ASK and 0 < len(doubted) <= MAX_PACKAGES:
+        parts.append(Text(f"An approver can clear this here with: approve {' '.join(doubted)}"))
+    await services.outbox.say(call, [*_addressee(call), Heading(_TITLES[report.level]), *parts])
     await _offer_cleaned(files, report, call, services)
 
 
@@ -69,7 +75,7 @@ async def overhear(text: str, attachments: Iterable[Attachment], channel: Channe
     await anyio.to_thread.run_sync(lambda: intake.add_text(text, overheard=True))
     for name, body in files.items():
         await anyio.to_thread.run_sync(intake.add_text, body, name)
-    intake.findings = intake.all_findings
+    intake.findings = [*intake.all_findings, *destructive_commands(text)]
     report = await channel.vet(intake)
     if serious := [finding for finding in report.findings if finding.level and finding.check is not Check.UNCHECKED]:
         gist = sorted(
@@ -94,6 +100,11 @@ async def announce_registered(watched: list[Watched], services: VettingServices)
             with contextlib.suppress(DoorError):
                 await outbox.send(Place(one.channel), [Text(news)], f"registered:{one.channel}:{one.package}")
                 mark_registered(store, one)
+
+
+def _addressee(call: Call) -> list[Part]:
+    """Another bot hears only the messages that mention it."""
+    return [People("For", (call.asker.id,), ping=True)] if call.asker.is_bot else []
 
 
 async def _download(attachments: Iterable[Attachment], intake: Intake, outbox: Outbox) -> dict[str, str]:

@@ -29,6 +29,7 @@ from shmobster.text import counted
 NEW_DAYS = 30
 LITTLE_USED = 1000  # downloads a week
 WIDELY_USED = 100_000  # as good as being on the list of popular names
+ESTABLISHED_DAYS, ESTABLISHED_RELEASES = 365, 2
 MAX_LOOK_UPS = 100
 MAX_PACKAGES = 5000
 
@@ -42,11 +43,15 @@ async def open_client(config: Config, hosts: Hosts, cache: Cache, python: str = 
 
 @dataclass(frozen=True)
 class Checks:
+    """Every check of a package, for one channel or for none."""
+
     client: Client
     guarddog: Guarddog | None  # None: no archive is read
     now: float
     memory: Memory | None = None
     has_npm_login: bool = False  # the install would see private packages, which look absent from here
+    installing: bool = False  # a dependency that nobody named then waits only if it is suspicious
+    at_the_proxy: bool = False  # the archive is being asked for, so its package exists, whatever a listing says
 
     async def vet(self, packages: Sequence[Package]) -> tuple[list[Vetted], list[Finding]]:
         """Each package with its findings, and the findings that are about many at once."""
@@ -57,7 +62,7 @@ class Checks:
             with suppress(CheckError):
                 vetted.source = without_login(self.client.registries(vetted.package)[0])
         # A large lock file cannot have every entry looked up. Advisories still cover them all.
-        queue = sorted(every, key=self._how_well_known)
+        queue = sorted(filter(_wants_a_look_up, every), key=self._how_well_known)
         releases: dict[Package, Release] = {}
 
         async def look_up(vetted: Vetted) -> None:
@@ -68,16 +73,43 @@ class Checks:
         found = [(vetted, releases[vetted.package]) for vetted in every if vetted.package in releases]
         async with anyio.create_task_group() as group:
             group.start_soon(each, lambda pair: self._weigh(*pair), found)
-            standing = [vetted for vetted in every if vetted.version and worst(vetted.findings) < Level.STOP]
+            standing = [vetted for vetted in every if _wants_advisories(vetted)]
             general = await self._add_advisories(standing, releases)
         for vetted in every:
             self._apply_approval(vetted)
         if skipped := [v for v in queue[MAX_LOOK_UPS:] if not (v.version and v.popular) and not v.approval]:
             many = counted(len(skipped), "package")
-            general.append(unchecked("", f"{many} were not looked up: the limit is {MAX_LOOK_UPS} at a time"))
+            message = f"{many} were not looked up: the limit is {MAX_LOOK_UPS} at a time"
+            general.append(self._not_checked(skipped, "", message))
+        self._excuse_dependencies(every)
         if self.guarddog and all(worst(vetted.findings) < Level.STOP for vetted in every):
             await scan([pair for pair in found if _wants_reading(*pair)], self.client, self.guarddog)
+            self._excuse_dependencies(every)
         return every, general
+
+    async def advisories_only(self, packages: Sequence[tuple[Package, str]]) -> list[Vetted]:
+        """Each exact version, given with its registry, and what is now reported of it."""
+
+        def listed() -> list[Vetted]:
+            return [Vetted(one, one.version, source, is_popular(one.ecosystem, one.name)) for one, source in packages]
+
+        every = await anyio.to_thread.run_sync(listed)
+        await self._add_advisories(every, {})
+        return every
+
+    def _excuse_dependencies(self, every: Sequence[Vetted]) -> None:
+        """Every real tree has old advisories, gaps in its statistics and lookalike names. Those are notes."""
+        for vetted in every:
+            if self.installing and vetted.package.locked:
+                usual = {Check.ADVISORY, *([Check.LOOKALIKE] if vetted.established else [])}
+                # With no check made at all, a mirror would hand any new malware to a draft.
+                if vetted.facts or vetted.was_screened or not vetted.package.ecosystem.is_looked_up:
+                    usual.add(Check.UNCHECKED)
+                vetted.findings = [replace(f, level=Level.OK) if f.check in usual else f for f in vetted.findings]
+
+    def _not_checked(self, which: Sequence[Vetted], subject: str, message: str) -> Finding:
+        excused = self.installing and all(vetted.package.locked for vetted in which)
+        return Finding(Level.OK if excused else Level.ASK, Check.UNCHECKED, subject, message)
 
     def _how_well_known(self, vetted: Vetted) -> tuple[bool, ...]:
         return bool(vetted.version), vetted.popular, not vetted.findings, bool(self._approval(vetted))
@@ -88,6 +120,9 @@ class Checks:
             release = await self.client.release(package)
         except CheckError as error:
             vetted.findings.append(unchecked(vetted.label, f"could not be checked: {error}"))
+            return None
+        if self.at_the_proxy and not (release and (release.version or release.removed)):
+            vetted.findings.append(unchecked(vetted.label, "the registry's listing does not have it"))
             return None
         if release is None:
             self._note_missing(vetted)
@@ -148,12 +183,15 @@ class Checks:
             found(Level.ASK, Check.UNCHECKED, "its age could not be checked: the registry gives no dates")
         elif release.created is not None and (age := int(self.now - release.created) // DAY) >= NEW_DAYS:
             vetted.facts.append(f"first published {day(release.created)}")
+            vetted.established = age >= ESTABLISHED_DAYS and release.releases >= ESTABLISHED_RELEASES
         elif not vetted.popular:
             found(Level.ASK, Check.NEW, f"new: first published {counted(max(age, 0), 'day')} ago")
         if self.memory and (since := self.memory.missing_since(vetted.package)):
             found(Level.ASK, Check.NEW, f"it did not exist when it was asked for on {day(since)}")
         if release.yanked:
             found(Level.ASK, Check.WITHDRAWN, f"this version was yanked: {release.yanked}")
+        if release.has_repository is False and not vetted.popular:
+            found(Level.OK, Check.SOURCE, "it names no source repository")
         if release.deprecated:
             found(Level.OK, Check.WITHDRAWN, f"deprecated: {release.deprecated}")
         for script in () if vetted.popular else release.install_scripts:
@@ -175,13 +213,14 @@ class Checks:
                     failed.append((vetted, answer))
             else:
                 known |= dict(answer.found)
+                vetted.was_screened = True
             vetted.advisories = list(known)
             vetted.findings += _advisory_findings(vetted.label, known)
         if not failed:
             return []
         first, error = failed[0]
         subject = first.label if len(failed) == 1 else counted(len(failed), "package")
-        return [unchecked(subject, f"advisories could not be checked: {error}")]
+        return [self._not_checked([one for one, _ in failed], subject, f"advisories could not be checked: {error}")]
 
     def _may_be_named(self, vetted: Vetted, was_found: bool) -> bool:
         """To the advisory service. A private name is all that an attacker needs to publish a rival to it."""
@@ -212,6 +251,14 @@ def _advisory_findings(label: str, known: dict[str, str]) -> list[Finding]:
     if malware:
         return [Finding(Level.STOP, Check.MALICIOUS, label, f"known to be malicious: {text}")]
     return [Finding(Level.ASK, Check.ADVISORY, label, f"known advisories: {text}")] if known else []
+
+
+def _wants_a_look_up(vetted: Vetted) -> bool:
+    return vetted.package.ecosystem.is_looked_up and not (vetted.package.locked and vetted.popular)
+
+
+def _wants_advisories(vetted: Vetted) -> bool:
+    return bool(vetted.version or not vetted.package.ecosystem.is_looked_up) and worst(vetted.findings) < Level.STOP
 
 
 def _wants_reading(vetted: Vetted, release: Release) -> bool:

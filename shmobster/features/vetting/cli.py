@@ -112,7 +112,9 @@ def _answer(report: Report, redact: Callable[[str], str]) -> dict[str, object]:
 
     every = report.findings
     answer: dict[str, object] = {
-        "packages": sorted({str(vetted.package) for vetted in report.packages}),
+        "packages": sorted(
+            {str(vetted.package) for vetted in report.packages if vetted.package.ecosystem.is_looked_up}
+        ),
         "verdict": report.level.word,
         "findings": [shown(finding) for finding in every if finding.level],
     }
@@ -135,6 +137,7 @@ def _gather(words: list[str], offline: bool) -> Intake:
     match _as_json(given):
         case {"tool_input": {"command": str(command)}}:
             intake.add_plan(plan_of(command))
+            intake.add_other_installs(command)
         case _:
             intake.add_text(as_text(given))
     installs = [install for plan in intake.plans for install in plan.installs]

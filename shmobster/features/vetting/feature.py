@@ -4,14 +4,21 @@ from functools import partial
 
 from shmobster.call import Call
 from shmobster.conversation.incoming import Event
+from shmobster.core.action import kinds
 from shmobster.core.feature import Chore, Feature, Listener, Services
 from shmobster.core.reference import VettedText
 from shmobster.core.verb import Verb, VerbCall
+from shmobster.features.vetting.clearing import ClearPackages
 from shmobster.features.vetting.command_check import InstallCheck
 from shmobster.features.vetting.services import VettingServices
+from shmobster.sandbox.backend import Backend
+from shmobster.sandbox.job import Job, Result
+
+_VERSION = r"[^\s,]{1,300}(?:@|==)[^\s,@]{1,100}"
 
 
 async def vet(services: VettingServices, said: VerbCall) -> None:
+    """Answer with the findings on a text, a file or some attachments."""
     from shmobster.features.vetting.channel import Channel
     from shmobster.features.vetting.chat import answer
 
@@ -22,6 +29,41 @@ async def vet(services: VettingServices, said: VerbCall) -> None:
     async with services.outbox.working(event):
         with said.work.stoppable(event.place, event.person):
             await answer(text, event.attachments, Channel(call, services))
+
+
+async def approve(services: VettingServices, said: VerbCall) -> None:
+    """Clear exact versions for the channel."""
+    from shmobster.features.vetting.channel import Channel
+    from shmobster.features.vetting.decisions import approve_packages
+
+    await approve_packages(said, Channel(said.call, services))
+
+
+async def packages(services: VettingServices, said: VerbCall) -> None:
+    """List what was decided about packages in the channel."""
+    from shmobster.features.vetting.channel import Channel
+    from shmobster.features.vetting.decisions import list_packages
+
+    await list_packages(said, Channel(said.call, services))
+
+
+async def guard(services: VettingServices, job: Job, backend: Backend) -> Result:
+    """Run a job that could install. With no sandbox there is no proxy, and so nothing to inspect."""
+    if not job.config.confined:
+        return await backend.run(job)
+    from shmobster.features.vetting.serving.guard import run_inspected
+
+    return await run_inspected(services, job, backend)
+
+
+async def recheck_served(services: VettingServices) -> None:
+    """Tell each channel of the packages that were reported after it installed them."""
+    from shmobster.features.vetting.memory import served_channels
+
+    for channel in served_channels(services.store, services.outbox.door_name):
+        from shmobster.features.vetting.serving.recalls import recall_malware
+
+        await recall_malware(channel, services)
 
 
 async def watch(services: VettingServices, event: Event, call: Call) -> None:
@@ -56,9 +98,21 @@ def build(services: Services) -> Feature:
     )
     meaning = "check a command, a path or an attached file"
     return Feature(
-        verbs=[Verb("vet TEXT", meaning, r"`?vet`?(?:\.|:?\s+(.*))?", partial(vet, own), verbatim=True)],
+        verbs=[
+            Verb("vet TEXT", meaning, r"`?vet`?(?:\.|:?\s+(.*))?", partial(vet, own), verbatim=True),
+            Verb(
+                "approve NAME@VERSION",
+                "clear a package for this channel",
+                rf"approve((?:[\s,]+{_VERSION})++)",
+                partial(approve, own),
+                for_approvers=True,
+            ),
+            Verb("packages", "list what was approved, held or stopped here", "packages", partial(packages, own)),
+        ],
+        actions=kinds(own, ClearPackages),
+        registry_guards=[partial(guard, own)],
         command_checks=[InstallCheck(own)],
         text_vetters=[vet_instructions],
         listeners=[Listener(lambda _event, policy: policy.watch, partial(watch, own))],
-        chores=[Chore(3600, partial(recheck_watch_list, own))],
+        chores=[Chore(3600, partial(recheck_watch_list, own)), Chore(3600, partial(recheck_served, own))],
     )

@@ -34,6 +34,7 @@ class Check(StrEnum):
     CODE = "code"
     SOURCE = "source"
     SCRIPT = "script"
+    DESTRUCTIVE = "destructive"
     HIDDEN = "hidden"
     INSTRUCTION = "instruction"
     UNCHECKED = "unchecked"

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from shmobster.features.vetting.commands.downloads import Download
 from shmobster.features.vetting.commands.find import Plan, plan_of
 from shmobster.features.vetting.commands.install import foreign
+from shmobster.features.vetting.commands.others import other_installs
 from shmobster.features.vetting.commands.prose import plans_in
 from shmobster.features.vetting.files.behaviour import behaviours
 from shmobster.features.vetting.files.characters import check_hidden
@@ -35,6 +36,8 @@ def size_limit(name: str) -> int:
 
 def vet_name(package: Package) -> Vetted:
     vetted = Vetted(package, package.version, popular=is_popular(package.ecosystem, package.name))
+    if not package.ecosystem.is_looked_up:
+        vetted.findings.append(unchecked(vetted.label, f"only advisories are checked for {package.ecosystem} packages"))
     if other := lookalike(package.ecosystem, package.name):
         message = f"its name is a lookalike of the popular {other}"
         vetted.findings.append(Finding(Level.ASK, Check.LOOKALIKE, package.name, message))
@@ -87,8 +90,21 @@ class Intake:
             is_config = bool(_SERVER_KEYS.search(text))
             self.findings += (check_hidden if overheard and not is_config else check_text)(name, text)
             self._add_commands(strip_hidden(text), name)
+            if not overheard:
+                self.add_other_installs(strip_hidden(text), name)
         except CheckError as error:
             self.findings.append(unchecked(name, error))
+
+    def add_other_installs(self, text: str, name: str = "") -> None:
+        """Installs from outside Python's and npm's registries. In a file, they are only a note."""
+        for found in other_installs(text):
+            if name:
+                note = unchecked(name, "it has installs from other registries, which were not checked")
+                self.findings.append(replace(note, level=Level.OK))
+            elif isinstance(found, Package):
+                self.listed.append(found)
+            else:
+                self.findings.append(found)
 
     def _add_commands(self, text: str, name: str) -> None:
         plans: Iterable[Plan]
@@ -97,7 +113,7 @@ class Intake:
             plans = [plan_of(text.replace("\r\n", "\n"))]
         elif name.endswith((".json", ".jsonc", ".toml")):
             plans = self._servers(name, text) if _SERVER_KEYS.search(text) else []
-        elif all(re.match("(?:pypi|npm):.", word) for word in text.split()):
+        elif all(re.match(f"(?:{'|'.join(Ecosystem)}):.", word) for word in text.split()):
             plans = []
             for ecosystem, _, spec in (word.partition(":") for word in text.split()):
                 found = parse(Ecosystem(ecosystem), spec)

@@ -1,12 +1,14 @@
-"""What a channel remembers: the versions that it approved, and the names that did not exist."""
+"""What a channel remembers: the versions that it approved, was served or was refused, and names that did not exist."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from shmobster.features.vetting.cache import DAY
+from shmobster.features.vetting.findings import Level, worst
 from shmobster.features.vetting.package import Ecosystem, Package
-from shmobster.features.vetting.pinned import Covered
-from shmobster.features.vetting.report import Approval
+from shmobster.features.vetting.report import Approval, Vetted
+from shmobster.sandbox.job import Doubted
 from shmobster.store.database import Store
 
 WATCH_DAYS = 365
@@ -19,11 +21,13 @@ def day(moment: float) -> str:
 
 @dataclass(frozen=True)
 class Memory:
+    """One channel's."""
+
     store: Store
     channel: str
     door: str
 
-    def approve(self, versions: tuple[Covered, ...], approver: str) -> None:
+    def approve(self, versions: Iterable[Doubted], approver: str) -> None:
         """The first approval stands, unless a later one knew of more advisories."""
         sql = (
             "INSERT INTO approved_packages VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET approver = "
@@ -39,6 +43,59 @@ class Memory:
         sql = "SELECT * FROM approved_packages WHERE channel = ? AND package = ? AND source = ?"
         row = self.store.query(sql, self.channel, package, source).fetchone()
         return Approval(row["approver"], day(row["at"]), tuple(row["advisories"].split())) if row else None
+
+    def approved(self, limit: int) -> list[tuple[str, str, float]]:
+        """The newest approvals: of what, by whom and when."""
+        sql = "SELECT package, approver, at FROM approved_packages WHERE channel = ? ORDER BY at DESC LIMIT ?"
+        return [(row[0], row[1], row[2]) for row in self.store.query(sql, self.channel, limit)]
+
+    def note(self, packages: Iterable[Vetted]) -> None:
+        """Keep the verdict on each of these that is an ask or a stop."""
+        sql = (
+            "INSERT INTO seen_packages VALUES (?, ?, ?, ?, ?, ?, 0, ?) ON CONFLICT DO UPDATE SET "
+            "level = excluded.level, finding = excluded.finding, at = excluded.at WHERE NOT (served AND level = 2)"
+        )
+        for one in (one for one in packages if worst(one.findings)):
+            finding = max(one.findings, key=lambda finding: finding.level)
+            package, source, message = self.store.redactor.tree([one.exact, one.source, finding.message])
+            self.store.write(
+                sql, self.channel, package, source, self.door, int(finding.level), message, self.store.clock()
+            )
+
+    def note_served(self, packages: Iterable[tuple[str, str]]) -> None:
+        """Keep that these versions, each given with its registry, have passed the proxy."""
+        sql = (
+            "INSERT INTO seen_packages VALUES (?, ?, ?, ?, 0, '', 1, ?) ON CONFLICT DO UPDATE SET level = 0, "
+            "finding = '', served = 1, at = excluded.at WHERE NOT (served AND level = 2)"
+        )
+        if rows := list(packages):
+            with self.store.transaction():
+                for package, source in rows:
+                    self.store.query(sql, self.channel, package, source, self.door, self.store.clock())
+
+    def served(self) -> list[tuple[str, str]]:
+        """The versions that have passed the proxy and were not recalled, each with its registry."""
+        sql = "SELECT package, source FROM seen_packages WHERE channel = ? AND served AND level < 2"
+        return [(row[0], row[1]) for row in self.store.query(sql, self.channel)]
+
+    def count_recalls(self) -> int:
+        """How many versions became a stop after they had been served."""
+        sql = "SELECT count(*) FROM seen_packages WHERE channel = ? AND level = 2 AND served"
+        return int(self.store.query(sql, self.channel).fetchone()[0])
+
+    def refused(self, level: Level, limit: int) -> list[tuple[str, str, float]]:
+        """The newest packages with this verdict that no later approval covers: which, why and when."""
+        sql = (
+            "SELECT package, finding, at FROM seen_packages AS seen WHERE channel = ? AND level = ? AND (level = 2 OR "
+            "NOT EXISTS (SELECT 1 FROM approved_packages WHERE (channel, package, source) = (seen.channel, "
+            "seen.package, seen.source) AND at >= seen.at)) ORDER BY at DESC LIMIT ?"
+        )
+        return [(row[0], row[1], row[2]) for row in self.store.query(sql, self.channel, int(level), limit)]
+
+    def source_of(self, package: str) -> str | None:
+        """The registry of a version that has waited for an approval here."""
+        sql = "SELECT source FROM seen_packages WHERE channel = ? AND package = ? AND level = 1 ORDER BY at DESC"
+        return next((str(row[0]) for row in self.store.query(sql, self.channel, package)), None)
 
     def watch(self, package: Package) -> None:
         now, sql = self.store.clock(), "INSERT OR IGNORE INTO watched_names VALUES (?, ?, ?, ?, ?, ?, 0)"
@@ -61,6 +118,13 @@ class Watched:
 def prune(store: Store) -> None:
     store.write("DELETE FROM vetting_cache WHERE expires <= ?", store.clock())
     store.write("DELETE FROM watched_names WHERE at < ?", store.clock() - WATCH_DAYS * DAY)
+    sql = "DELETE FROM seen_packages WHERE at < ? AND NOT (served AND level = 2)"
+    store.write(sql, store.clock() - WATCH_DAYS * DAY)
+
+
+def served_channels(store: Store, door: str) -> list[str]:
+    """The channels of a door that have installed something."""
+    return [row[0] for row in store.query("SELECT DISTINCT channel FROM seen_packages WHERE door = ? AND served", door)]
 
 
 def due_for_a_look(store: Store, door: str) -> list[Watched]:

@@ -1,13 +1,24 @@
 """A package as someone asked for it, and how each ecosystem spells that."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
 
 class Ecosystem(StrEnum):
+    """A kind of registry."""
+
     PYPI = "pypi"
     NPM = "npm"
+    CRATES = "crates"
+    GO = "go"
+    MAVEN = "maven"
+    RUBYGEMS = "rubygems"
+
+    @property
+    def is_looked_up(self) -> bool:
+        """Whether its registry is asked about a package. The others get only the advisory check."""
+        return self in (Ecosystem.PYPI, Ecosystem.NPM)
 
 
 class Elsewhere(Enum):
@@ -20,27 +31,33 @@ class Elsewhere(Enum):
 
 @dataclass(frozen=True)
 class Package:
+    """A name in a registry, with the version that is wanted."""
+
     ecosystem: Ecosystem
     name: str  # normalised
     version: str = ""  # only an exact pin
     wanted: str = ""  # otherwise a range or a tag
-    spelling: tuple[str, str] = ("", "")  # what stands before and after the version when it is pinned
+    written: str = field(default="", compare=False)  # its name as it was typed, with any extras or alias
     indexes: tuple[str, ...] = ()  # named by the command or the file; "" stands for the usual ones
-    locked: bool = False
+    locked: bool = False  # a lock file or an installer chose it, and nobody typed its name
     is_server: bool = False  # started as an MCP server
 
     def __str__(self) -> str:
         return f"{self.ecosystem}:{self.name}" + (f"@{self.version}" if self.version else "")
 
-    def pinned(self, version: str) -> str:
-        return version.join(self.spelling)
+
+def from_exact(text: str) -> Package:
+    """The package that prints as `ecosystem:name@version`."""
+    ecosystem, _, rest = text.partition(":")
+    name, _, version = rest.rpartition("@")
+    return Package(Ecosystem(ecosystem), name, version)
 
 
 _LOCAL = re.compile(r"[./~]|[A-Za-z]:[\\/]|(?:file|link|workspace|portal|catalog|patch):")
 _ARCHIVE = re.compile(r".*\.(?:whl|zip|tgz|tar(?:\.\w+)?)(?:\[.*\])?", re.IGNORECASE)
 _PYTHON = re.compile(
     r"(?P<name>[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?)\s*(?P<extras>\[[^\]]*\])?\s*"
-    r"(?P<wanted>[@(<>=!~^][^;]*)?(?P<marker>;.*)?"
+    r"(?P<wanted>[@(<>=!~^][^;]*)?(?:;.*)?"
 )
 _NODE = re.compile(r"(?P<name>(?:@[\w.~-]+/[\w.~-]|[A-Za-z0-9])[\w.~-]*)(?:@(?P<wanted>.*))?", re.ASCII)
 _SEMVER = re.compile(r"[=v]{0,2}(\d+\.\d+\.\d+(?:-[\w.-]+)?(?:\+[\w.-]+)?)")
@@ -53,9 +70,13 @@ def canonical(name: str) -> str:
 
 
 def parse(ecosystem: Ecosystem, text: str) -> Package | Elsewhere:
+    """Read one requirement, as that ecosystem's tools would."""
     text = text.strip()
     if len(text) > MAX_SPEC:
         return Elsewhere.INVALID
+    if not ecosystem.is_looked_up:
+        name, _, version = text.partition("@")
+        return Package(ecosystem, name, version.removeprefix("v"))
     if _LOCAL.match(text) or re.search(r"@\s*(?:\.{0,2}/|(?:file|link|workspace|portal|catalog|patch):)", text):
         return Elsewhere.LOCAL
     if "://" in text or text.startswith("git@"):
@@ -70,10 +91,10 @@ def _python(text: str) -> Package | Elsewhere:
     if not found:
         return Elsewhere.LOCAL if "/" in text else Elsewhere.INVALID
     wanted = re.sub(r"[\s()]", "", found["wanted"] or "")
-    spelling = (f"{found['name']}{found['extras'] or ''}==", found["marker"] or "")
+    written = found["name"] + (found["extras"] or "")
     if pin := re.fullmatch(r"(?:@|@?===?)v?(\d[\w.!+-]*)", wanted):
-        return Package(Ecosystem.PYPI, canonical(found["name"]), pin[1], spelling=spelling)
-    return Package(Ecosystem.PYPI, canonical(found["name"]), wanted=_specifier(wanted), spelling=spelling)
+        return Package(Ecosystem.PYPI, canonical(found["name"]), pin[1], written=written)
+    return Package(Ecosystem.PYPI, canonical(found["name"]), wanted=_specifier(wanted), written=written)
 
 
 def _specifier(wanted: str) -> str:
@@ -94,7 +115,7 @@ def _node(text: str) -> Package | Elsewhere:
     if not found or re.search("[/:]", found["wanted"] or ""):
         return Elsewhere.REMOTE if re.search("[/:]", real) else Elsewhere.INVALID
     name, wanted = found["name"], (found["wanted"] or "").strip()
-    spelling = (f"{alias}{mark}{name}@", "")
+    written = f"{alias}{mark}{name}"
     if pin := _SEMVER.fullmatch(wanted):
-        return Package(Ecosystem.NPM, name, pin[1], spelling=spelling)
-    return Package(Ecosystem.NPM, name, wanted=wanted, spelling=spelling)
+        return Package(Ecosystem.NPM, name, pin[1], written=written)
+    return Package(Ecosystem.NPM, name, wanted=wanted, written=written)

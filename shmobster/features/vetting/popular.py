@@ -37,6 +37,8 @@ def package_data(name: str) -> Path:
 
 @cache
 def _ranked(ecosystem: Ecosystem) -> dict[str, int]:
+    if not ecosystem.is_looked_up:
+        return {}
     listed = json.loads(package_data(f"top_{ecosystem}_packages.json").read_bytes())["packages"]
     if ecosystem is Ecosystem.PYPI:
         listed = canonical(" ".join(listed)).split()
@@ -62,7 +64,7 @@ def is_popular(ecosystem: Ecosystem, name: str) -> bool:
 def lookalike(ecosystem: Ecosystem, name: str) -> str | None:
     """The popular name that this one could be mistaken for."""
     ranked = _ranked(ecosystem)
-    if name in ranked:
+    if name in ranked or not ranked:
         return None
     scope = name.partition("/")[0] + "/"
     for other, is_close in _resembling(ecosystem, name):

@@ -64,9 +64,8 @@ class Project:
             return replace(package, indexes=(scoped,)) if scoped else package
 
         install.named = [replace(named, package=adjust(named.package)) for named in install.named]
-        install.required = [install.settle(adjust(package)) for package in wanted.packages]
         found = [package for place in install.projects for package in await self._dependencies(install, place)]
-        return [*install.required, *(install.settle(adjust(package)) for package in found)]
+        return [install.settle(adjust(package)) for package in (*wanted.packages, *found)]
 
     async def _drop_local_programs(self, install: Install) -> None:
         for named in list(install.named):

@@ -53,7 +53,7 @@ def plan_from(analysis: Analysis, env: Mapping[str, str], *, is_server: bool = F
             folder = call.arguments.last(*call.traits.chdir, default=".")
             install.directory = posixpath.normpath(posixpath.join(call.directory, folder))
             own = {name: word.text for name, word in call.env}
-            install.indexes = install.indexes or _indexes(install.ecosystem, {**env, **own})
+            install.indexes = install.indexes or indexes_in(install.ecosystem, {**env, **own})
             install.program, install.is_server, install.after_changes = call.head, starts_server, changed
             plan.installs.append(install)
         changed = changed or _may_edit_files(call)
@@ -67,7 +67,8 @@ def _with_role(calls: Iterable[Invocation], is_server: bool) -> Iterator[tuple[I
         yield from _with_role(call.launched, is_server or call.is_("server"))
 
 
-def _indexes(ecosystem: Ecosystem, env: dict[str, str]) -> tuple[str, ...]:
+def indexes_in(ecosystem: Ecosystem, env: Mapping[str, str]) -> tuple[str, ...]:
+    """The main registry that these variables name, empty for the usual one, and then any extra ones."""
     main, extra = (
         [url for name, value in env.items() if re.fullmatch(names, name.upper()) for url in value.split()]
         for names in _INDEX_VARIABLES[ecosystem]

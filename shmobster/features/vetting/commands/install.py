@@ -23,7 +23,7 @@ class Named:
 
     def renamed(self, name: str) -> str:
         """The word for another package. A version is dropped: it was the wrong package's."""
-        written = self.package.spelling[0].rstrip("=@")
+        written = self.package.written
         if self.package.ecosystem is Ecosystem.PYPI:
             return name + "".join(written.partition("[")[1:])
         if written.endswith(self.package.name):
@@ -37,7 +37,6 @@ class Install:
     named: list[Named] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     requirements: list[Word] = field(default_factory=list)  # files
-    required: list[Package] = field(default_factory=list)  # by those files, once they have been read
     constraints: list[str] = field(default_factory=list)  # files
     projects: list[str] = field(default_factory=list)  # directories whose dependencies it installs
     lock_files: tuple[str, ...] = ()  # that it would obey there
@@ -45,7 +44,6 @@ class Install:
     own_registry: str = ""  # that the project's .npmrc puts in place of the usual one
     program: Word = field(default_factory=lambda: Word(""))
     directory: str = "."
-    takes_pins: bool = False  # more packages may follow a requirements file on its command line
     prefers_local: bool = False  # it runs the project's own program of that name, if there is one
     is_server: bool = False
     after_changes: bool = False  # an earlier part of the command may rewrite the files that it reads

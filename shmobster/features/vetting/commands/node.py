@@ -48,5 +48,5 @@ def _create(install: Install, word: Word) -> Install:
     scope, name, version = found.groups("")
     package = parse(Ecosystem.NPM, f"{scope}{'/' if scope else ''}create{'-' if name else ''}{name}{version}")
     if isinstance(package, Package):
-        install.named.append(Named(replace(package, spelling=(f"{word.text.removesuffix(version)}@", "")), word))
+        install.named.append(Named(replace(package, written=word.text.removesuffix(version)), word))
     return install

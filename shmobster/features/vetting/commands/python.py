@@ -4,7 +4,7 @@ import re
 import shlex
 from dataclasses import replace
 
-from shmobster.features.vetting.commands.install import Install, Named
+from shmobster.features.vetting.commands.install import Install
 from shmobster.features.vetting.findings import unchecked
 from shmobster.features.vetting.package import Ecosystem
 from shmobster.shell.analysis import analyse
@@ -29,7 +29,6 @@ def python_install(call: Invocation) -> Install:
         return install.add(source)
     if kind is Installs.TOOL:
         return _add_tool(install, call)
-    install.takes_pins = bool(re.search(r"pip[\d.]* (\S+ )?(install|download|wheel)$", call.label))
     return install.add(_named(call))
 
 
@@ -74,10 +73,4 @@ def _add_extras(install: Install, words: list[Word]) -> None:
 
 def _add_tool(install: Install, call: Invocation) -> Install:
     tool = [word for word in call.arguments.operands[:1] if not re.fullmatch(r"python[\d.]*(@.*)?|.*\.py", word.text)]
-    others = len(install.named)
-    install.add(tool)
-    if call.name.startswith("uv"):  # it pins a tool as `name@version`
-        for at, named in enumerate(install.named[others:], others):
-            spelling = (named.package.spelling[0].replace("==", "@"), "")
-            install.named[at] = Named(replace(named.package, spelling=spelling), named.word)
-    return install
+    return install.add(tool)

@@ -4,15 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import anyio.to_thread
+
 from shmobster.features.vetting.cache import HOUR, Cache
 from shmobster.features.vetting.findings import CheckError
 from shmobster.features.vetting.gather import each
 from shmobster.features.vetting.package import Ecosystem, Package
 from shmobster.features.vetting.registry.web import Web, answer_from
+from shmobster.settings.other_registries import name_of_cargos_registry
 from shmobster.settings.registries import address, without_login
 from shmobster.text import excerpt
 
-_NAMES = {Ecosystem.PYPI: "PyPI", Ecosystem.NPM: "npm"}
+_NAMES = {
+    Ecosystem.PYPI: "PyPI",
+    Ecosystem.NPM: "npm",
+    Ecosystem.GO: "Go",
+    Ecosystem.MAVEN: "Maven",
+    Ecosystem.RUBYGEMS: "RubyGems",
+}
 _ONE_BY_ONE, _WITHOUT_BATCHES, _BATCH, _MAX_PAGES = 20, 200, 1000, 10
 
 
@@ -34,7 +43,9 @@ def is_malware(advisory: str) -> bool:
 
 
 async def advisories(web: Web, cache: Cache, osv: str, packages: Sequence[Package]) -> list[Advisories | CheckError]:
-    """For each package, at its exact version."""
+    """For each package, at its exact version. With no version, only reports of malware count."""
+    if any(package.ecosystem is Ecosystem.CRATES for package in packages):
+        await anyio.to_thread.run_sync(name_of_cargos_registry)  # which is then remembered
 
     def key(package: Package) -> str:
         return f"osv {without_login(osv)} {package}"
@@ -60,7 +71,9 @@ async def advisories(web: Web, cache: Cache, osv: str, packages: Sequence[Packag
 
 
 def _question(package: Package) -> dict[str, Any]:
-    return {"package": {"name": package.name, "ecosystem": _NAMES[package.ecosystem]}, "version": package.version}
+    ecosystem = _NAMES.get(package.ecosystem) or name_of_cargos_registry()
+    named = {"name": package.name, "ecosystem": ecosystem} if ecosystem else {"purl": f"pkg:cargo/{package.name}"}
+    return {"package": named} | ({"version": package.version} if package.version else {})
 
 
 async def _query(web: Web, osv: str, package: Package) -> Advisories:
@@ -70,6 +83,6 @@ async def _query(web: Web, osv: str, package: Package) -> Advisories:
         with answer_from(osv):
             found += [describe(record) for record in answer.get("vulns", []) if not record.get("withdrawn")]
         if not answer.get("next_page_token"):
-            return Advisories(tuple(found))
+            return Advisories(tuple(one for one in found if package.version or is_malware(one[0])))
         question |= {"page_token": answer["next_page_token"]}
     raise CheckError(f"{address(osv)} has more than {_MAX_PAGES} pages about it")

@@ -25,6 +25,9 @@ class Client:
     python: str = ""  # the version that will install, if known
 
     def usual(self, package: Package) -> list[str]:
+        """The registries that an install asks if it names none."""
+        if not package.ecosystem.is_looked_up:
+            return [one.url for one in self.sources.others if one.ecosystem == package.ecosystem]
         urls = self.sources.indexes if package.ecosystem is Ecosystem.PYPI else (self.sources.npm_for(package.name),)
         return [url for url in urls if url]
 

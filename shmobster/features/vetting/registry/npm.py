@@ -43,6 +43,7 @@ def _release(registry: str, document: Any, package: Package) -> Release | None:
         latest=latest,
         removed="the registry took it down and left a security placeholder" if is_holder else "",
         created=timestamp(min(dates)) if dates else None,
+        releases=len(versions),
     )
     version = package.version or _choose(list(versions), tags, package.wanted)
     if version not in versions:
@@ -53,6 +54,7 @@ def _release(registry: str, document: Any, package: Package) -> Release | None:
     return replace(
         release,
         version=version,
+        has_repository=bool(entry.get("repository") or document.get("repository")) if dates else None,
         deprecated=excerpt(str(entry.get("deprecated") or "")),
         install_scripts=tuple(scripts or unnamed),
         archive=entry.get("dist", {}).get("tarball", ""),

@@ -1,6 +1,7 @@
 """Asks a Python index. Every one has the simple API; some also have the JSON API."""
 
 import contextlib
+import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from html.parser import HTMLParser
@@ -22,6 +23,7 @@ from shmobster.settings.registries import address, without_login
 from shmobster.text import excerpt
 
 _SIMPLE = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
+_REPOSITORY = re.compile(r"source|repo|code|git|bitbucket|launchpad|heptapod|sr\.ht", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ def _release(listing: str, simple: Any, projects: list[Any], package: Package, p
         latest=str(max(versions, default="")),
         removed="the registry has quarantined it" if status == "quarantined" else "",
         created=timestamp(min(filter(None, uploads))) if any(uploads) else None,
+        releases=len(versions),
+        has_repository=any(_names_its_source(project["info"]) for project in projects) if projects else None,
         deprecated=f"its owner has {status} it" if status in ("archived", "deprecated") else "",
     )
     if (version := _choose(versions, package, python)) is None:
@@ -97,6 +101,11 @@ def _release(listing: str, simple: Any, projects: list[Any], package: Package, p
         digest=("sha256", file.sha256) if file and file.sha256 else None,
         advisories=tuple(describe(found) for found in about.get("vulnerabilities", []) if not found.get("withdrawn")),
     )
+
+
+def _names_its_source(info: dict[str, Any]) -> bool:
+    links = {"": info.get("home_page") or "", **(info.get("project_urls") or {})}
+    return any(_REPOSITORY.search(f"{label} {url}") for label, url in links.items())
 
 
 def _choose(versions: _Versions, package: Package, python: str) -> Version | None:

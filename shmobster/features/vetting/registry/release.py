@@ -11,6 +11,8 @@ class Release:
     latest: str = ""
     removed: str = ""  # why the registry took the whole package down
     created: float | None = None  # the package's first release
+    releases: int = 0  # how many versions it has
+    has_repository: bool | None = None  # whether it names where its source is; None if the registry does not tell
     yanked: str = ""  # why; empty if it is not
     deprecated: str = ""
     install_scripts: tuple[str, ...] = ()

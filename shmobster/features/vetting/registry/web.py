@@ -1,6 +1,7 @@
 """Bounded requests, to the services that the operator named and to the hosts that a channel may reach."""
 
 import socket
+import time
 from collections.abc import AsyncIterator
 from contextlib import AbstractContextManager, asynccontextmanager
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from shmobster.settings.registries import Sources, address, without_login
 SECONDS = 20
 MAX_ANSWER = 64_000_000
 _MAX_REDIRECTS = 4
+_SILENT_SECONDS = 120
 
 
 class RefusedError(CheckError):
@@ -45,6 +47,7 @@ class Web:
         self._hosts, self._ours, self._theirs = hosts, ours, theirs
         services = [url for url in (sources.pypi_downloads, sources.npm_downloads, sources.osv) if url]
         self._registries = set(sources.hosts)
+        self._silent_until: dict[str, float] = {}  # by host, so that a large install waits for one only once
         self._named = {*sources.hosts, *map(address, services)}
         logins = (*sources.logins, *((url, login_in(urlsplit(url))) for url in services))
         self._logins = {address(url): {"Authorization": login} for url, login in logins if login}
@@ -72,6 +75,8 @@ class Web:
         try:
             where = address(url)
             is_ours = where in self._named
+            if time.monotonic() < self._silent_until.get(where, 0):
+                raise CheckError(f"{where} did not answer in time")
             for _ in range(_MAX_REDIRECTS):
                 # The operator's own services may redirect anywhere. A channel's must stay within its hosts.
                 if not is_ours and not self.in_scope(url):
@@ -84,6 +89,7 @@ class Web:
                         return await _read(url, response, limit)
                     url = str(URL(url).join(URL(response.headers.get("Location", ""))))
         except TimeoutError as error:
+            self._silent_until[where] = time.monotonic() + _SILENT_SECONDS
             raise CheckError(f"{where} did not answer in time") from error
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise CheckError(f"{where} could not be reached") from error

@@ -1,0 +1,1 @@
+"""Checks each archive as the proxy serves it, whoever asks for it."""

@@ -1,0 +1,166 @@
+"""Real pip and npm, whose archives are checked as the proxy serves them."""
+
+import json
+
+import pytest
+
+from shmobster.features.vetting.serving.addresses import named_by
+from shmobster.settings.other_registries import Registry
+from shmobster.settings.registries import Sources
+from tests.support.drafts import cards_shown, last, put
+from tests.support.servers import until
+from tests.support.team import RED
+
+PIP = "python3 -m pip install -q --target lib"
+MARKS = {"postinstall": "touch $INIT_CWD/script-ran"}
+
+
+async def test_in_a_draft_an_ordinary_tree_needs_no_card_and_what_was_not_checked_is_said(team, registry):
+    registry.wheel("jam-top", "1.0", needs=["jam-leaf", "requests", "flask2"], weekly=None)
+    registry.wheel("jam-leaf", "1.0", weekly=None)
+    registry.wheel("requests", "2.0")
+    for version in ("1.0", "2.0"):
+        registry.wheel("flask2", version, weekly=None)
+    registry.advisories["requests", "2.0"] = "GHSA-0000"
+    put(team.red, {"Makefile": f"deps:\n\t{PIP} jam-top\n"})
+    team.policies[RED]["mode"] = "draft"
+    await team.start()
+    job, thread = await team.ask("make deps && ls lib")
+    assert "jam_leaf.py" in last(job)
+    assert "Served with known advisories (requests 2.0)" in last(job)
+    assert "its downloads could not be checked" in last(job)
+    registry.asked.clear()
+    await team.ask("rm -r lib; make deps", thread=thread)
+    assert not [path for path in registry.asked if not path.startswith(("/simple/", "/files/"))], "checks are cached"
+    registry.broken.add("/v1")
+    team.skew = 7200
+    job, _ = await team.ask(f"{PIP} --upgrade jam-leaf", thread=thread)
+    assert "Exit code 0" in last(job)
+    assert "advisories could not be checked" in last(job)
+    assert not team.cards(thread)
+
+
+@pytest.mark.parametrize("installer", ["pip", "npm"])
+async def test_all_doubtful_dependencies_share_one_card_whose_approval_runs_the_command(team, registry, installer):
+    add = registry.wheel if installer == "pip" else registry.module
+    add("jam-top", "1.0.0", needs=["jam-one"])
+    add("jam-one", "1.0.0", needs=["jam-two"], days=2)
+    add("jam-two", "1.0.0", days=3)
+    add("jam-beside", "1.0.0", days=4)
+    install = PIP if installer == "pip" else "npm install --no-audit"
+    put(team.red, {"package.json": "{}", "deps.sh": f"{install} jam-top jam-beside && ls lib node_modules; true"})
+    team.policies[RED]["mode"] = "draft"
+    await team.start()
+    job, card = await team.park("sh deps.sh")
+    assert all(f"jam-{name} 1.0.0: new" in card.shown for name in ("one", "two", "beside")), card.shown
+    assert "jam-top" not in card.shown
+    assert not list(team.home.glob("state/channels/*/drafts/**/jam?one*"))
+    await team.click(card)
+    assert list(team.home.glob("state/channels/*/drafts/**/jam?two*"))
+    assert len(cards_shown(team, card.thread)) == 1
+    assert "jam-two@1.0.0" in team.slack.shown(await team.say("packages"))
+    assert job.answer in team.slack.said(card.thread)
+
+
+async def test_malware_deep_in_a_tree_is_stopped_for_an_approved_script_and_a_lock_keeps_its_urls(team, registry):
+    registry.module("jam-top", "1.0.0", needs=["jam-leaf"])
+    registry.module("jam-leaf", "1.0.0", scripts=MARKS)
+    registry.module("@acme/jam", "1.0.0")
+    registry.advisories["jam-leaf", "1.0.0"] = "MAL-0000-1"
+    put(team.red, {"package.json": "{}", "Makefile": "%:\n\tnpm install --no-audit $(P)\nMakefile: ;\n"})
+    await team.start()
+    _, card = await team.park("make deps P=jam-top")
+    await team.click(card)
+    assert "Stop: jam-leaf 1.0.0: known to be malicious: MAL-0000-1" in team.slack.shown(card.thread)
+    assert not (team.red / "script-ran").exists()
+    assert len(cards_shown(team, card.thread)) == 1
+    await team.click((await team.park("make deps P=@acme/jam"))[1])
+    locked = json.loads((team.red / "package-lock.json").read_text())["packages"]["node_modules/@acme/jam"]
+    assert locked["resolved"] == f"{registry.url}/files/jam-1.0.0.tgz"
+
+
+async def test_a_dependency_of_which_nothing_is_known_waits_once_and_a_popular_one_never(team, registry):
+    registry.wheel("jam-top", "1.0", needs=["jam-leaf", "requests"], weekly=None)
+    registry.wheel("jam-leaf", "1.0", weekly=None)
+    registry.wheel("requests", "2.0")
+    registry.html_only = True
+    registry.broken.add("/v1")
+    team.policies[RED]["mode"] = "draft"
+    await team.start()
+    _, card = await team.park(f"{PIP} jam-top")
+    assert "jam-top 1.0: advisories could not be checked" in card.shown
+    assert "jam-leaf 1.0: its age could not be checked" in card.shown
+    assert "requests" not in card.shown
+    await team.click(card)
+    job, thread = await team.ask(f"{PIP} --no-cache-dir jam-top && ls lib")
+    assert "jam_leaf.py" in last(job)
+    assert not team.cards(thread)
+
+
+async def test_setup_is_inspected_too(team, registry):
+    registry.wheel("jam-new", "1.0", days=1)
+    team.policies[RED] |= {"mode": "draft", "setup": f"{PIP} jam-new"}
+    await team.start()
+    job, thread = await team.ask("touch a")
+    assert "jam-new 1.0: new" in last(job)
+    _, card = await team.park(f"{PIP} jam-new", thread=thread)
+    await team.click(card)
+    job, _ = await team.ask("touch a; ls lib")
+    assert "jam_new.py" in last(job)
+
+
+async def test_a_package_that_is_reported_later_is_announced_and_no_cache_serves_it_again(team, registry):
+    registry.module("jam-jar", "1.0.0")
+    put(team.red, {"package.json": "{}", "again.sh": "rm -r node_modules; npm ci --no-audit"})
+    team.policies[RED]["allow"] = ["npm install *"]
+    await team.start()
+    await team.say("$ npm install --no-audit jam-jar")
+    assert (team.red / "node_modules/jam-jar").exists()
+    registry.advisories["jam-jar", "1.0.0"] = "MAL-0000-2"
+    await team.kill()
+    team.skew = 7200
+    await team.start()
+    await until("the recall", lambda: team.rows("SELECT 1 FROM seen_packages WHERE level = 2"))
+    assert [write.channel for write in team.slack.writes if "has been reported" in write.shown] == [RED]
+    await team.click((await team.park("sh again.sh"))[1])
+    assert not (team.red / "node_modules/jam-jar").exists()
+
+
+async def test_other_ecosystems_get_the_advisory_check_and_are_never_called_ok(team, registry):
+    paths = ["crates/jam/jam-1.0.0.crate", "example.com/!jam/@v/v1.0.0.zip", "gems/jam-rb-1.0.0.gem"]
+    paths += ["com/acme/jam/1.0.0/jam-1.0.0.jar", "gems/fine-1.0.0.gem"]
+    registry.files |= {path.rpartition("/")[2]: b"inert" for path in paths}
+    for name in ("jam", "example.com/Jam", "jam-rb", "com.acme:jam"):
+        registry.advisories[name, "1.0.0"] = "MAL-0000-4"
+    fetches = (f"curl -so /dev/null -w '%{{http_code}} ' '{registry.url}/{path}' &" for path in paths)
+    put(team.red, {"fetch.sh": "\n".join([*fetches, "wait"])})
+    team.policies[RED]["mode"] = "draft"
+    await team.start()
+    job, _ = await team.ask("sh fetch.sh")
+    assert "200 403 403 403 403" in last(job)
+    assert "only advisories are checked for rubygems" in last(job)
+    assert "Vetted: stop" in team.slack.shown(await team.say("vet cargo install jam --version 1.0.0"))
+    for command in ("gem install fine", "apt-get install -y jq", "docker pull acme/thing"):
+        assert "Vetted: ask first" in team.slack.shown(await team.say(f"vet {command}"))
+
+
+@pytest.mark.parametrize(
+    ("path", "package"),
+    [
+        ("/npm/@acme%2fjam/-/jam-1.0.0-rc.1.tgz?x=1", "npm:@acme/jam@1.0.0-rc.1"),
+        ("/npm//jam-2/-/%6aam-2-1.0.0.tgz", "npm:jam-2@1.0.0"),
+        ("/npm/@acme/jam/-/@acme/jam-1.0.0.tgz", "npm:@acme/jam@1.0.0"),
+        ("/download/@acme/jam/1.0.0/0a1b", "npm:@acme/jam@1.0.0"),
+        ("/packages/ab/Quince_Jam-1.0%2Bcpu-py3-none-any.whl", "pypi:quince-jam@1.0+cpu"),
+        ("/packages/jam-2-go/1.0/jam-2-go-1.0.RC1.tar.gz", "pypi:jam-2-go@1.0rc1"),
+        ("/api/v1/crates/jam/1.0.0+a/download", "crates:jam@1.0.0+a"),
+        ("/gems/jam-rb-1.16.0-x86_64-linux.gem", "rubygems:jam-rb@1.16.0"),
+        ("/go/example.com/!acme/jam/v2/@v/v2.0.0.zip", "go:example.com/Acme/jam/v2@2.0.0"),
+        ("/maven/com/acme/jam/1.0/jam-1.0-bin.zip", "maven:com.acme:jam@1.0"),
+        ("/packages/ab/jam-1.0-py3-none-any.whl.metadata", "None"),
+        ("/npm/jam", "None"),
+    ],
+)
+def test_an_archives_address_names_its_package(path, package):
+    others = tuple(Registry(name, f"https://example.com/{name}") for name in ("go", "maven"))
+    assert str(named_by(f"https://example.com{path}", Sources(others=others))) == package
