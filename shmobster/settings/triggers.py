@@ -53,7 +53,8 @@ class Schedule(Model):
         from cronsim import CronSim
 
         moments = CronSim(self.cron, datetime.fromtimestamp(start, ZoneInfo(self.timezone)), reverse=backwards)
-        return (moment.timestamp() for moment in moments)
+        # In the second pass of a repeated hour, cronsim goes on from the first pass, which is over.
+        return (at for moment in moments if ((at := moment.timestamp()) > start) != backwards)
 
     def local(self, at: float) -> str:
         """A time as people in its zone read it."""

@@ -94,6 +94,44 @@ async def test_a_schedule_asked_for_in_chat_is_a_card_with_its_next_times(team):
     assert not team.rows("SELECT 1 FROM schedules")
 
 
+async def test_a_clock_that_ran_ahead_for_a_while_costs_no_time_and_lets_no_runs_overlap(team):
+    await begin(team, "$ touch made")
+    await reach(team, 48)
+    await team.click(team.cards(threads(team)[0])[0])
+    await reach(team, -0.25)
+    await until("the clock", lambda: team.rows("SELECT 1 FROM schedules WHERE due = ?", NOON))
+    await reach(team, 0)
+    await reach(team, 1)
+    assert len(threads(team)) == 2
+    listed = team.slack.said(await team.say("schedules"))
+    assert "12:00 UTC: has its card" in listed and "13:00 UTC: skipped, because the run before it" in listed
+
+
+async def test_a_long_list_leaves_none_out_and_starts_with_what_failed(team):
+    team.policies[RED]["schedules"] = [{"cron": "0 12 * * *", "say": "$ cat gone.txt"}]
+    team.policies[RED]["schedules"] += [{"cron": "0 15 * * *", "say": f"$ echo number-{n}."} for n in range(40)]
+    team.skew = NOON - 1800 - time.time()
+    await team.start()
+    await team.say("schedules")
+    await reach(team, 0)
+    listed = team.slack.shown(await team.say("schedules"))
+    assert listed.index("Failed") < listed.index("number-") and all(f"number-{n}." in listed for n in range(40))
+
+
+async def test_a_restart_in_the_repeated_hour_fires_nothing_again(team):
+    first_pass = datetime(2031, 11, 2, 5, 30, tzinfo=UTC).timestamp()
+    team.policies[RED]["schedules"] = [{"cron": "30 1 * * *", "timezone": "America/New_York", "say": "$ echo once"}]
+    team.skew = first_pass - 1800 - time.time()
+    await team.start()
+    await team.say("schedules")
+    await reach(team, (first_pass - NOON) / 3600)
+    await team.kill()
+    team.skew += 2400
+    await team.start()
+    assert "Next: Mon 03 Nov 01:30 EST" in team.slack.said(await team.say("schedules"))
+    assert len(threads(team)) == 1
+
+
 def test_a_time_in_the_repeated_hour_comes_once():
     schedule = Schedule(cron="30 1 * * *", timezone="America/New_York", say="x")
     times = schedule.times(datetime(2031, 11, 2, tzinfo=UTC).timestamp())

@@ -6,11 +6,12 @@ from functools import partial
 from itertools import islice, pairwise
 from typing import Any
 
+import anyio
 from pydantic import Field
 
 from shmobster.call import Call
 from shmobster.conversation.incoming import Event
-from shmobster.conversation.message import Code, Footnote, Heading, Part, Text
+from shmobster.conversation.message import Code, Heading, Part, Text
 from shmobster.core.action import Action, Assessment, Outcome, kinds
 from shmobster.core.feature import Chore, Feature, Services
 from shmobster.core.tool import ChangeArguments, Tool
@@ -27,6 +28,7 @@ from shmobster.text import one_line
 MAX_SCHEDULES = 500  # in one channel
 MODEL_MINUTES = 15  # between the runs of a schedule from chat that pays for a model
 _MAX_LISTED = 25
+_RUNS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -83,24 +85,27 @@ class AddSchedule(Action[ScheduleServices]):
 
 
 async def list_schedules(timetable: Timetable, said: VerbCall) -> None:
-    """Show the channel's schedules, with what went wrong in their latest runs."""
-    entries = timetable.entries(said.call.place.channel)
-    parts: list[Part] = [Text(_described(entry, timetable)) for entry in entries[:_MAX_LISTED]]
-    if entries[_MAX_LISTED:]:
-        parts.append(Footnote(f"The next {_MAX_LISTED} are shown."))
-    await said.reply(
-        [Heading(f"Schedules here: {len(entries):,}"), *parts] if entries else "This channel has no schedules."
-    )
+    """Show all of the channel's schedules. Those in whose latest runs something went wrong come first."""
+    troubled: list[str] = []
+    sound: list[str] = []
+    for entry in timetable.entries(said.call.place.channel):
+        runs = list(islice((run for at, run in enumerate(timetable.history(entry)) if run[1] or not at), _RUNS_SHOWN))
+        (troubled if any(trouble for _, trouble in runs) else sound).append(_described(entry, runs))
+        await anyio.lowlevel.checkpoint()
+    listed = [*troubled, *sound]
+    parts: list[Part] = [Heading(f"Schedules here: {len(listed):,}"), *map(Text, listed[:_MAX_LISTED])]
+    if rest := listed[_MAX_LISTED:]:
+        parts.append(Code("\n\n".join(rest)))  # a door sends a long one as a file
+    await said.reply(parts if listed else "This channel has no schedules.")
 
 
-def _described(entry: Entry, timetable: Timetable) -> str:
-    schedule, runs = entry.schedule, timetable.history(entry)
+def _described(entry: Entry, runs: list[tuple[float, str]]) -> str:
+    schedule = entry.schedule
     lines = [
         f"{entry.id}, from {entry.author or 'the policy'}: {one_line(schedule.say, 200)}",
         f"{schedule.explain()}. Next: {schedule.local(entry.due)}.",
     ]
-    shown = [run for number, run in enumerate(runs) if run[1] or not number][:3]
-    return "\n".join([*lines, *(f"{schedule.local(due)}: {trouble or 'ran'}" for due, trouble in shown)])
+    return "\n".join([*lines, *(f"{schedule.local(due)}: {trouble or 'ran'}" for due, trouble in runs)])
 
 
 async def unschedule(services: ScheduleServices, said: VerbCall) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import sqlite3
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import anyio
@@ -79,6 +80,7 @@ class Timetable:
         self._follow_policies()
         now, before, self._last_tick = self.now(), self._last_tick, self.now()
         if now < before:  # at a start, or if the clock was set back: a time worked out under the old one is too far off
+            self._store.write("DELETE FROM schedule_runs WHERE due > ? AND skipped != ''", now)  # they are yet to come
             for entry in self._where("due > ?", now):
                 if (due := next(entry.schedule.times(now), math.inf)) < entry.due:
                     self._store.write("UPDATE schedules SET due = ? WHERE id = ?", due, entry.id)
@@ -92,10 +94,10 @@ class Timetable:
         """The model has answered in the work that this event began, if only to say nothing."""
         self._store.write("UPDATE schedule_runs SET answered = 1 WHERE key = ?", key)
 
-    def history(self, entry: Entry) -> list[tuple[float, str]]:
+    def history(self, entry: Entry) -> Iterator[tuple[float, str]]:
         """Its latest runs, newest first, each with what went wrong, or with nothing."""
         sql = "SELECT * FROM schedule_runs WHERE schedule = ? ORDER BY due DESC"
-        return [(run["due"], self._trouble(entry, run)) for run in self._store.query(sql, entry.id).fetchall()]
+        return ((run["due"], self._trouble(entry, run)) for run in self._store.query(sql, entry.id).fetchall())
 
     def _trouble(self, entry: Entry, run: sqlite3.Row) -> str:
         if run["skipped"]:
@@ -127,20 +129,20 @@ class Timetable:
         store.write("UPDATE schedules SET due = ? WHERE id = ?", next(schedule.times(now), math.inf), entry.id)
         if latest > entry.due:
             self._record(entry, entry.due, "I was not running")
-        why_not = self._why_not(entry, now - latest)
+        why_not = self._why_not(entry, latest, now)
         if (key := self._record(entry, latest, why_not)) and not why_not:
             place, asker = Place(entry.channel, key), Person(f"schedule {entry.id}", is_bot=True, is_unattended=True)
             self._outbox.late_threads.reserve(place, f"Schedule {entry.id}: {one_line(schedule.say, 200)}")
             request = f"{labelled('note', _NOBODY_WATCHES)}\n{labelled('request', schedule.say, by=asker.id)}"
             self._work.start(Event(key, place, asker, schedule.say if schedule.is_command else request, Kind.TRIGGERED))
 
-    def _why_not(self, entry: Entry, late: float) -> str:
-        if late > GRACE_SECONDS:
+    def _why_not(self, entry: Entry, due: float, now: float) -> str:
+        if now - due > GRACE_SECONDS:
             return "I was not running"
         if self._settings.is_closed(entry.channel):
             return "this channel was closed"
-        sql = "SELECT key FROM schedule_runs WHERE schedule = ? AND skipped = '' ORDER BY due DESC LIMIT 1"
-        last = self._store.query(sql, entry.id).fetchone()
+        sql = "SELECT key FROM schedule_runs WHERE schedule = ? AND skipped = '' AND due < ? ORDER BY due DESC LIMIT 1"
+        last = self._store.query(sql, entry.id, due).fetchone()
         return "the run before it had not finished" if last and self._unfinished(last["key"]) else ""
 
     def _record(self, entry: Entry, due: float, skipped: str) -> str:
@@ -152,8 +154,8 @@ class Timetable:
         self._store.write(
             "DELETE FROM schedule_runs WHERE schedule = ?1 AND due IN "
             "(SELECT due FROM schedule_runs WHERE schedule = ?1 ORDER BY due DESC LIMIT -1 OFFSET ?2) "
-            "AND due IS NOT (SELECT max(due) FROM schedule_runs WHERE schedule = ?1 AND skipped = '')",
-            *(entry.id, _RUNS_KEPT),
+            "AND due IS NOT (SELECT max(due) FROM schedule_runs WHERE schedule = ?1 AND skipped = '' AND due <= ?3)",
+            *(entry.id, _RUNS_KEPT, due),
         )
         return key if is_new else ""
 
