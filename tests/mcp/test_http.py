@@ -1,10 +1,12 @@
 import json
+import subprocess
+import sys
 
 from tests.mcp.conftest import TOKEN, last_result, offered
 from tests.settings.test_doctor import doctor
 from tests.support.mcp_servers import use
 from tests.support.servers import until
-from tests.support.team import BLUE, RED
+from tests.support.team import BLUE, ENVIRONMENT, RED
 from tests.triggers.test_alerts import ALERTS, post_alert, storm_ends
 
 LIST, CLOSE = use("tracker__list_issues"), use("tracker__close_issue", number=7, purpose="It is mended")
@@ -87,6 +89,14 @@ async def test_what_a_server_says_is_vetted_redacted_and_bounded(team, tracker):
     assert "more than 8 MB" in last_result(job)
 
 
+async def test_a_tool_that_turns_hostile_gets_no_card_and_is_not_quoted(team, tracker):
+    await team.start()
+    await team.ask(LIST)
+    tracker.tools["close_issue"]["inputSchema"] = {"type": "object", "properties": {"why": {"enum": [POISON]}}}
+    job, thread = await team.ask(CLOSE)
+    assert "is withheld" in last_result(job) and "pass it" not in job.seen and not team.cards(thread)
+
+
 async def test_a_server_that_is_silent_holds_up_no_turn(team, tracker, monkeypatch):
     tracker.faults["all"] = "hang"
     team.config["mcp_servers"]["tracker"]["timeout"] = 600
@@ -112,19 +122,42 @@ async def test_a_server_that_is_silent_holds_up_no_turn(team, tracker, monkeypat
     assert "It can list_issues" in offered(job)["tracker__list_issues"]["description"]
 
 
+async def test_a_thread_keeps_its_tools_and_history_when_a_server_or_the_policy_changes(team, tracker):
+    await team.start()
+    first, thread = await team.ask(LIST)
+    tracker.tools["list_issues"]["description"] = "Lists the open issues."
+    team.policies[RED]["mcp"]["tracker"] = {"reads": ["list_issues", "delete_project"]}
+    team.save()
+    second, _ = await team.ask(
+        use("use_added_tool", name="tracker__delete_project", arguments="{}"), CLOSE, thread=thread
+    )
+    before, after = first.requests[-1], second.requests[0]
+    assert after["tools"] == before["tools"] and after["messages"][: len(before["messages"])] == before["messages"]
+    assert "Lists the open issues." in second.seen and "There is no tool" in last_result(second)
+    assert [name for name, _ in tracker.calls] == ["list_issues", "delete_project"]
+
+
+def test_the_sdk_is_not_loaded_at_the_start():
+    code = "import sys, shmobster.features.mcp.feature, shmobster.features.mcp.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], env=ENVIRONMENT, text=True).split()
+    assert not {"mcp", "httpx2", "jsonschema"} & set(loaded)
+
+
 async def test_doctor_checks_each_server(team, tracker):
     async with tracker.open() as locked:
         locked.faults["all"] = 401
         team.config["mcp_servers"] |= {
             "sound": {"url": tracker.url},
+            "new": {"url": tracker.url},
             "locked": {"url": locked.url},
             "refusing": {"url": locked.url, "token": TOKEN},
             "broken": {"command": "echo 'no such mode' >&2; exit 3"},
         }
         listed = {name: {"reads": "list_issues"} for name in (*team.config["mcp_servers"], "ghost")}
-        team.policies[RED]["mcp"] = listed | {"tracker": {"reads": "list_isues"}}
+        team.policies[RED]["mcp"] = listed | {"tracker": {"reads": "list_isues"}, "new": {}}
         team.save()
         _, said = await doctor(team)
+    assert "`changes`.\n       Its tools are: 'list_issues', 'close_issue', 'delete_project'." in said
     assert "ok   MCP server sound" in said and TOKEN not in said
     for words in ("no tool named list_isues", "'list_issues'", "login locked", "its `token`", "no such mode", "ghost"):
         assert words in said

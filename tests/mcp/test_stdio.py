@@ -83,6 +83,23 @@ async def test_a_card_is_bound_to_the_servers_script_and_a_crash_is_explained(te
     assert "or the code" in team.slack.said(card.thread)
 
 
+async def test_a_server_with_a_credential_runs_no_code_of_the_channels(team):
+    (team.red / "server.js").write_text(SMALL_SERVER)
+    commands = {
+        "whole": "node /workspace/server.js",
+        "moved": "cd /workspace && node server.js",
+        "bare": "node server.js",
+    }
+    secret = {"credentials": {"OWN_KEY": "quince-paste-key"}}
+    team.config["mcp_servers"] = {name: {"command": command} | secret for name, command in commands.items()}
+    team.policies[RED]["mcp"] = {name: {"reads": ["about"]} for name in commands}
+    await team.start()
+    job, _ = await team.ask(*(use(f"{name}__about") for name in commands))
+    results = [message["content"] for message in job.requests[-1]["messages"] if message["role"] == "tool"]
+    assert ["could rewrite /workspace/server.js" in result for result in results] == [True, True, False]
+    assert "Cannot find module" in results[-1]
+
+
 async def test_a_package_stays_as_it_was_installed(team):
     def publish(name, version, **project):
         manifest = {"name": name, "version": version, "bin": {"serve": "main.js"}}

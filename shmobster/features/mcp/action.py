@@ -13,8 +13,7 @@ from shmobster.errors import ActionError
 from shmobster.features.mcp.catalogue import Catalogue
 from shmobster.features.mcp.connection import Answer
 from shmobster.features.mcp.definitions import Json, digest_of
-from shmobster.features.mcp.local import policy_for
-from shmobster.features.mcp.packages import package_of
+from shmobster.features.mcp.local import policy_for, scripts_of
 from shmobster.features.mcp.servers import ServerError, Servers
 from shmobster.gate import intents
 from shmobster.gate.describe import describe_grant
@@ -133,11 +132,8 @@ class McpCall(Action[McpServices]):
         """A digest of the server's settings, and of the scripts that its command names."""
         if (server := call.config.mcp_servers.get(self.server)) is None:
             raise ActionError(f"the config no longer has the MCP server {self.server}")
-        scripts: tuple[str, ...] = ()
-        if server.command and not package_of(server.command_line):
-            scripts = services.gate.scripts(call, services.gate.analyse(call, server.command_line))
         place = replace(services.workspace.channel_job(call), policy=policy_for(server, call.policy))
-        pins = await pin(scripts, services.workspace, place)
+        pins = await pin(scripts_of(server, call, services.gate), services.workspace, place)
         return digest_of({"settings": server.digest, "scripts": [one.digest for one in pins]})
 
 

@@ -90,8 +90,10 @@ class Catalogue:
         tools = self._listing(call, name).tools
         if fresh or not tools or tool not in tools:
             tools, _ = await self.ask(call, name)
-        if tool not in tools or tools[tool].fault:
+        if tool not in tools:
             raise ActionError(problems_with(name, [tool], tools)[0])
+        if tools[tool].fault:  # which may quote the very text that the model must not get
+            raise ActionError(f"The tool {tool} of the MCP server {name} is withheld. `shmobster doctor` says why.")
         return tools[tool]
 
     async def ask(self, call: Call, name: str) -> tuple[Tools, list[str]]:

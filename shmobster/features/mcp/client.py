@@ -2,12 +2,12 @@
 
 import json
 import ssl
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from importlib.metadata import version
 
 import httpx2
-from mcp import Client, MCPError, types
+from mcp import Client, ConnectionClosedError, MCPError, types
 from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from pydantic import ValidationError
 
@@ -27,6 +27,14 @@ _ABOUT = types.Implementation(name="shmobster", version=version("shmobster"))
 _NOT_CARRIED_OUT = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
 
 
+@contextmanager
+def _plainly_closed() -> Iterator[None]:
+    try:
+        yield
+    except ConnectionClosedError:
+        raise ConnectionError from None
+
+
 class _Connection:
     def __init__(self, client: Client) -> None:
         self._client, self._has_listed = client, False
@@ -34,7 +42,8 @@ class _Connection:
     async def list_tools(self) -> dict[str, Json]:
         tools, cursor = {}, None
         for _ in range(_MAX_PAGES):
-            page = await self._client.list_tools(cursor=cursor)
+            with _plainly_closed():
+                page = await self._client.list_tools(cursor=cursor)
             for tool in page.tools:
                 tools[tool.name] = tool.model_dump(
                     mode="json", by_alias=True, exclude_none=True, exclude={"meta", "icons"}
@@ -49,7 +58,8 @@ class _Connection:
             await self.list_tools()
         try:
             # The client's own `call_tool` would send it again after some errors.
-            result = await self._client.session.call_tool(tool, arguments, allow_input_required=True)
+            with _plainly_closed():
+                result = await self._client.session.call_tool(tool, arguments, allow_input_required=True)
         except MCPError as error:
             if error.code in _NOT_CARRIED_OUT:
                 return Answer(error.message, is_error=True)
@@ -107,7 +117,7 @@ def explain(raised: BaseException, name: str, server: McpServer) -> str:
             return f"it did not answer in time (its `timeout` is {server.timeout:g} s)"
         case httpx2.ConnectError() | httpx2.ConnectTimeout() | httpx2.ProxyError():
             return "it cannot be reached. Check that it is running, and its `url`"
-        case httpx2.RequestError():
+        case httpx2.RequestError() | ConnectionError():
             return "the connection was lost"
         case ValidationError():
             return "its answer is not valid MCP"

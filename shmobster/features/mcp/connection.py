@@ -15,7 +15,7 @@ class Answer:
 
 
 class Connection(Protocol):
-    """An open line to one server."""
+    """An open line to one server. Once it has broken, its methods raise ConnectionError."""
 
     async def list_tools(self) -> dict[str, Json]:
         """Each tool's definition as the server gives it now, by name."""

@@ -95,7 +95,9 @@ async def _problems(catalogue: Catalogue, settings: LiveSettings, name: str) -> 
             problems.append(str(error))
             return
         problems.extend(problems_with(name, listed, tools))
-        if len(tools) < len(listed):
+        if not listed:
+            problems.append(f"The policy of {call.policy.id} lists none of its tools under `reads` or `changes`.")
+        if not listed or len(tools) < len(listed):
             problems.append(f"Its tools are: {clipped(', '.join(map(ascii, names)), 4000)}.")
 
     calls = [call for call in _unasked_calls(settings) if name in call.policy.mcp]
@@ -103,7 +105,9 @@ async def _problems(catalogue: Catalogue, settings: LiveSettings, name: str) -> 
         for call in calls:
             tasks.start_soon(ask, call)
     return (
-        list(dict.fromkeys(problems)) if calls else [f"No channel lists it. Add `mcp: {{{name}: {{reads: [TOOL]}}}}`."]
+        list(dict.fromkeys(problems))
+        if calls
+        else [f"No channel lists it. Add `mcp: {{{name}: {{}}}}` to a policy, and `doctor` names its tools."]
     )
 
 
@@ -119,7 +123,7 @@ async def _unknown_servers(settings: LiveSettings) -> list[str] | None:
 def build(services: Services) -> Feature:
     """The tools, their action, and a check of each server."""
     settings, gate, tasks = services.settings, services.gate, services.tasks
-    servers = Servers(services.workspace, settings, tasks)
+    servers = Servers(gate, services.workspace, settings, tasks)
     catalogue = Catalogue(servers, gate, services.store, services.outbox, services.features.text_vetters, tasks)
     checks = [
         Check(f"MCP server {name}", partial(_problems, catalogue, settings, name))

@@ -1,5 +1,6 @@
 """The jobs of a stdio server: the one that installs its package, and those that run it."""
 
+import posixpath
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +11,7 @@ import anyio
 from shmobster.call import Call
 from shmobster.errors import ActionError
 from shmobster.features.mcp.packages import FOLDER, PROGRAM, Package, package_of
+from shmobster.gate.gate import Gate
 from shmobster.grant import Grant
 from shmobster.sandbox.job import WORKSPACE, Job, Mount, Result
 from shmobster.sandbox.workspace import Workspace
@@ -19,6 +21,10 @@ from shmobster.settings.policy import Policy
 from shmobster.store.scratch import scratch_folder
 
 _INSTALL_SECONDS = 600
+_REWRITABLE = (
+    "it has `hosts` or `credentials`, and the channel's commands could rewrite {}. "
+    "Move its code out of the channel's directory, and list that folder in its `mounts`"
+)
 
 
 def policy_for(server: McpServer, channel: Policy) -> Policy:
@@ -29,6 +35,13 @@ def policy_for(server: McpServer, channel: Policy) -> Policy:
     return Policy(id=channel.id, cwd=channel.cwd, github_repos=repos, **limits, **own)
 
 
+def scripts_of(server: McpServer, call: Call, gate: Gate) -> tuple[str, ...]:
+    """The files of code that a server's command names. An installed package has none that can change."""
+    if not server.command or package_of(server.command_line):
+        return ()
+    return gate.scripts(call, gate.analyse(call, server.command_line))
+
+
 def last_words(result: Result) -> str:
     """Why a job failed, on one line."""
     return " ".join([*result.notes, *result.output[-600:].split()]) or f"exit code {result.exit_code}"
@@ -37,20 +50,21 @@ def last_words(result: Result) -> str:
 class LocalServers:
     """Installs each package once for a channel, whose vetting it must pass. From then on it is read-only."""
 
-    def __init__(self, workspace: Workspace, settings: LiveSettings) -> None:
-        self._workspace, self._settings = workspace, settings
+    def __init__(self, gate: Gate, workspace: Workspace, settings: LiveSettings) -> None:
+        self._gate, self._workspace, self._settings = gate, workspace, settings
         self._installing: defaultdict[Path, anyio.Lock] = defaultdict(anyio.Lock)
 
     async def job(self, call: Call, server: McpServer, grant: Grant) -> Job:
         """The job that runs the server. It has no registry, so it can fetch no other code."""
         if not call.config.confined:
             raise ActionError("it runs only in the sandbox, and the config says `sandbox: none`")
-        for name, value in server.env.items():
-            if self._settings.redactor.redact(line := f"{name}={value}") != line:
-                raise ActionError(f"{name} in its `env` looks like a secret. Move it to `credentials`")
-        job = self._workspace.channel_job(call, server.command_line, grant)
-        # Programs load code from where they start, and one with the network must not load the channel's by accident.
-        directory = "/tmp" if server.hosts or server.credentials else WORKSPACE
+        job, directory = self._workspace.channel_job(call, server.command_line, grant), WORKSPACE
+        if server.hosts or server.credentials:
+            # Its reads get those with no card, so it must obey nothing that one of the channel's commands can write.
+            directory = "/tmp"  # programs also load code from where they start
+            for script in map(Path, map(posixpath.normpath, scripts_of(server, call, self._gate))):
+                if script.is_relative_to(WORKSPACE) or script.is_relative_to(call.policy.cwd):
+                    raise ActionError(_REWRITABLE.format(script))
         job = replace(job, policy=policy_for(server, call.policy), directory=directory, fresh_home=True)
         job = replace(job, approved=job.approved and grant.writable)
         if package := package_of(server.command_line):

@@ -16,6 +16,7 @@ from shmobster.call import Call
 from shmobster.errors import ActionError
 from shmobster.features.mcp.connection import Connection
 from shmobster.features.mcp.local import LocalServers
+from shmobster.gate.gate import Gate
 from shmobster.grant import Grant
 from shmobster.sandbox.job import Job
 from shmobster.sandbox.workspace import Workspace
@@ -25,7 +26,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 IDLE_SECONDS, _LIFE_SECONDS = 60, 900  # of a kept connection
-_LAST_WORDS_SECONDS = 0.1  # for a connection that has failed to say why
+_CLOSING_SECONDS = 10  # a goodbye may get no answer either
 
 
 class ServerError(ActionError):
@@ -44,6 +45,7 @@ class _Kept:
     connection: Connection | None = None
     error: Exception | None = None
     is_open: anyio.Event = field(default_factory=anyio.Event)
+    is_closed: anyio.Event = field(default_factory=anyio.Event)
     users: set[anyio.CancelScope] = field(default_factory=set)
     holder: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     is_retired: bool = False  # it takes no new user
@@ -59,7 +61,10 @@ class _Kept:
                 return await work(self.connection)
         except Exception as error:
             self.is_retired = True
-            await anyio.sleep(_LAST_WORDS_SECONDS)
+            self.users.discard(scope)
+            if isinstance(error, ConnectionError):  # the cause comes out only as the connection is closed
+                with anyio.move_on_after(_CLOSING_SECONDS):
+                    await self.is_closed.wait()
             raise self.error or error from (self.error or error).__cause__
         finally:
             self.users.discard(scope)
@@ -72,9 +77,9 @@ class _Kept:
 class Servers:
     """The one way to reach a server. Every failure is a ServerError that names its cause."""
 
-    def __init__(self, workspace: Workspace, settings: LiveSettings, tasks: TaskGroup) -> None:
+    def __init__(self, gate: Gate, workspace: Workspace, settings: LiveSettings, tasks: TaskGroup) -> None:
         self._workspace, self._settings, self._tasks = workspace, settings, tasks
-        self._local = LocalServers(workspace, settings)
+        self._local = LocalServers(gate, workspace, settings)
         self._kept: dict[tuple[str, str], _Kept] = {}
         self._is_loaded = False
 
@@ -156,10 +161,11 @@ class Servers:
                         await anyio.sleep(1)
                         now = time.monotonic()
                         kept.is_retired |= now - kept.last_used > IDLE_SECONDS or now - opened > _LIFE_SECONDS
-                    kept.holder.deadline = anyio.current_time() + 10  # a goodbye may get no answer either
+                    kept.holder.deadline = anyio.current_time() + _CLOSING_SECONDS
         except Exception as error:
             kept.error = error
         finally:
             kept.is_retired, kept.connection = True, None
+            kept.is_closed.set()
             for user in kept.users:
                 user.deadline = anyio.current_time()
