@@ -1,3 +1,4 @@
+import anyio
 import pytest
 
 from tests.support.projects import write
@@ -48,10 +49,63 @@ async def test_a_storm_is_one_turn_a_repeat_is_none_and_the_cap_is_said_once(tea
     await post_alert(team, f"resolved {third.key}", thread_ts=first)
     await storm_ends(team)
     (request,) = map(str, storm.requests)
-    assert all(words in request for words in ("storm of 30", "host-19", "greengage"))
+    assert all(words in request for words in ("storm of 30", "host-19", "host-29", "greengage"))
     assert storm.answer in team.slack.said(first) and not any(map(team.slack.said, rest))
     for job in (second, third, third):
         await post_alert(team, f"disk {team.skew} {job.key}")
         await storm_ends(team)
     assert second.requests and not third.requests
     assert sum("in the last hour" in write.text for write in team.slack.writes) == 1
+
+
+def card(title, **more):
+    return {"attachments": [{"color": "danger", "fallback": title, "title": title, **more}]}
+
+
+async def test_cards_and_blocks_are_read_and_a_post_that_says_it_is_over_starts_nothing(team):
+    team.policies[RED]["alerts"] = [{"from": "A012GRAFANA"}]
+    await team.start()
+    over, job = team.vendors.job(), team.vendors.job()
+    for title in ("[RESOLVED] DiskFull db-1", ":white_check_mark: *[OK]* Latency", "Recovered: CPU on web-2"):
+        await post_alert(team, "", app_id="A012GRAFANA", **card(title, text=over.key))
+    await storm_ends(team)
+    assert not over.requests
+    fields = [{"title": "instance", "value": "db-1:9100"}]
+    blocks = [{"type": "section", "fields": [{"type": "mrkdwn", "text": "*Queue*\n<https://example.com/q|backlog>"}]}]
+    await post_alert(team, "", app_id="A012GRAFANA", **card("[FIRING:1] DiskFull", text=job.key, fields=fields))
+    await post_alert(team, "Resolved: 1, firing: 2", app_id="A012GRAFANA", blocks=blocks)
+    await storm_ends(team)
+    assert all(words in str(job.requests) for words in ("instance: db-1:9100", "backlog (https://example.com/q)"))
+
+
+async def test_a_storm_that_outlasts_its_turn_does_not_use_up_the_hour(team, monkeypatch):
+    monkeypatch.setattr("shmobster.features.alerts.feature.QUIET_SECONDS", 200)
+    team.policies[RED]["alerts"] = [{"from": ALERTS}]
+    await team.start()
+    job = team.vendors.job()
+    await post_alert(team, f"host-0 is down {job.key}")
+    await storm_ends(team)
+    for number in range(1, 4):
+        await post_alert(team, f"host-{number} is down {job.key}")
+        await team.settled()
+        team.skew += 25
+        await anyio.sleep(0.6)  # the bot looks twice a second, and must find nothing to do
+    team.skew += 200
+    await storm_ends(team)
+    assert len(job.requests) == 2 and "storm of 3" in str(job.requests[1])
+
+
+async def test_waiting_alerts_outlive_a_restart_and_a_wrong_clock_holds_none_back(team):
+    team.policies[RED]["alerts"] = [{"from": ALERTS, "per_hour": 1}]
+    team.skew = 86_400
+    await team.start()
+    job = team.vendors.job()
+    first = await post_alert(team, f"disk is full {job.key}")
+    await team.settled()
+    await team.kill()
+    await team.start()
+    await storm_ends(team)
+    team.skew = 0
+    second = await post_alert(team, f"disk is full {job.key}")
+    await storm_ends(team)
+    assert [team.slack.shown(thread).count(job.answer) for thread in (first, second)] == [1, 1]
