@@ -47,7 +47,7 @@ class _Case:
     reach: Reach
     policy: Policy
     facts: Facts
-    trusted: bool  # whether the asker is
+    may_take_stock: bool  # whether the asker may have an inventory of the machine
     needs: Needs
     drafting: Drafting
     approved: Grant  # what it gets with a card, beside leave to change things
@@ -97,8 +97,9 @@ class CommandGate:
         reach = Reach(analysis, self._config, policy, facts)
         approved = Grant(network=True, registries=any(map(installs, steps)), pod_commands=_pod_commands(steps))
         approved = granting(approved, when_approved(analysis, policy, confined=self._config.confined), policy)
-        trusted = self._config.trusts(asker)
-        case = _Case(analysis.classification, steps, reach, policy, facts, trusted, needs, drafting, approved)
+        is_shown = policy.host_view and analysis.classification.effect is Effect.READ and not asker.is_outsider
+        may_take_stock = is_shown or self._config.trusts(asker)
+        case = _Case(analysis.classification, steps, reach, policy, facts, may_take_stock, needs, drafting, approved)
         if reason := reach.refusal():
             return Verdict(Decision.REFUSE, reason)
         if case.is_read and any(map(_escapes_its_transaction, steps)):
@@ -195,7 +196,7 @@ def _holds(case: _Case, uncovered: list[Step], *, own_git: bool = False) -> Iter
     for step in case.steps:
         if not (case.is_read and shows_only_a_placeholder(step, case.policy)):
             yield from secret_reads(step.call)
-    if not case.trusted:
+    if not case.may_take_stock:
         for what in inventories(uncovered, case.reading):
             yield f"{what} describes the machine, and the asker is not a trusted user"
     yield from map(case.reach.doubt, uncovered)

@@ -79,14 +79,15 @@ def _who_is_asked(config: Config, policy: Policy) -> Iterator[str]:
     yield (
         "Some reads wait too: those that reveal a secret, could expose a credential or go to a host that is not "
         "plainly listed, and an inventory of the machine (OS, hardware, accounts, processes, installed programs) "
-        "unless a trusted user asked."
+        f"{'if a guest asked' if policy.host_view else 'unless a trusted user asked'}."
     )
     if config.yolt:
         yield "Any command that the second opinion, voitta-yolt, calls unsafe waits as well."
     if policy.host_view:
         yield (
             "Reads such as `ps`, `ss`, `df`, `du`, `systemctl`, `journalctl` and `dig` see the machine itself, but not "
-            "the content of its files. Run them apart from changes and from anything that uses the network."
+            "the content of its files. Run them apart from changes and from anything that uses the network. `du` "
+            "leaves out the folders that it may not list, so do not hide its errors."
         )
     else:
         yield "`ps`, `ss`, `df` and the like describe the sandbox, never the machine or its services."

@@ -12,6 +12,7 @@ from shmobster.shell.steps import Step
 _LIVE_FILES = re.compile(r"/proc(/(\d|[*?[$]|net|mounts).*)?")
 _MACHINES_FOLDERS = re.compile(r"/(var|home|root|opt|srv|run|mnt|media|data|boot|snap|sys|etc|dev|tmp|[*?].*)?(/.*)?")
 _THE_CHANNELS = re.compile(r"/home/sandbox(/.*)?|/dev/(null|zero|u?random|std\w+|fd/.*)|/tmp/.+")
+_IN_EVERY_SANDBOX = re.compile(r"/(workspace|usr|s?bin|lib\w*|proc|skills|attachments|etc|dev|home/sandbox)(/.*)?")
 _OWN_SETTINGS = ("/etc/hosts", "/etc/resolv.conf", "/etc/passwd", "/etc/group", "/etc/hostname")
 _PRINT_IDS = ("pgrep", "pidof", "id", "whoami", "nproc", "date", "systemctl")
 _LOOKS_UP_NAMES = re.compile(r"getent a?hosts|resolvectl (query|service|tlsa|openpgp)")
@@ -19,7 +20,7 @@ _LOOKS_UP_NAMES = re.compile(r"getent a?hosts|resolvectl (query|service|tlsa|ope
 
 def machine_subjects(steps: Sequence[Step], classification: Classification, policy: Policy) -> list[str]:
     """The programs and paths whose answer looks like the machine's, and without `host_view` is the sandbox's."""
-    return list(dict.fromkeys(_subjects(steps, classification, tuple(map(str, (policy.cwd, *policy.mounts))))))
+    return list(dict.fromkeys(_subjects(steps, classification, policy)))
 
 
 def asks_dns(call: Invocation) -> bool:
@@ -55,27 +56,30 @@ def _may_send_content(call: Invocation, classification: Classification) -> bool:
     return bool(classification.variables) or not sources or any(one.name not in _PRINT_IDS for one in sources)
 
 
-def _subjects(steps: Sequence[Step], classification: Classification, shared: Sequence[str]) -> Iterator[str]:
+def _subjects(steps: Sequence[Step], classification: Classification, policy: Policy) -> Iterator[str]:
     for step in steps:
         call = step.call
         paths = list(absolute_paths([step], ()))
         if call.name == "df":  # the disk of the channel's directory is real
-            yield from ["df"] if not call.arguments.operands or any(_is_machines(p, shared) for p in paths) else ()
+            yield from ["df"] if not call.arguments.operands or any(_is_machines(p, policy) for p in paths) else ()
         elif call.describes_sandbox:
             yield call.name
         elif call.is_("names-only"):
             yield from (
-                path for path in paths if _is_machines(path, shared) and (call.name == "du" or _is_folder(path))
+                path for path in paths if _is_machines(path, policy) and (call.name == "du" or _is_folder(path))
             )
     for path in absolute_paths(steps, classification.redirects):
         if _LIVE_FILES.fullmatch(path) or path in _OWN_SETTINGS:
             yield "/proc" if path.startswith("/proc") else path
 
 
-def _is_machines(path: str, shared: Sequence[str]) -> bool:
-    is_shared = any(f"{path}/".startswith(f"{folder}/") for folder in shared)
-    return bool(_MACHINES_FOLDERS.fullmatch(path)) and not is_shared and not _THE_CHANNELS.fullmatch(path)
+def _is_machines(path: str, policy: Policy) -> bool:
+    if any(f"{path}/".startswith(f"{folder}/") for folder in (policy.cwd, *policy.mounts)):
+        return False
+    if policy.host_view and not _IN_EVERY_SANDBOX.fullmatch(path):  # a disk may be mounted anywhere
+        return True
+    return bool(_MACHINES_FOLDERS.fullmatch(path)) and not _THE_CHANNELS.fullmatch(path)
 
 
 def _is_folder(path: str) -> bool:
-    return path != "/tmp" and not path.startswith("/etc/")
+    return not f"{path}/".startswith("/tmp/") and not path.startswith("/etc/")

@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 
@@ -49,3 +50,32 @@ async def test_only_a_plain_read_where_the_policy_says_so(bench, allowed, grant)
     bench.settings["host_view"] = allowed
     with pytest.raises(SandboxError, match="Only a read"):
         await bench.read("true", grant=grant)
+
+
+@pytest.mark.skipif(not find_landlock(), reason="needs Landlock")
+async def test_sizes_are_the_machines_from_any_folder_and_for_any_pattern(bench, tmp_path_factory):
+    bench.settings["host_view"] = True
+    logs = tmp_path_factory.mktemp("logs")
+    (logs / "big.log").write_text("quince\n" * 10_000)
+    seen = await bench.read(f"du -b {logs}/*.log; cd / && du -b .{logs}/big.log; ls -d /*", grant=VIEW)
+    assert seen.output.count("70000\t") == 2
+    assert "/var" in seen.output.split() and "/" not in seen.output.split()
+    seen = await bench.read(f"du -ab {logs} --exclude={logs}/b*; find {logs} ! -path '{logs}/b*'", grant=VIEW)
+    assert not seen.exit_code and "big.log" not in seen.output
+    seen = await bench.read("cd /var && stat -c %i log", grant=VIEW)
+    assert seen.output.split() == [str(os.lstat("/var/log").st_ino)]
+    seen = await bench.read(f"cat /host{logs}/big.log", grant=VIEW)
+    assert "`mounts`" in " ".join(seen.notes)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["tail /srv/app.log", "cat /srv/app.log | wc -l", "awk 1 /srv/app.log", "sed 1q /srv/app.log", "cd /srv/app.log"],
+)
+async def test_a_missing_path_suggests_mounts(bench, command):
+    assert "/srv/app.log is not in this sandbox" in " ".join((await bench.read(command)).notes)
+
+
+async def test_a_log_that_quotes_a_missing_path_suggests_nothing(bench):
+    bench.write({"app.log": "open /srv/data: No such file or directory\n"})
+    assert not (await bench.read("cat app.log")).notes

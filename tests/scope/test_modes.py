@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from shmobster.gate.describe import describe_policy
@@ -150,13 +152,20 @@ def test_host_view_goes_only_to_a_read_that_asks_about_the_machine_and_can_carry
     for command in (
         "ps aux | grep nginx",
         "du -sh /var/*",
-        "lsof -p $(pgrep -n a)",
+        "ps -p $(pgrep -n a)",
+        "du -sh /storage /tmp/*",
+        "ls /storage",
         "systemctl status nginx",
         "dig +short example.com",
     ):
         for asker in (TRUSTED, MEMBER):
             verdict = judge(command, asker=asker, **policy)
-            assert (verdict.grant, verdict.notes) == (Grant(host_view=True), ()), command
+            assert (verdict.decision, verdict.grant, verdict.notes) == (RUN, Grant(host_view=True), ()), command
+    assert judge("uptime; free -m", asker=MEMBER, **policy).decision is RUN
+    assert judge("ps aux", asker=replace(MEMBER, is_outsider=True), **policy).decision is PARK
+    assert "proves nothing" in judge("lsof -p $(pgrep -n a)", **policy).notes[0]
+    for command in ("service nginx status", "hostname", "mount", "crontab -l", "who"):
+        assert "sandbox, not the machine" in judge(command, **policy).notes[0], command
     others = (
         "ls",
         "ps aux > list",

@@ -6,12 +6,16 @@ import shlex
 from collections.abc import Iterator
 
 from shmobster.redaction.secret_files import MASK
+from shmobster.sandbox.confined.host_view import view_hints
 from shmobster.sandbox.files.paths import enclosing_repository, real, within, within_any
 from shmobster.sandbox.job import HOME, WORKSPACE, Job, Result
 from shmobster.sandbox.plan import Plan
 
 _LAST_WORDS = 3000  # characters, which say why a command failed
-_MISSING = re.compile(r"""(?m)(?:^|[\s'"‘`])(/[^\s'"’`:]{1,300})['"’`]?: No such file or directory""")
+_MISSING = re.compile(
+    r"""(?m)(?:(?:^|[\s'"‘`])(?=\S{1,302}(?: for reading:| \(|:) ?No such file)|No such file or directory: ['"])"""
+    r"""(/[^\s'"’`:]{1,300})"""
+)
 _REFUSED = re.compile(r"(?i)\bE?40[13]\b|authenticat|unauthorized|access denied|invalid.{0,20}(?:key|token|password)")
 _CANNOT_WRITE = re.compile("Device or resource busy|Read-only file system")
 _MET_A_MOUNT = re.compile("(?i)resource busy|EBUSY|cross-device link|EXDEV|Failed to delete")
@@ -40,8 +44,10 @@ def file_hints(plan: Plan, result: Result) -> Iterator[str]:
     yield from _masks(plan, result, ending)
     if job.own_folders and job.grant.writable and _MET_A_MOUNT.search(ending):
         yield from _shared_folders(job, ending)
-    if result.exit_code and "No such file" in ending:
-        yield from _missing(plan, _MISSING.findall(ending))
+    if job.grant.host_view:
+        yield from view_hints(plan, result.output)
+    if "No such file" in ending:  # a pipe hides the failure, and a log may only be quoting one
+        yield from _missing(plan, [one for one in _MISSING.findall(ending) if result.exit_code or one in job.command])
 
 
 def _masks(plan: Plan, result: Result, ending: str) -> Iterator[str]:

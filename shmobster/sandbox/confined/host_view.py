@@ -5,6 +5,7 @@ The read keeps its own user namespace, and from there the kernel shows it no pro
 
 import os
 import re
+from collections.abc import Iterator
 
 from shmobster.sandbox.files.etc import HOST_WRAPPERS, make_room
 from shmobster.sandbox.files.layout import Bind, Layout
@@ -17,6 +18,8 @@ _JOURNAL = ("/var/log/journal", "/run/log/journal")
 _HARDWARE = ("/sys/block", "/sys/class", "/sys/dev", "/sys/devices", "/sys/fs/cgroup")
 _SERVICE_MANAGER = ("/run/dbus/system_bus_socket", "/run/systemd/system")
 _ASKS_THE_SERVICE_MANAGER = re.compile(r"\b(?:system|login|timedate|hostname|resolve|network)ctl\b")
+_NO_BUS = re.compile("not been booted with systemd|Failed to connect to (?:system scope )?bus")
+_ACCOUNTS = re.compile(r"(?m)(?:^| )nobody |user name does not exist|invalid user name")
 _THE_SANDBOXS_OWN = {"/proc", "/dev", "/tmp", "/etc", "/run", "/home/sandbox", HOST_TREE}
 
 
@@ -38,6 +41,19 @@ def show_the_machine(plan: Plan, protected_paths: ProtectedPaths, etc: str, has_
         layout.hidden.update(set(protected_paths.channels_under("")) - shared)
         _link_children(layout, "")
         plan.put_on_path(HOST_WRAPPERS)
+
+
+def view_hints(plan: Plan, output: str) -> Iterator[str]:
+    """Notes for what a read met because it was shown only so much of the machine."""
+    if not plan.reaches_services and _NO_BUS.search(output):
+        yield "The service manager is out of reach while the bot runs as root. `pgrep -a NAME` shows whether one runs."
+    if _ACCOUNTS.search(output):
+        yield "The machine's accounts cannot be told apart here: all but the bot's own show as `nobody`."
+    if "Permission denied" in output:
+        yield (
+            "`host_view` lists only folders that are open to the bot's account, so a total may be too small. "
+            "It opens no file: the policy's `mounts` can show one."
+        )
 
 
 def _link_children(layout: Layout, folder: str) -> None:
