@@ -1,13 +1,13 @@
 """Every verb of the product, with no bot behind it."""
 
-from unittest.mock import Mock
+from unittest.mock import MagicMock
 
 from shmobster.app import add_features
 from shmobster.core import verb
 from shmobster.core.feature import Feature
 
 FEATURES = Feature()
-add_features(Mock(features=FEATURES))
+add_features(MagicMock(features=FEATURES))
 VERBS = FEATURES.verbs
 
 
