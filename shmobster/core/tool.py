@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -55,20 +56,19 @@ class Tool:
             used = use(arguments.model_validate_json(text), call)
             return await used if isinstance(used, Awaitable) else used
 
-        schema = arguments.model_json_schema()
-        properties = {
-            argument: {key: value for key, value in field.items() if key != "title"}
-            for argument, field in schema["properties"].items()
-        }
-        parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
-        return cls(
-            ToolSpec(name, schema["description"], parameters),
-            checked,
-            applies,
-            option,
-            issubclass(arguments, ChangeArguments),
-        )
+        return cls(_spec(name, arguments), checked, applies, option, issubclass(arguments, ChangeArguments))
 
     def is_offered(self, call: Call) -> bool:
         """Whether the model gets it for this call."""
         return (not self.option or self.option in call.policy.tools) and self.applies(call)
+
+
+@cache
+def _spec(name: str, arguments: type[Arguments]) -> ToolSpec:
+    schema = arguments.model_json_schema()
+    properties = {
+        argument: {key: value for key, value in field.items() if key != "title"}
+        for argument, field in schema["properties"].items()
+    }
+    parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
+    return ToolSpec(name, schema["description"], parameters)

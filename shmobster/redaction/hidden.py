@@ -26,6 +26,7 @@ _OPENS, _CLOSES = "\u202a\u202b\u2066\u2067\u2068", "\u202c\u2069"
 _SPAN_AHEAD, _SPAN_BEHIND = re.compile(f"{_WORDS}[{_CLOSES}]"), re.compile(f"[{_OPENS}]{_WORDS}\\Z")
 _NEARBY = 202
 _STRETCH = 1 << 16
+_PLAIN = bytes(point for point in range(128) if not _RUN.match(chr(point)))
 # Seen, but not for what they are: a return overwrites its line, and a false space fakes the start of a comment.
 _MISLEADING = re.compile("\r(?!\n)|[\x0c\u2028\u2029]|[\xa0\u2000-\u200a\u202f\u205f\u2800\u3000](?=#)")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]")
@@ -96,11 +97,18 @@ def _runs(text: str) -> Iterator[re.Match[str]]:
     """Sought a stretch at a time, since no other thread runs during one search."""
     at = 0
     while at < len(text):
-        if (first := _RUN.search(text, at, at + _STRETCH)) and (run := _RUN.match(text, first.start())):
-            yield run
-            at = run.end()
-        else:
-            at += _STRETCH
+        end = at + _STRETCH
+        if _holds_hidden(text[at:end]):
+            while (first := _RUN.search(text, at, end)) and (run := _RUN.match(text, first.start())):
+                yield run
+                at = run.end()
+        at = max(at, end)
+
+
+def _holds_hidden(text: str) -> bool:
+    """Most text is nearly all plain ASCII, which is ten times quicker to delete than to search."""
+    rest = text.encode(errors="surrogatepass").translate(None, _PLAIN)
+    return bool(_RUN.search(rest.decode(errors="surrogatepass")))
 
 
 def _describe(run: str) -> str:

@@ -188,7 +188,7 @@ def _repaired(repairs: Repairs, request: Request, error: CallError) -> Repairs:
 
 
 def _fixed_size(question: Question) -> int:
-    return size_of(question.system) + sum(len(str(vars(tool))) for tool in question.tools)
+    return size_of(question.system) + sum(len(tool.as_json) for tool in question.tools)
 
 
 def _plausible(number: object, most: int) -> float | None:

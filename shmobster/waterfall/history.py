@@ -1,6 +1,8 @@
 """A conversation in a form that any vendor can take up at any step."""
 
+import json
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 
@@ -49,6 +51,11 @@ class ToolSpec:
     name: str
     description: str
     parameters: dict[str, Any]  # JSON Schema
+
+    @cached_property
+    def as_json(self) -> str:
+        """All three fields. Every step of a turn measures, compares and sends this."""
+        return json.dumps({"name": self.name, "description": self.description, "parameters": self.parameters})
 
 
 @dataclass(frozen=True)

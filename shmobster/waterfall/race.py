@@ -20,6 +20,7 @@ class Race:
         self._tasks = tasks
         self._reply: Reply | None = None
         self._calls: dict[str, anyio.CancelScope] = {}  # the latest, by account
+        self._open = 0  # calls that have not ended
 
     @classmethod
     async def run(cls, walk: Callable[["Race"], Awaitable[Reply | None]]) -> Reply | None:
@@ -27,7 +28,10 @@ class Race:
         try:
             async with anyio.create_task_group() as tasks:
                 race = cls(tasks)
-                race._finish(await walk(race))
+                reply = await walk(race)
+                race._reply = race._reply or reply
+                if race._open:
+                    tasks.cancel_scope.cancel()
         except ExceptionGroup as errors:
             raise first_cause(errors) from None
         return race._reply
@@ -52,11 +56,14 @@ class Race:
                     outcome = await ask(wait_longer)
             except CallError as error:
                 outcome = error
+            self._open -= 1
             ended.set()
             if is_overdue and isinstance(outcome, Reply):
                 on_late_reply()
-                self._finish(outcome)
+                self._reply = self._reply or outcome
+                self._tasks.cancel_scope.cancel()
 
+        self._open += 1
         self._tasks.start_soon(see_through)
         with waiting:
             await ended.wait()
@@ -64,7 +71,3 @@ class Race:
         if isinstance(outcome, CallError):
             raise outcome
         return outcome
-
-    def _finish(self, reply: Reply | None) -> None:
-        self._reply = self._reply or reply
-        self._tasks.cancel_scope.cancel()

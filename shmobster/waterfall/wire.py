@@ -9,7 +9,7 @@ import json
 import re
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from shmobster.redaction import Redactor, holds_marker
@@ -56,8 +56,9 @@ class Request:
 
 def write_request(question: Question, dialect: Dialect, repairs: Repairs, redactor: Redactor) -> Request:
     """Write the whole question. No text is left out or cut."""
-    tools = redactor.redact(json.dumps([{"type": "function", "function": vars(tool)} for tool in question.tools]))
-    native: Json = {"author": dialect.author} | {name: value for name, value in asdict(repairs).items() if value}
+    functions = ", ".join(f'{{"type": "function", "function": {tool.as_json}}}' for tool in question.tools)
+    tools = redactor.redact(f"[{functions}]")
+    native: Json = {"author": dialect.author} | {name: value for name, value in vars(repairs).items() if value}
     history = question.history
     natives = [entry.native if isinstance(entry, Reply) else {} for entry in history] + [native]
 

@@ -6,6 +6,7 @@ The system prompt holds the operator's words, and facts that code makes from the
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from shmobster.call import Call
 from shmobster.core.agent.transcript import version_of
@@ -60,7 +61,13 @@ class Preamble:
     def as_references(self) -> list[Reference]:
         """Each part as it is told to a thread that began with something else."""
         sections = [
-            Reference(topic, text and labelled("facts", f"{_REPLACES}\n{text}")) for topic, text in self.sections.items()
+            Reference(topic, text and labelled("facts", f"{_REPLACES}\n{text}"))
+            for topic, text in self.sections.items()
         ]
-        tools = [Reference(f"the tool {tool.name}", labelled("added_tool", vars(tool))) for tool in self.tools]
+        tools = [Reference(f"the tool {tool.name}", _as_added(tool.as_json)) for tool in self.tools]
         return [*sections, *tools]
+
+
+@lru_cache(1024)
+def _as_added(tool: str) -> str:
+    return labelled("added_tool", json.loads(tool))

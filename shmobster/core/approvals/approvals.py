@@ -79,6 +79,9 @@ class Approvals:
             outcomes[index] = await self._runner.run_read(reads.pop(index), call.within(index))
 
         async def finish_reads() -> None:
+            if len(reads) == 1:  # in this task, so that it starts ahead of whatever else is ready to run
+                await read(*reads)
+                return
             async with anyio.create_task_group() as group:
                 for index in list(reads):
                     group.start_soon(read, index)

@@ -4,6 +4,7 @@ import hashlib
 import re
 import shutil
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from shmobster.conversation.incoming import Place
@@ -18,15 +19,11 @@ class Folders:
     """A folder for each channel, with one in it for each thread."""
 
     def __init__(self, home: Home) -> None:
-        self._home = home
-
-    @property
-    def _root(self) -> Path:
-        return self._home.state / "attachments"
+        self._root = home.state / "attachments"
 
     def of(self, place: Place) -> Path:
         """The thread's folder, which exists only once something was attached."""
-        return self._root / _digest(place.channel) / _digest(place.thread)
+        return _folder(self._root, place.channel, place.thread)
 
     def create(self, place: Place, name: str) -> Path:
         """A new, empty file in the thread's folder, under a name like this one that a shell needs no quotes for."""
@@ -67,6 +64,11 @@ class Folders:
         for folder in self._root.glob("*/*"):
             if folder not in kept and _changed(folder) < before:
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+@lru_cache(1024)  # asked before each step and each command
+def _folder(root: Path, channel: str, thread: str) -> Path:
+    return root / _digest(channel) / _digest(thread)
 
 
 def _digest(opaque_id: str) -> str:

@@ -8,7 +8,7 @@ from shmobster.sandbox.process.usage import family
 
 _NICER, _NICEST = 10, 19
 _SESSION_NICENESS = 3  # half the share of the bot's session
-_FIRST_TO_DIE = "1000"
+_FIRST_TO_DIE = b"1000"
 
 
 def lower_priority(init: int) -> None:
@@ -17,7 +17,8 @@ def lower_priority(init: int) -> None:
     for pid in family(init):
         with contextlib.suppress(OSError):
             os.setpriority(os.PRIO_PROCESS, pid, niceness)
-            Path(f"/proc/{pid}/oom_score_adj").write_text(_FIRST_TO_DIE)
+            with open(f"/proc/{pid}/oom_score_adj", "wb", buffering=0) as score:
+                score.write(_FIRST_TO_DIE)
 
 
 def lower_session_priority(init: int) -> bool:

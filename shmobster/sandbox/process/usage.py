@@ -5,7 +5,6 @@ import os
 import re
 import resource
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from shmobster.settings.policy import Policy
 
@@ -116,6 +115,6 @@ def _names(folder: str) -> list[str]:
 
 
 def _read(path: str) -> bytes:
-    with contextlib.suppress(OSError):
-        return Path(path).read_bytes()
+    with contextlib.suppress(OSError), open(path, "rb", buffering=0) as file:
+        return file.readall()
     return b""
