@@ -6,7 +6,7 @@ from pathlib import Path
 from tests.mcp.conftest import last_result, offered
 from tests.support.mcp_servers import use
 from tests.support.servers import listening
-from tests.support.team import RED
+from tests.support.team import OWNER, RED
 from tests.vetting.registry import Registry
 
 MODULES = Path(__file__).parent / "reference/node_modules"  # scripts/test installs them
@@ -57,8 +57,9 @@ async def test_a_read_cannot_write_whatever_the_policy_calls_it(team):
 async def test_a_server_gets_its_own_variables_and_none_of_the_channels(team):
     server = reference("everything", "stdio", env={"COLOUR": "ochre"}, credentials={"OWN_KEY": "quince-paste-key"})
     team.config["mcp_servers"] = {"all": server}
-    tools = {"reads": ["get-env", "get-tiny-image", "get-sum"]}
-    team.policies[RED] |= {"mcp": {"all": tools}, "credentials": {"CHANNEL_KEY": "medlar-jelly-key"}}
+    team.config["mcp_servers"]["changing"] = reference("everything", "stdio")
+    tools = {"all": {"reads": ["get-env", "get-tiny-image", "get-sum"]}, "changing": {"changes": ["get-env"]}}
+    team.policies[RED] |= {"mcp": tools, "credentials": {"CHANNEL_KEY": "medlar-jelly-key"}}
     await team.start()
     job, _ = await team.ask([use("all__get-tiny-image"), use("all__get-sum", a=40, b=2)], use("all__get-env"))
     assert offered(job)["all__get-sum"]["parameters"]["required"] == ["a", "b"]
@@ -67,6 +68,10 @@ async def test_a_server_gets_its_own_variables_and_none_of_the_channels(team):
     assert (
         "ochre" in variables and "OWN_KEY" in variables and "quince" not in variables and "CHANNEL_KEY" not in variables
     )
+    job, card = await team.park(use("changing__get-env"))
+    await team.click(card)
+    variables = job.requests[-1]["messages"][-1]["content"]
+    assert "shmobster for UMEMBER001" in variables and "CHANNEL_KEY" not in variables and not card.button("preview")
 
 
 async def test_a_card_is_bound_to_the_servers_script_and_a_crash_is_explained(team):
@@ -100,7 +105,7 @@ async def test_a_server_with_a_credential_runs_no_code_of_the_channels(team):
     assert "Cannot find module" in results[-1]
 
 
-async def test_a_package_stays_as_it_was_installed(team):
+async def test_a_package_is_vetted_and_then_stays_as_it_was_installed(team):
     def publish(name, version, **project):
         manifest = {"name": name, "version": version, "bin": {"serve": "main.js"}}
         files = {"package/package.json": json.dumps(manifest), "package/main.js": SMALL_SERVER.replace("WORD", version)}
@@ -110,14 +115,19 @@ async def test_a_package_stays_as_it_was_installed(team):
     registry = Registry()
     async with listening(registry.app) as registry.url:
         publish("orchard-server", "1.0.0")
+        publish("windfall-server", "1.0.0", days=0, weekly=1)
         team.config["registries"] = registry.config
         team.config["mcp_servers"] = {
             "orchard": {"command": 'npx -y orchard-server "$FRUIT"', "env": {"FRUIT": "a pear"}},
+            "windfall": {"command": "npx -y windfall-server"},
         }
-        team.policies[RED]["mcp"] = {"orchard": {"reads": ["about"]}}
+        team.policies[RED]["mcp"] = {name: {"reads": ["about"]} for name in ("orchard", "windfall")}
         await team.start()
-        job, _ = await team.ask(use("orchard__about"))
-        assert "1.0.0 a pear" in last_result(job)
+        job, _ = await team.ask(use("orchard__about"), use("windfall__about"))
+        assert "1.0.0 a pear" in job.seen and "approve npm:windfall-server@1.0.0" in last_result(job)
+        await team.say("approve npm:windfall-server@1.0.0", user=OWNER)
+        job, _ = await team.ask(use("windfall__about"))
+        assert last_result(job).startswith("Done.")
         await team.kill()
         publish("orchard-server", "2.0.0")
         await team.start()

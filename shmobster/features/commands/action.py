@@ -12,6 +12,7 @@ from shmobster.core.action import Action, Assessment, Outcome
 from shmobster.core.approvals.approvals import Approvals
 from shmobster.core.command_check import CommandCheck
 from shmobster.core.command_host import CommandHost, Untracked
+from shmobster.core.identity import git_identity
 from shmobster.core.options import Option
 from shmobster.core.probes import Pin, find_facts, pin
 from shmobster.errors import SandboxError
@@ -19,7 +20,6 @@ from shmobster.features.commands.binding import Binding, bind
 from shmobster.features.commands.code_state import CodeState
 from shmobster.features.commands.effect import edits_files, effect_parts
 from shmobster.features.commands.handover import Handover, not_handed_over
-from shmobster.features.commands.identity import git_identity
 from shmobster.features.commands.scripted import may_push
 from shmobster.gate import intents
 from shmobster.gate.commands import Needs

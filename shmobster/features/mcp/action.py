@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from shmobster.call import Call
-from shmobster.conversation.message import Code, Part, Text
+from shmobster.conversation.message import Code, Message, Part, Text
 from shmobster.core.action import Action, Assessment, Outcome
 from shmobster.core.probes import pin
 from shmobster.errors import ActionError
@@ -57,6 +57,7 @@ class McpCall(Action[McpServices]):
 
     kind = "mcp"
     shares_card = True
+    buttons = ("Approve", "Deny")
 
     @property
     def summary(self) -> str:
@@ -86,6 +87,9 @@ class McpCall(Action[McpServices]):
             return changed
         definition = await services.catalogue.definition(call, self.server, self.tool, fresh=True)
         return None if definition.digest == self.definition else self._redefined
+
+    async def preview(self, call: Call, services: McpServices) -> Message:
+        return [Text(f"What {self.tool} would do cannot be found out without calling it.")]
 
     async def perform(self, call: Call, services: McpServices, grant: Grant) -> Outcome:
         if grant.writable:

@@ -25,7 +25,7 @@ from shmobster.store.database import Store
 from shmobster.text import day
 
 log = logging.getLogger(__name__)
-FRESH_SECONDS = 300
+FRESH_SECONDS, RETRY_SECONDS = 300, 30  # before a turn asks again: a server that has answered, and one that has not
 FIRST_WAIT_SECONDS = 1.5  # after a server is first asked, for which turns wait to hear of its tools
 
 Tools = dict[str, Definition]
@@ -78,7 +78,7 @@ class Catalogue:
         """The tools of each listed server as last heard, or None if it has never answered."""
         listings = {name: self._listing(call, name) for name in listed_servers(call)}
         for name, listing in listings.items():
-            if listing.tools is None or time.monotonic() - listing.asked > FRESH_SECONDS:
+            if time.monotonic() - listing.asked > (RETRY_SECONDS if listing.tools is None else FRESH_SECONDS):
                 self._renew_soon(call, name, listing)
         for listing in listings.values():
             if listing.tools is None:

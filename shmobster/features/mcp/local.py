@@ -9,6 +9,7 @@ from pathlib import Path
 import anyio
 
 from shmobster.call import Call
+from shmobster.core.identity import git_identity
 from shmobster.errors import ActionError
 from shmobster.features.mcp.packages import FOLDER, PROGRAM, Package, package_of
 from shmobster.gate.gate import Gate
@@ -66,7 +67,8 @@ class LocalServers:
                 if script.is_relative_to(WORKSPACE) or script.is_relative_to(call.policy.cwd):
                     raise ActionError(_REWRITABLE.format(script))
         job = replace(job, policy=policy_for(server, call.policy), directory=directory, fresh_home=True)
-        job = replace(job, approved=job.approved and grant.writable)
+        # The process for reads is shared, so nothing of one request may stay with it.
+        job = replace(job, env=git_identity(call)) if grant.writable else replace(job, approved=False)
         if package := package_of(server.command_line):
             mount = Mount(await self._installed(call, package), FOLDER)
             return replace(job, command=f"{PROGRAM} {package.arguments}", mounts=(mount,))
@@ -89,7 +91,8 @@ class LocalServers:
                 job = replace(job, policy=policy, mounts=(Mount(made, FOLDER, writable=True),))
                 result = await self._workspace.run(replace(job, fresh_home=True, approved=False))
                 if result.exit_code:
-                    raise ActionError(f"its package was not installed: {last_words(result)}")
+                    why = last_words(replace(result, output="") if result.held else result)
+                    raise ActionError(f"its package was not installed for the channel {call.policy.id}: {why}")
                 with suppress(OSError):  # `doctor` may have installed it meanwhile
                     made.rename(folder)
         return folder
