@@ -20,6 +20,7 @@ from shmobster.settings.other_registries import OTHER_ECOSYSTEMS, Registry, find
 
 _ADVISORIES = "https://api.osv.dev"
 _PYTHON_STATISTICS = "https://pypistats.org"
+_NO_DOWNLOAD = {"COREPACK_ENABLE_NETWORK": "0"}  # `yarn` may be only a stub that would fetch it
 _PIP_DEFAULTS = "from pip._internal.models.index import PyPI; print(PyPI.simple_url, PyPI.file_storage_domain)"
 
 
@@ -28,7 +29,7 @@ class Sources:
     """Base URLs with no final slash. An empty one is not known."""
 
     indexes: tuple[str, ...] = ()  # Python's simple indexes; the first is the main one
-    file_hosts: tuple[str, ...] = ()  # where the public index keeps its files
+    file_hosts: tuple[str, ...] = ()  # where the public registries keep their files
     npm: str = ""
     npm_scopes: tuple[tuple[str, str], ...] = ()  # ("@acme", its registry)
     others: tuple[Registry, ...] = ()  # Cargo's, Go's, Maven's and RubyGems'
@@ -96,6 +97,7 @@ def _find(configured: Registries) -> Sources:
     return replace(
         python,
         logins=tuple((without_login(url), login) for url in urls if url and (login := _login(url))),
+        file_hosts=(*python.file_hosts, *node.file_hosts),
         others=others,
         npm=node.npm,
         npm_scopes=node.npm_scopes,
@@ -152,7 +154,10 @@ def _ask_npm(configured: str) -> Sources:
     sources = Sources(npm=configured) if configured else Sources(npm=usual, npm_scopes=tuple(in_force.items()))
     if not rows or sources.npm != rows[0][2]:
         return sources
-    return replace(sources, npm_downloads=sources.npm.replace("//registry.", "//api."), public=(sources.npm,))
+    # Yarn 1 has its own name for the public registry, and its lock files lead there whatever it is set to.
+    alias = re.findall(r"^https://([\w.-]+)/?$", output("yarn", "config", "get", "registry", **_NO_DOWNLOAD))
+    counts = sources.npm.replace("//registry.", "//api.")
+    return replace(sources, file_hosts=tuple(alias), npm_downloads=counts, public=(sources.npm,))
 
 
 @cache

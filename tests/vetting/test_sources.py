@@ -36,3 +36,13 @@ def test_otherwise_the_machines_pip_and_npm_are_asked(tmp_path):
         "https://acme.example.com",
         "",
     ]
+
+
+def test_the_name_that_yarn_has_for_the_public_registry_is_a_registry_too(tmp_path):
+    (tmp_path / "yarn").write_text("#!/bin/sh\necho https://yarn.example.com\n")
+    (tmp_path / "yarn").chmod(0o755)
+    env = {name: value for name, value in ENVIRONMENT.items() if not name.lower().startswith("npm_")}
+    env |= {f"NPM_CONFIG_{kind}CONFIG": str(tmp_path / kind) for kind in ("USER", "GLOBAL")}
+    env["PATH"] = f"{tmp_path}:{env['PATH']}"
+    printed = subprocess.check_output([sys.executable, "-c", f"{ASK}print(found.hosts)"], env=env, text=True)
+    assert "'yarn.example.com:443'" in printed
