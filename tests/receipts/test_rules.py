@@ -6,7 +6,7 @@ from shmobster.features.receipts.inspection import out_of_bounds
 from shmobster.features.receipts.readers import read_report, reporting_command
 from shmobster.features.receipts.receipt import Run
 from shmobster.features.receipts.rules import Rules, only_inert_parts_differ
-from shmobster.features.receipts.runners import Tested
+from shmobster.features.receipts.runners import Trial
 from shmobster.settings.policy import Policy
 from shmobster.settings.verify import Verify
 
@@ -21,7 +21,7 @@ AT_BASE = (
 
 
 def ran(code, output):
-    return Tested(Run("", "", code, output), read_report(output))
+    return Trial(Run("", "", code, output), read_report(output))
 
 
 def objection(path, **settings):

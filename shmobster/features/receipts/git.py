@@ -34,9 +34,9 @@ _BORROW = f"""
 objects=$(git rev-parse --path-format=absolute --git-path objects)
 format=$(git rev-parse --show-object-format)
 for repo in source proof; do git init -q --template= --object-format="$format" {_SCRATCH}/$repo; done
-mkdir {_SCRATCH}/proof/.git/info
-printf '*.%s diff\\n' {_SOURCE_SUFFIXES} > {_SCRATCH}/proof/.git/info/attributes
 cd {_SCRATCH}/source
+mkdir .git/info ../proof/.git/info
+printf '*.%s diff\\n' {_SOURCE_SUFFIXES} | tee .git/info/attributes > ../proof/.git/info/attributes
 printf '%s\\n' "$objects/../lfs" {BORROWED}/lfs {LIVE}/lfs > ../lfs-stores
 echo "$objects" > .git/objects/info/alternates
 [[ ! -d {LIVE}/objects ]] || echo {LIVE}/objects >> .git/objects/info/alternates

@@ -21,6 +21,8 @@ _STARTS_JS_RUNNER = re.compile(
 )
 _STARTS_SCRIPT = re.compile(r"((?:^|[;&|])\s*npm +(?:-\S+ +)*(?:run +)?test)(?: +--(?!\S)|(?= *(?:$|[;&|])))")
 _STARTS_UNITTEST = re.compile(r"(-m +unittest(?: +discover)?)(?!\S)")
+_STARTS_PYTEST = re.compile(r"((?:^|[;&|])\s*(?:\w+=\S* +)*(?:\S+ +(?:-m|run) +|\S*/)?pytest)(?!\S)")
+_STARTS_CARGO = re.compile(r"(\bcargo +test)(?!\S)(?!.*--no-fail-fast)")
 _PYTEST = re.compile(r"^(?:=+ )?(no tests ran|\d+ \w+(?:, \d+ [\w ]+?){0,9}) in [\d.]+ ?s", re.MULTILINE)
 _PYTEST_MARKS = re.compile(r"^([.FEsxX]+) +\[ *\d+%\]$", re.MULTILINE)  # with -qq there is no summary
 _UNITTEST = re.compile(r"^Ran (\d+) tests? in [\d.]+s\n\n(?:OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
@@ -41,6 +43,9 @@ _ENDINGS = {
 def reporting_command(command: str, test_script: str) -> str:
     """The command, with the options that make its runner name each test. `test_script` is what `npm test` runs."""
     command = _STARTS_UNITTEST.sub(r"\1 -v", command)
+    command = _STARTS_CARGO.sub(r"\1 --no-fail-fast", command)
+    if _STARTS_PYTEST.findall(command)[1:]:  # or each would write over the last one's report
+        command = _STARTS_PYTEST.sub(rf"\1 --junitxml={REPORTS}/pytest-$RANDOM.xml", command)
     command = _STARTS_JS_RUNNER.sub(lambda found: f"{found[1]} {_OPTIONS[found[2]]}", command)
     last = _STARTS_JS_RUNNER.match(re.split(r"[;&|]", test_script)[-1])
     if last and not re.search(r"\bcd\b|--prefix", command):  # elsewhere, it is another package's script

@@ -33,19 +33,20 @@ _MISSING = re.compile(
     r"|no matching package named `(?P<crate>[\w-]+)|^go: downloading (?P<go>\S+)",
     re.MULTILINE,
 )
-# After a failure these run no more tests: pytest -x, a panic in Go, Cargo, and a runner that `&&` follows.
-_STOPPED = re.compile(r"stopping after \d+ failures|^panic: |^Bail out!|^!+ Interrupted", re.MULTILINE)
-_STOPS = re.compile(r"\bcargo test(?!.*--no-fail-fast)|(test|mocha|jest|tape)\b.*&&|--(bail|failfast)\b")
+# Signs that a failure keeps further tests from running: in the output, and in the command.
+_STOPPED = re.compile(
+    r"stopping after \d+ failures|^panic: |^Bail out!|^!+ Interrupted|^error: could not compile", re.MULTILINE
+)
+_STOPS = re.compile(r"(test|mocha|jest|tape)\b.*&&|--(bail|failfast)\b|unittest\b.* -f\b|mocha\b.* -b\b")
 
 
 @dataclass(frozen=True)
-class Tested:
+class Trial:
     """A run, and what its runner reported."""
-
-    __test__ = False  # pytest would take it for a class of tests
 
     run: Run
     report: Report | None
+    started: str = ""  # the command as it was run, and the script that it names
 
     @property
     def was_cut_short(self) -> bool:
@@ -80,7 +81,7 @@ class Tested:
             return set()
         return {name for found in _MISSING.finditer(plain(self.run.output)) for name in found.groups() if name}
 
-    def shortfall(self, before: "Tested", base: "Tested | None") -> str | None:
+    def shortfall(self, before: "Trial", base: "Trial | None") -> str | None:
         """Why it is not a pass. `before` is the same command without the change; what fails in `base` may fail here."""
         run, report = self.run, self.report
         if self.was_cut_short:
@@ -88,7 +89,7 @@ class Tested:
         new = report.new_failures(base.report if base else None) if report else []
         if run.exit_code and (new or not report or not report.failed or not report.is_whole):
             return f"fails (exit code {run.exit_code}){': ' + listed(new) if listed(new) else ''}"
-        if run.exit_code and (_STOPPED.search(run.output) or _STOPS.search(run.command)):
+        if run.exit_code and (_STOPPED.search(run.output) or _STOPS.search(self.started)):
             return "fails at the base too, and stops there, so the tests after that are never run"
         if not report:
             return "ended before its runner reported a result" if before.report else None
@@ -98,7 +99,7 @@ class Tested:
             return "reports failures, though its exit code is 0"
         return None if report.passed else "passed no test: all were skipped, or none was found"
 
-    def loss(self, before: "Tested") -> str | None:
+    def loss(self, before: "Trial") -> str | None:
         """Says which tests it leaves out, of those that ran before."""
         if not (self.report and before.report and (lost := self.report.lost(before.report))):
             return None

@@ -23,7 +23,7 @@ from shmobster.features.receipts.inspection import (
 )
 from shmobster.features.receipts.readers import read_report, reporting_command
 from shmobster.features.receipts.receipt import Finding, Receipt, Run
-from shmobster.features.receipts.runners import Tested
+from shmobster.features.receipts.runners import Trial
 from shmobster.features.receipts.surroundings import Surroundings, UnmendableError
 from shmobster.redaction import Redactor
 from shmobster.redaction.hidden import reveal_hidden
@@ -147,7 +147,7 @@ class Verifier:
             mended=self._names(mended), already_failing=self._names(whole.report.failed if whole.report else ())
         )
 
-    async def _show_the_bug(self) -> Tested:
+    async def _show_the_bug(self) -> Trial:
         claim, tests = self._claim, self._tests
         copy = await self._repos.clean_copy(claim.base_commit, tests=tests.files, tests_from=claim.commit)
         await anyio.to_thread.run_sync(_put_modules, copy, {path: new for path, (_, new) in tests.modules.items()})
@@ -163,11 +163,11 @@ class Verifier:
             raise _NotProvedError(Finding.REFUSED, f"the regression test cannot {how} at the base, so it shows nothing")
         return shown
 
-    async def _suite_at_base(self) -> Tested:
+    async def _suite_at_base(self) -> Trial:
         copy = await self._repos.clean_copy(self._claim.base_commit)
         return await self._run("Suite at the base", self._verify.suite, copy)
 
-    async def _show_the_fix(self, shown: Tested, base: Tested) -> Tested:
+    async def _show_the_fix(self, shown: Trial, base: Trial) -> Trial:
         copy = await self._repos.clean_copy(self._claim.commit)
         fixed = await self._run("Regression test at the branch", self._claim.repro, copy)
         # A test of the base's may still fail beside it, if the proposer's own has gone from failing to passing.
@@ -177,7 +177,7 @@ class Verifier:
             raise _NotProvedError(Finding.FAIL, f"the regression test {why}")
         return fixed
 
-    async def _run_the_bases_tests(self, base: Tested) -> None:
+    async def _run_the_bases_tests(self, base: Trial) -> None:
         """A branch could weaken a test, or bring one that disarms the others."""
         tests = self._tests
         copy = await self._as_merged(*tests.files)
@@ -204,7 +204,7 @@ class Verifier:
             reason = f"it does not merge with {claim.base}: {clipped(self._shown(str(error)), 1000)}"
             raise _NotProvedError(Finding.FAIL, reason) from error
 
-    def _require_runnable(self, base: Tested, other: Tested) -> None:
+    def _require_runnable(self, base: Trial, other: Trial) -> None:
         """Raises UnmendableError if both runs failed for a reason that lies outside the repository."""
         both = sorted(base.lacks() & other.lacks())
         missing = [name for name in both if posixpath.basename(name).partition(".")[0] not in self._names_at_base]
@@ -216,11 +216,10 @@ class Verifier:
             return
         raise UnmendableError(f"The suite cannot run at the base either: {cause}.\n{both_ends(base.run.output, 1000)}")
 
-    async def _run(self, title: str, command: str, copy: Path) -> Tested:
+    async def _run(self, title: str, command: str, copy: Path) -> Trial:
         self._progress(title)
-        job = await anyio.to_thread.run_sync(
-            self._surroundings.job, reporting_command(command, self._test_script), copy
-        )
+        started = reporting_command(command, self._test_script)
+        job = await anyio.to_thread.run_sync(self._surroundings.job, started, copy)
         try:
             job = await self._furnish(job) if self._furnish else job
         except SetupError as error:
@@ -229,7 +228,8 @@ class Verifier:
         result = await self._repos.workspace.run(job)
         run = Run(title, command, result.exit_code, result.output, result.notes)
         self._record(runs=(*self._receipt.runs, run))
-        return Tested(run, await anyio.to_thread.run_sync(read_report, run.output, await self._repos.reports(copy)))
+        report = await anyio.to_thread.run_sync(read_report, run.output, await self._repos.reports(copy))
+        return Trial(run, report, f"{started}\n{self._test_script}" if "npm" in command else started)
 
     def _record(self, **found: Any) -> None:
         self._receipt = replace(self._receipt, **found)
