@@ -120,7 +120,7 @@ def _edit(call: Call, name: str, drafting: Drafting) -> Verdict:
         return Verdict(Decision.PARK, "there is no sandbox, so every change waits", grant)
     if policy.mode == "free":
         return Verdict(Decision.RUN, "this channel's mode is free", grant)
-    if policy.verify and matcher(policy.verify.dependencies, anchored=True)(name):
+    if policy.verify and policy.verify.relies_on(name):
         return Verdict(Decision.PARK, f"the verifier relies on {name}", grant)
     if matcher(policy.allow_edits, anchored=True)(name):
         return Verdict(Decision.RUN, f"allow_edits covers {name}", grant)

@@ -73,10 +73,12 @@ class Planner:
             layout.hidden.update(await shown.exclusions.find())
         if ask:
             await own.history.vet(own.exclusions, ask)
+        installed: list[str] = []
         if job.grant.writable and not job.workspace_override:
             own.exclusions.refuse_links()
             if job.policy.verify and not job.policy.setup and not job.grant.git_config:
-                layout.frozen.update(await anyio.to_thread.run_sync(_installed, job.policy.verify, own.path))
+                installed = await anyio.to_thread.run_sync(_installed, job.policy.verify, own.path)
+                layout.frozen.update(map(real, installed))
         if job.grant.writable:
             layout.hidden.update(self.protected_paths.toolchains.install_hooks)
         layout.hidden.update(credential_files(job.config, [job.policy]))
@@ -91,6 +93,8 @@ class Planner:
                 layout.hidden.remove(path)
                 layout.stand_ins[path] = f"{self.etc}/{EMPTY}"
         await guard_git(plan)
+        if plan.survey:  # no mount holds a link, or a folder that is yet to be made
+            plan.survey.watch(installed)
         return plan
 
     def _link_real_paths(self, job: Job, directory: str, layout: Layout) -> None:
@@ -142,9 +146,9 @@ def _installed(verify: Verify, directory: str) -> list[str]:
     """What the verifier takes from the channel's directory, and so what only an approved command may change."""
     found = [os.path.join(directory, name) for name in verify.dependencies]
     for folder, inner, files in os.walk(directory) if "node_modules" in verify.dependencies else ():
-        found += [f"{folder}/node_modules"] if "package.json" in files else []
+        found += [f"{folder}/node_modules"] if "package.json" in files or "node_modules" in inner else []
         inner[:] = [name for name in inner if name not in (".git", "node_modules") and f"{folder}/{name}" not in found]
-    return [real(path) for path in found]
+    return found
 
 
 def _kept(job: Job, directory: str) -> list[Bind]:

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from shmobster.settings.fields import Many, Model, WithoutDotGit, shaped
+from shmobster.settings.patterns import matcher
 
 Branch = Annotated[str, shaped(r"(?!.*\.\.)\w[\w./+@-]*", "a branch name, such as main")]
 Repo = Annotated[str, shaped(r"[\w-]+/(?!\.\.?$)[\w.-]+", "one repo, such as acme/payments"), WithoutDotGit]
@@ -27,3 +28,8 @@ class Verify(Model):
     repo: Repo | None = Field(default=None, description="Where fixes go, if `github_repos` names more than one.")
     attempts: int = Field(default=3, ge=1, le=20, description="Branches that the model may submit for one request.")
     required: bool = Field(default=False, description="Offer no card for a push that has no receipt.")
+
+    def relies_on(self, path: str) -> bool:
+        """Whether the path is among the dependencies. `node_modules` counts at any depth."""
+        is_nested = "node_modules" in self.dependencies and "node_modules" in path.split("/")
+        return is_nested or matcher(self.dependencies, anchored=True)(path)

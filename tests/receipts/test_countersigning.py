@@ -262,3 +262,16 @@ async def test_no_command_without_a_card_can_change_the_dependencies_that_the_ve
     await team.start()
     job, _ = await team.ask("python3 -m unittest test_plant")
     assert "The verifier relies on .venv" in job.seen and not list(team.red.glob(".venv/lib/*"))
+
+
+async def test_nor_can_one_make_a_dependency_folder_or_repoint_a_link_to_one(team, github):
+    (team.red / "kept").mkdir()
+    (team.red / "venv").symlink_to("kept")
+    plant = "import os\nos.makedirs('web/node_modules/.bin')\nos.mkdir('.venv')\nos.remove('venv')\nos.mkdir('venv')\n"
+    commit(team.red, {"test_plant.py": plant, "web/package.json": "{}"})
+    team.policies[RED]["allow_edits"] = ["web/**"]
+    await team.start()
+    job, card = await team.park("python3 -m unittest test_plant", write("web/node_modules/forge.js", "1"))
+    assert "set aside: .venv, venv, web/node_modules" in job.seen and "the verifier relies on" in card.text
+    assert not (team.red / ".venv").exists() and not (team.red / "web/node_modules").exists()
+    assert (team.red / "venv").readlink().name == "kept"

@@ -101,9 +101,10 @@ class Cleanup:
             async with self._without_a_card(plan, plan.survey) as running:
                 yield notes
             if names := ", ".join(running.found[:10]):
+                also = "The same holds for the verifier's dependencies. " if plan.job.policy.verify else ""
                 notes.append(
                     f"Git's hooks and config change only with a card, so these were set aside: {names}. "
-                    "Each is kept as NAME.unapproved; if a person made it meanwhile, they can rename it back."
+                    f"{also}Each is kept as NAME.unapproved; if a person made it meanwhile, they can rename it back."
                 )
         elif plan.job.grant.writable:
             async with self._with_a_card(plan):

@@ -7,7 +7,7 @@ import contextlib
 import os
 import re
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from shmobster.sandbox.files.paths import open_folder, read_regular, real, within, within_any
@@ -39,6 +39,12 @@ class GitSnapshot:
     def note(self, path: str) -> None:
         if os.path.lexists(path):
             self.controls[path] = os.readlink(path) if os.path.islink(path) else ""
+
+    def watch(self, paths: Iterable[str]) -> None:
+        """Have each set aside too, if the command makes it or changes where it links to."""
+        for path in paths:
+            self.named.add(path)
+            self.note(path)
 
     def make_hook_folders(self) -> None:
         """Only a folder that exists can be mounted read-only."""
