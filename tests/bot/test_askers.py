@@ -42,6 +42,7 @@ async def test_askers_widens_and_narrows_and_approving_needs_its_own_listing(tea
     assert not (team.red / "made").exists() and not await is_served(team, PARTNER)
     await team.click(card, user=PARTNER)
     assert (team.red / "made").exists()
+    assert "No command is running" in team.slack.shown(await team.say("jobs", user=PARTNER))
 
     assert [await is_served(team, user, channel=BLUE) for user in (HELPER, OWNER, MEMBER)] == [True, True, False]
     assert await is_served(team, "UBOT000002", channel=BLUE, bot_id="BALERTS001")

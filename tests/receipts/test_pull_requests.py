@@ -15,7 +15,7 @@ from tests.support.fake_github import FakeGitHub
 from tests.support.git_server import git
 from tests.support.projects import FIXED, PROJECT, SUITE, call, edit, write
 from tests.support.servers import listening
-from tests.support.team import RED
+from tests.support.team import HELPER, MEMBER, RED
 
 START, SAVE = call("start_branch", name="fix"), "git add -A && git commit -qm 'Round cents'"
 TRACE = 'File "money.py", line 2, in cents\nAssertionError: 1998 != 1999'
@@ -138,6 +138,15 @@ async def test_with_no_verifier_the_card_pushes_what_it_showed_even_to_a_renamed
     assert [pull["title"] for pull in github.pulls] == ["Round to cents"]
     job, _ = await team.ask(submit(), submit(branch="main"), thread=rival.thread)
     assert "has commits that this fix lacks" in job.seen and "main is a base branch" in job.seen
+
+
+async def test_an_approver_who_may_not_ask_can_countersign(team, github):
+    github.host(team, PROJECT)
+    team.policies[RED] |= {"verify": {"suite": SUITE}, "askers": [MEMBER], "approvers": [HELPER]}
+    await team.start()
+    _, card = await team.park(START, write("money.py", FIXED), SAVE, submit())
+    await team.click(card, "countersign", user=HELPER)
+    assert len(github.pulls) == 1, team.whispers(HELPER)
 
 
 async def test_a_change_that_the_verifier_refuses_can_be_offered_as_unverified(team, github):

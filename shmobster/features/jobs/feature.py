@@ -136,9 +136,14 @@ def build(services: Services) -> Feature:
         command_hosts=[host],
         tools=[replace(Tool.of("check_job", CheckJobArguments, jobs.check), keeps_order=True)],
         verbs=[
-            Verb("jobs", "list the commands that run or wait here", "jobs", jobs.show, urgent=True),
+            Verb("jobs", "list the commands that run or wait here", "jobs", jobs.show, urgent=True, for_approvers=True),
             _StopOne(
-                "stop ID", "end one of them", rf"stop\s+(?:job\s+)?([a-z0-9]{{{LENGTH}}})", jobs.stop, urgent=True
+                "stop ID",
+                "end one of them",
+                rf"stop\s+(?:job\s+)?([a-z0-9]{{{LENGTH}}})",
+                jobs.stop,
+                urgent=True,
+                for_approvers=True,
             ),
         ],
         references=[jobs.references],

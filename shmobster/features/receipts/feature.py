@@ -138,6 +138,7 @@ def build(services: Services) -> Feature:
                 rf"countersign\s+{ID}",
                 partial(countersign, own),
                 urgent=True,
+                for_approvers=True,
             ),
             Verb("receipts", "list this channel's receipts", "receipts", partial(receipts, own)),
         ],
