@@ -7,6 +7,8 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from shmobster.settings import sample
 from tests.support.servers import until
 from tests.support.team import ENVIRONMENT, SHMOBSTER
@@ -54,3 +56,15 @@ async def test_at_a_keyboard_the_greeting_offers_the_tour(tmp_path):
         loop.remove_reader(keyboard)
         os.close(keyboard)
         os.close(terminal)
+
+
+def test_a_draft_that_was_left_behind_can_be_continued(tmp_path):
+    shmobster(tmp_path, "init", "--quiet")
+    with pytest.raises(subprocess.CalledProcessError) as refused:
+        shmobster(tmp_path, "chat", "--continue")
+    assert "has a draft" in refused.value.stderr
+    shmobster(tmp_path, "chat", lines=["$ echo older > note"])
+    shmobster(tmp_path, "chat", lines=["$ echo newer > note"])
+    assert "no draft" in shmobster(tmp_path, "chat", lines=["diff"])
+    assert "+newer" in shmobster(tmp_path, "chat", "--continue", lines=["diff", "discard"])
+    assert "+older" in shmobster(tmp_path, "chat", "--continue", lines=["diff"])

@@ -9,6 +9,7 @@ import anyio
 from rich.console import Console
 
 from shmobster.conversation.connection import Receiver
+from shmobster.conversation.incoming import Place
 from shmobster.conversation.message import Code, Footnote, Heading, Part, Text
 from shmobster.doors.terminal.door import TerminalDoor
 from shmobster.doors.terminal.session import Session
@@ -28,11 +29,11 @@ def is_typed() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
-async def talk(bot: Receiver, door: TerminalDoor, settings: LiveSettings, channel: str) -> int:
+async def talk(bot: Receiver, door: TerminalDoor, settings: LiveSettings, place: Place) -> int:
     """Talk until the input ends. Returns the exit status."""
-    if greeting := _greeting(settings, channel, typed=is_typed()):
+    if greeting := _greeting(settings, place.channel, typed=is_typed()):
         door.show(greeting)
-    session = Session(bot, door, channel)
+    session = Session(bot, door, place)
     if not is_typed():
         return await _read_piped(session, settings)
     from shmobster.doors.terminal.keyboard import read_typed  # a pipe needs no line editor

@@ -44,6 +44,7 @@ class TerminalDoor:
         self._console, self._files = console, files
         self._posts: list[tuple[Place, Post]] = []
         self._serial = itertools.count(1)
+        self._stamps = itertools.count(time.time_ns())  # a later run may go on in this run's thread
         self._settled: set[str] = set()
         self.choices: dict[str, list[str]] = {}  # what may be typed for each open card
         self.steps: dict[str, str] = {}  # what each piece of work is doing
@@ -60,7 +61,7 @@ class TerminalDoor:
 
     def record(self, place: Place, speaker: str, text: str, key: str = "") -> str:
         """Add a post to the thread, and return its ts. Only the bot's posts have a key."""
-        ts = f"{next(self._serial):09d}"
+        ts = str(next(self._stamps))
         self._posts.append(
             (place, Post(ts, speaker, text, is_bot=bool(key), is_own=bool(key), key=key, at=time.time()))
         )

@@ -12,12 +12,17 @@ YOU = Person("you", at_keyboard=True)
 _STOP_SECONDS = 5
 
 
+def new_thread(channel: str) -> Place:
+    """A thread that no run has used."""
+    return Place(channel, f"chat-{uuid.uuid4().hex[:12]}")
+
+
 class Session:
     """Hands in what is typed, as messages of one thread."""
 
-    def __init__(self, bot: Receiver, door: TerminalDoor, channel: str) -> None:
+    def __init__(self, bot: Receiver, door: TerminalDoor, place: Place) -> None:
         self.bot, self.door = bot, door
-        self._place = Place(channel, f"chat-{uuid.uuid4().hex[:12]}")
+        self._place = place
 
     def say(self, text: str) -> None:
         """Hand in one line."""
