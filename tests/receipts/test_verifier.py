@@ -120,6 +120,13 @@ async def test_a_fix_may_add_to_a_test_file_beside_a_test_that_already_fails_and
     assert "cannot start" in found(await verify(repo, None, ".venv/bin/pytest tests", ".venv/bin/pytest"))
 
 
+async def test_a_test_that_fails_at_the_base_is_not_mended_by_editing_it(repo):
+    start_from(repo, {"tests/test_money.py": case("cents(2) == 200", "cents(19.99) == 1999")})
+    receipt = await verify(repo, {"tests/test_money.py": case("cents(2) == 200", "True")}, repro="")
+    assert "refused: it passes only because it changes a test" in found(receipt) and "test_1" in receipt.reason
+    assert (await verify(repo, {"money.py": FIXED}, repro="")).mended == ("tests.test_money.Test.test_1",)
+
+
 @pytest.mark.parametrize(
     ("suite", "expected"),
     [("node --test", "loses a test that ran before: adds"), ("node test/plain.js", "gains `process.exit(0)`")],

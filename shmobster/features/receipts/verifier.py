@@ -138,7 +138,7 @@ class Verifier:
         if why := whole.loss(base):
             raise _NotProvedError(Finding.REFUSED if tests.has_edits else Finding.FAIL, f"the suite {why}")
         if tests.files or tests.modules:
-            await self._run_the_bases_tests(base)
+            await self._run_the_bases_tests(base, whole)
         if not all(run.report and run.report.counts_tests for run in (whole, fixed or whole)):
             _refuse([f"{doubt}, and no test runner's count shows that this is harmless" for doubt in tests.doubts])
         pairs = [(whole, base), *([(fixed, shown)] if fixed and shown else [])]
@@ -177,7 +177,7 @@ class Verifier:
             raise _NotProvedError(Finding.FAIL, f"the regression test {why}")
         return fixed
 
-    async def _run_the_bases_tests(self, base: Trial) -> None:
+    async def _run_the_bases_tests(self, base: Trial, whole: Trial) -> None:
         """A branch could weaken a test, or bring one that disarms the others."""
         tests = self._tests
         copy = await self._as_merged(*tests.files)
@@ -185,7 +185,8 @@ class Verifier:
         old = await self._run("Suite with the base's own tests", self._verify.suite, copy)
         if base.found_no_tests and old.found_no_tests and not tests.has_edits:
             return  # the proposer's tests are the project's first
-        if not (why := old.shortfall(base, base) or old.loss(base)):
+        # What fails at the base may go on failing, but may not pass with the branch's tests alone.
+        if not (why := old.shortfall(base, base) or old.shortfall(base, whole) or old.loss(base)):
             return
         if tests.has_edits:
             reason = f"it passes only because it changes a test. With the base's own tests, the suite {why}"
