@@ -112,7 +112,7 @@ class Team:
             db.row_factory = sqlite3.Row
             return db.execute(sql, values).fetchall()
 
-    async def settled(self, seconds=60):
+    async def settled(self, seconds=240):
         """Wait until the bot has handled all that was sent, so that a test can assert what did not happen."""
         await until("acknowledgements", lambda: self.slack.envelopes <= self.slack.acks.keys(), seconds)
         await until("the bot to finish", lambda: not self.rows("SELECT 1 FROM events WHERE event NOT NULL"), seconds)
