@@ -6,6 +6,7 @@ import time
 
 import anyio
 import pytest
+from aiohttp import web
 from pydantic import ValidationError
 
 from shmobster.conversation.message import Code, Footnote, Heading, People, Prose, Text
@@ -156,6 +157,29 @@ async def test_nothing_is_lost_or_answered_twice_across_drops_and_restarts(team,
     await settled(team, switch)
     assert [len(switch.posts(thread)) for thread in [*asked, forgotten]] == [1] * 6
     assert all("```\nok\n```" in switch.said(thread) for thread in asked)
+
+
+async def test_a_proxy_that_finds_no_switch_for_a_while_ends_neither_door(team, switch):
+    await start(team, switch, with_slack=True)
+    switch.down, switch.outage = True, web.HTTPNotFound
+    switch.send(None)
+    await until("several dials", lambda: switch.turned_away > 4)
+    assert "in-slack" in team.slack.said(await team.say("$ echo in-slack"))
+    switch.down = False
+    assert "back" in switch.said(await tell(team, switch, "bob", "$ echo back"))
+
+
+async def test_a_listed_senders_alert_starts_a_turn_whose_change_waits(team, switch):
+    team.policies[ROOM] |= {"mode": "free", "alerts": [{"from": listed("mallory")}]}
+    await start(team, switch)
+    job = team.vendors.job("touch made")
+    thread = switch.say("mallory", f"[FIRING:1] {job.key}")
+    await settled(team, switch)
+    team.skew += 60
+    await until("the card", lambda: "approve" in switch.said(thread))
+    assert not (team.root / "ops/made").exists()
+    await tell(team, switch, "alice", f"approve {card_id(switch, thread)}", thread)
+    assert (team.root / "ops/made").exists()
 
 
 async def test_work_in_hand_is_answered_after_a_request_to_stop(team, switch):

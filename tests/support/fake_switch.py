@@ -34,7 +34,8 @@ class FakeSwitch:
         self.log = {OPS: [], LAB: []}
         self.buffer, self.sequence, self.acknowledged = [], 0, 0
         self.links, self.dials, self.files, self.mistakes = {}, [], {}, []
-        self.answers_to_lose = 0
+        self.answers_to_lose = self.turned_away = 0
+        self.outage = web.HTTPBadGateway  # what a proxy in front of it answers while it is down
         self._ids = itertools.count(1)
         self.app = web.Application(middlewares=[self._guard])
         self.app.add_routes(
@@ -111,7 +112,8 @@ class FakeSwitch:
     @web.middleware
     async def _guard(self, request, handler):
         if self.down:
-            raise web.HTTPBadGateway
+            self.turned_away += 1
+            raise self.outage
         if request.headers.get("Authorization") != f"Bearer {self.key}" and not request.path.endswith("/ws"):
             raise web.HTTPUnauthorized(text="Invalid credentials")
         return await handler(request)

@@ -12,12 +12,12 @@ from anyio.abc import ObjectReceiveStream
 
 from shmobster.conversation.connection import Receiver
 from shmobster.conversation.door import Door
-from shmobster.doors.switch.api import Api, UnreachableError, open_api, parsed
+from shmobster.doors.switch.api import Api, RefusedError, UnreachableError, open_api, parsed
 from shmobster.doors.switch.door import SwitchDoor
 from shmobster.doors.switch.hearing import Hearing
 from shmobster.doors.switch.people import SwitchDirectory
 from shmobster.doors.switch.rooms import Rooms
-from shmobster.doors.switch.stream import Stream
+from shmobster.doors.switch.stream import Stream, TakenOverError
 from shmobster.doors.switch.wire import NAME, Frame, Greeting
 from shmobster.errors import DoorError, first_cause
 from shmobster.settings.live import LiveSettings
@@ -94,7 +94,7 @@ class SwitchConnection:
         pause, told = _FIRST_PAUSE, ""
         while True:
             began, ending = anyio.current_time(), await self._one_stream()
-            if not isinstance(ending, UnreachableError):
+            if _is_final(ending):
                 self._failure = ending
                 self._lost.set()
                 return
@@ -160,3 +160,8 @@ class SwitchConnection:
                     self._streaming.cancel()
                 api.switch = wanted
             seen = wanted
+
+
+def _is_final(ending: DoorError) -> bool:
+    """Only Switch's own word on the key or the connection is. A proxy may answer anything while Switch is away."""
+    return isinstance(ending, TakenOverError) or (isinstance(ending, RefusedError) and ending.status in (401, 409))
