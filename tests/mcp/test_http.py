@@ -149,6 +149,7 @@ async def test_doctor_checks_each_server(team, tracker):
         team.config["mcp_servers"] |= {
             "sound": {"url": tracker.url},
             "new": {"url": tracker.url},
+            "lost": {"url": f"{tracker.url}/sse"},
             "locked": {"url": locked.url},
             "refusing": {"url": locked.url, "token": TOKEN},
             "broken": {"command": "echo 'no such mode' >&2; exit 3"},
@@ -159,5 +160,5 @@ async def test_doctor_checks_each_server(team, tracker):
         _, said = await doctor(team)
     assert "`changes`.\n       Its tools are: 'list_issues', 'close_issue', 'delete_project'." in said
     assert "ok   MCP server sound" in said and TOKEN not in said
-    for words in ("no tool named list_isues", "'list_issues'", "login locked", "its `token`", "no such mode", "ghost"):
+    for words in ("no tool named list_isues", "answers 404", "login locked", "its `token`", "no such mode", "ghost"):
         assert words in said

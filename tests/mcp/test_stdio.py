@@ -22,6 +22,20 @@ require("readline").createInterface({input: process.stdin}).on("line", line => {
   if (id !== undefined) console.log(JSON.stringify({jsonrpc: "2.0", id, result, error: result ? undefined : {code: -32601, message: "no"}}));
 });
 """  # noqa: E501
+PYTHON_SERVER = """
+import json, sys
+def main():
+    for asked in map(json.loads, sys.stdin):
+        about = {"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": {"name": "small", "version": "1"}}
+        result = {
+            "initialize": about,
+            "tools/list": {"tools": [{"name": "about", "inputSchema": {"type": "object"}}]},
+            "tools/call": {"content": [{"type": "text", "text": sys.argv[1]}]},
+        }.get(asked["method"])
+        answer = {"result": result} if result else {"error": {"code": -32601, "message": "no"}}
+        if "id" in asked:
+            print(json.dumps({"jsonrpc": "2.0", "id": asked["id"]} | answer), flush=True)
+"""
 
 
 def reference(name, *args, **more):
@@ -133,3 +147,20 @@ async def test_a_package_is_vetted_and_then_stays_as_it_was_installed(team):
         await team.start()
         job, _ = await team.ask(use("orchard__about"))
         assert "1.0.0 a pear" in last_result(job)
+
+
+async def test_a_python_server_installs_behind_a_mirror_that_has_no_download_counts(team):
+    registry, sdk_needs = Registry(), ("mcp-types", "httpx2", "httpcore2")
+    async with listening(registry.app) as registry.url:
+        scripts = "[console_scripts]\nmcp-server-time = small:main\n"
+        files = {"small.py": PYTHON_SERVER, "mcp_server_time-1.0.dist-info/entry_points.txt": scripts}
+        registry.wheel("mcp-server-time", "1.0", files, needs=sdk_needs, weekly=None)
+        for name in sdk_needs:
+            registry.wheel(name, "2.0", weekly=None)
+        team.config |= {"registries": registry.config, "mcp_servers": {"time": {"command": "uvx mcp-server-time noon"}}}
+        team.policies[RED]["mcp"] = {"time": {"reads": ["about"]}}
+        await team.start()
+        job = team.vendors.job(use("time__about"))
+        await team.slack.mention(RED, OWNER, job.key)
+        await team.settled(300)
+        assert last_result(job) == "Done.\n<mcp_result>\nnoon\n</mcp_result>"

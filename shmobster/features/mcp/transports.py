@@ -21,6 +21,7 @@ from shmobster.settings.mcp import McpServer
 
 MAX_MB = 8
 _TOO_LARGE = f"it sent more than {MAX_MB} MB at once. Ask for less"
+_NO_ENDPOINT = "its `url` answers {}. Give its Streamable HTTP endpoint, which often ends in /mcp, and not one for SSE"
 _CONNECT_SECONDS = 10
 TLS = ssl.create_default_context()  # slow to make, and this module is imported off the event loop
 
@@ -52,6 +53,9 @@ async def over_http(server: McpServer, login: httpx2.Auth | None) -> AsyncIterat
     async def look_at(response: httpx2.Response) -> None:
         if response.status_code == httpx2.codes.UNAUTHORIZED and login is None:
             raise NotLoggedInError
+        # Earlier requests may be probes for a newer revision, which the SDK expects to fail.
+        if response.status_code in (404, 405) and b'"method":"initialize"' in response.request.content:
+            raise ActionError(_NO_ENDPOINT.format(response.status_code))
         if response.headers.get("Content-Encoding", "identity") != "identity":
             raise ActionError("it compressed its answer, although it was asked not to")
         assert isinstance(response.stream, httpx2.AsyncByteStream)

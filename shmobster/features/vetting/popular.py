@@ -10,8 +10,12 @@ from shmobster.features.vetting.findings import CheckError
 from shmobster.features.vetting.package import Ecosystem, canonical
 
 # guarddog's lists rank libraries by what depends on them, so they miss many tools that people install by name.
+# They also lack what the Python MCP SDK depends on, whose names would pass for lookalikes.
 _TOOLS = {
-    Ecosystem.PYPI: "mcp-server-fetch mcp-server-git mcp-server-time mcp-server-sqlite mcp-atlassian fastmcp",
+    Ecosystem.PYPI: """
+        mcp-server-fetch mcp-server-git mcp-server-time mcp-server-sqlite mcp-atlassian fastmcp
+        mcp mcp-types httpx2 httpcore2
+    """,
     Ecosystem.NPM: """
         @modelcontextprotocol/sdk @modelcontextprotocol/inspector @modelcontextprotocol/server-everything
         @modelcontextprotocol/server-filesystem @modelcontextprotocol/server-memory @modelcontextprotocol/server-github
