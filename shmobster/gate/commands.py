@@ -21,7 +21,7 @@ from shmobster.gate.inventory import inventories
 from shmobster.gate.machine import gets_host_view
 from shmobster.gate.scope.installs import installed_links, installs
 from shmobster.gate.scope.reach import Reach, git_locations
-from shmobster.gate.secret_reads import secret_reads
+from shmobster.gate.secret_reads import secret_reads, stored_secrets
 from shmobster.gate.verdict import Decision, Drafting, Verdict
 from shmobster.gate.yolt import Yolt
 from shmobster.grant import IN_DRAFT, Grant
@@ -196,6 +196,7 @@ def _holds(case: _Case, uncovered: list[Step], *, own_git: bool = False) -> Iter
     for step in case.steps:
         if not (case.is_read and shows_only_a_placeholder(step, case.policy)):
             yield from secret_reads(step.call)
+        yield from stored_secrets(step.call, case.policy.unmask)
     if not case.may_take_stock:
         for what in inventories(uncovered, case.reading):
             yield f"{what} describes the machine, and the asker is not a trusted user"

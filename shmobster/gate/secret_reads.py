@@ -1,12 +1,13 @@
-"""Recognises reads that would show a secret which no mask covers, because it lies on another machine or in a bucket."""
+"""Recognises reads of a secret that no mask covers: on another machine, in a bucket or in a stored copy."""
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from shmobster.redaction.secret_files import kind_of
+from shmobster.redaction.secret_files import Kind, is_for_tests, kind_of
+from shmobster.settings.patterns import covers
 from shmobster.shell.classification import Effect, Invocation, Word, with_launched
 from shmobster.shell.steps import enter
 
@@ -41,6 +42,21 @@ def secret_reads(call: Invocation) -> Iterator[str]:
     for inner in with_launched(call.launched) if call.is_("remote") else ():
         if what := next(_unmasked(inner), None):
             yield f"{what} on another machine, where secrets are not masked"
+
+
+def stored_secrets(call: Invocation, unmask: Sequence[str]) -> Iterator[str]:
+    """Why the call would show a secret file as git's history or an archive has it, if it would."""
+    if call.effect is not Effect.READ or not call.is_("shows-copies"):
+        return
+    searches = call.subcommand == ("grep",) and not call.arguments.has("-e", "-f")
+    for word in call.arguments.operands[searches:]:
+        revision, _, path = word.text.rpartition(":")
+        path = posixpath.normpath(path)
+        kind = kind_of(path)
+        # Most files of settings hold no secret, and are edited and compared like any other.
+        is_compared = kind is Kind.SETTINGS and call.subcommand and not revision
+        if kind and not (is_compared or is_for_tests(path) or covers(unmask)(path)):
+            yield f"`{call.label}` shows a stored copy of `{path}`, where secrets are not masked"
 
 
 def _may_hold_secrets(word: Word, path: str) -> bool:

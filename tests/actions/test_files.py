@@ -1,4 +1,6 @@
+import shutil
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -124,6 +126,19 @@ async def test_an_upload_has_the_files_bytes(team):
     await team.start()
     await team.ask([call("upload_file", path=name) for name in contents])
     assert list(team.slack.uploads.values()) == list(contents.values())
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "xztar"])
+async def test_an_archive_that_holds_a_secret_file_is_not_uploaded(team, tmp_path, kind):
+    (folder := tmp_path / "packed/app").mkdir(parents=True)
+    (folder / ".env.example").write_text("COLOUR=\n")
+    clean = Path(shutil.make_archive(team.red / "clean", kind, folder.parent))
+    (folder / ".env").write_text("COLOUR=plum-tart\n")
+    backup = Path(shutil.make_archive(team.red / "backup", kind, folder.parent))
+    await team.start()
+    job, _ = await team.ask(call("upload_file", path=backup.name), call("upload_file", path=clean.name))
+    assert list(team.slack.uploads.values()) == [clean.read_bytes()]
+    assert "app/.env, which may hold secrets" in job.seen
 
 
 async def test_a_secret_file_is_read_and_edited_around_its_values(team):

@@ -1,4 +1,4 @@
-"""Reads of other machines and of buckets, where no mask covers a secret. The commands are never run."""
+"""Reads of other machines, buckets and stored copies, where no mask covers a secret. The commands are never run."""
 
 import pytest
 
@@ -48,3 +48,23 @@ def decision(command):
 )
 def test_a_remote_read_parks_only_where_it_would_show_a_secret(parks, runs):
     assert (decision(parks), decision(runs)) == (PARK, RUN)
+
+
+@pytest.mark.parametrize(
+    ("parks", "runs"),
+    [
+        ("git show HEAD~9:.env | cut -d= -f2", "git show HEAD~9:.env.example"),
+        ("git cat-file -p main:web/.npmrc", "git diff main -- web/.npmrc"),
+        ("git log -p -- deploy/key.pem", "git log -p -- tests/fixtures/key.pem"),
+        ("git blame ./.env", "git blame app.py"),
+        ("git grep -h DB_ HEAD -- prod.env", "git grep process.env HEAD"),
+        ("tar xOf backup.tgz app/.npmrc", "tar xOf backup.tgz app/README.md"),
+        ("unzip -p backup.zip .env", "unzip -l backup.zip"),
+    ],
+)
+def test_a_read_of_a_stored_copy_parks_only_if_it_names_a_secret_file(parks, runs):
+    assert (decision(parks), decision(runs)) == (PARK, RUN)
+
+
+def test_a_stored_copy_of_an_unmasked_file_is_read():
+    assert judge("git show HEAD:.env.ci", unmask=[".env.ci"]).decision is RUN

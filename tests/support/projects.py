@@ -2,8 +2,9 @@
 
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
+
+import pytest
 
 
 def case(*assertions, module="money"):
@@ -42,7 +43,7 @@ def install_editable(project):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     site = next(venv.glob("lib/*/site-packages"))
     (site / "__editable__.shop.pth").write_text(f"{project}/src\n")
-    ours = Path(sysconfig.get_path("purelib"))
+    ours = Path(pytest.__file__).parents[1]
     packages = [ours / name for name in ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py.py")]
     subprocess.run(["cp", "-r", *packages, *ours.glob("pluggy-*"), site], check=True)
     (venv / "bin/pytest").write_text(f"#!{venv}/bin/python\nimport pytest\nraise SystemExit(pytest.console_main())\n")

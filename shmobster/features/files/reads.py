@@ -13,6 +13,7 @@ from shmobster.core.drafts import Drafts
 from shmobster.core.file_text import UNDECODED, is_utf8
 from shmobster.core.outbox import Outbox
 from shmobster.errors import ActionError
+from shmobster.features.files.archives import refuse_secret_files
 from shmobster.features.files.texts import Texts
 from shmobster.gate import intents
 from shmobster.gate.gate import Gate
@@ -123,5 +124,7 @@ class UploadFile(_FileRead):
             clean = await off_loop(call.place.channel, services.workspace.conceal, call.policy, text, size=len(text))
             content = bom + clean.encode(encoding, errors)
             notes = ("Secrets, hidden characters or the machine's names were taken out.",) if clean != text else ()
+        else:
+            await off_loop(call.place.channel, refuse_secret_files, self.path, content, call.policy.unmask)
         await services.outbox.upload(call.place, posixpath.basename(self.path), content)
         return Outcome(Status.DONE, f"Uploaded {self.path} ({len(content):,} bytes) to the thread.", notes=notes)

@@ -19,7 +19,7 @@ _PARSING_TAGS = frozenset({"ordered", "whole-words", "abbreviates", "helps", "co
 _KIND_TAGS = frozenset(
     {"interpreter", "shell", "test-runner", "downloader", "runs-code", "remote", "server", "fetches-missing"}
     | {"runs-input", "moves-files", "transparent", "incidental", "never-routine", "open-ended", "environment"}
-    | {"daemon", "resolver", "probe", "database", "loads-project", "names-only", "fetches-files"}
+    | {"daemon", "resolver", "probe", "database", "loads-project", "names-only", "fetches-files", "shows-copies"}
 )
 _TEXTS = frozenset(
     {"flags", "leading", "writes", "runs", "reveals", "needs", "operands", "operand", "matches", "effect", "does", "is"}

@@ -1,5 +1,6 @@
 # Archives, compression, binaries, media, documents and keys.
 tar gtar bsdtar:
+  is: shows-copies
   check: tar
   needs: -t --list -d --diff --compare
   flags: -[vzjJaZ] -[CTX]= --verbose --gzip --gunzip --bzip2 --xz --zstd --lzma --auto-compress --wildcards --exclude=
@@ -20,7 +21,7 @@ tar gtar bsdtar:
     tar -tf host:a.tar
     tar -cOf a.tar b
 unzip:
-  is: ordered
+  is: ordered shows-copies
   needs: -[lptvzcZ]
   does: extracts files
   flags: -[qaC1] -P=

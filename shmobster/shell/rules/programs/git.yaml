@@ -14,6 +14,7 @@ git:
     reset: {effect: change, does: moves the branch or discards changes}
     clone|pull: {effect: change, targets: urls}
     log|show|diff|whatchanged|diff-tree|diff-index|diff-files|cherry:
+      is: shows-copies
       flags: &history >-
         -NUM -[puswbzcmrtRWaEFPigevqD] -[nSGLOI]= -[UMCBlX][=] --oneline --graph --decorate --all --branches --tags
         --remotes --glob= --exclude= --stat --stat-*= --numstat --shortstat --dirstat --summary --compact-summary
@@ -62,9 +63,11 @@ git:
       flags: any
       prints: {names: '((--(tags|always|long|dirty|abbrev=\d+|exact-match|match)|[^-\s]\S*)( |$))*'}
     blame|annotate:
+      is: shows-copies
       flags: -[blstpcfnewk] -[LS]= -[MC][=] --porcelain --line-porcelain --incremental --date= --since= --show-* --root
         --reverse --first-parent --ignore-rev= --ignore-revs-file= --abbrev --color-* --contents= --no-*
     grep:
+      is: shows-copies
       flags: -NUM -[aiIwvhHEGPFnlLzocpWqr] -[efABCm]= --cached --untracked --no-* --recurse-submodules --ignore-case
         --word-regexp --invert-match --full-name --*-regexp --fixed-strings --line-number --column --files-with-matches
         --files-without-match --name-only --only-matching --count --color --break --heading --show-function --context=
@@ -72,6 +75,7 @@ git:
         --text --null --recursive --after-context= --before-context=
       runs: -O[=] --open-files-in-pager --textconv
     cat-file:
+      is: shows-copies
       flags: -[tspe] --batch --batch-check --batch-all-objects --buffer --unordered
     verify-commit|verify-tag:
       flags: -v --raw --verbose
