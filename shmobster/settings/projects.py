@@ -49,6 +49,9 @@ def policy_lines(project: Project, folder: Path) -> str:
     ]
     if project.suite and (base := _base(folder)):
         lines += ["verify:", f"  base: {json.dumps(base)}", f"  suite: {json.dumps(project.suite)}"]
+    if repo := _origin(folder):
+        lines += ["# For pull requests, switch these on, with a token that can push to the repo:"]
+        lines += [f"# github_repos: [{repo}]", "# credentials:", "#   GH_TOKEN: ${GH_TOKEN}"]
     return "\n".join([*lines, ""])
 
 
@@ -102,6 +105,14 @@ def _base(folder: Path) -> str:
         if path.is_file() and (found := re.fullmatch(rf"ref: {prefix}(\w[\w./+@-]*)\n", path.read_text("latin-1"))):
             return found[1]
     return ""
+
+
+def _origin(folder: Path) -> str:
+    """The owner and name of the repo that the folder was cloned from, if that is on another machine."""
+    path = folder / ".git/config"
+    section = re.search(r'\[remote "origin"\][^\[]*', path.read_text("latin-1") if path.is_file() else "")
+    found = section and re.search(r"(?ma)^\s*url\s*=\s*(?:\S*:|\S+://\S+/)([\w-]+/[\w.-]+?)(?:\.git)?/?$", section[0])
+    return found[1] if found else ""
 
 
 def _for_tests(groups: object) -> str:

@@ -3,8 +3,9 @@ import sqlite3
 
 from shmobster.settings.home import Home
 from tests.support.drafts import last, put, results
+from tests.support.fake_github import REPO, FakeGitHub
 from tests.support.git_server import TOKEN, GitServer, commit, git
-from tests.support.projects import FIXED, PROJECT, call, edit
+from tests.support.projects import FIXED, HALF_FIXED, PROJECT, SUITE, call, edit
 from tests.support.team import MEMBER, RED
 
 
@@ -115,3 +116,22 @@ async def test_work_in_an_old_worktree_becomes_its_threads_draft(team, project):
     await team.say("diff", thread=thread)
     assert last(job).endswith("## fix\n D tests/__init__.py\n?? notes/\nFix\n")
     assert "changes 3 files" in team.slack.said(thread) and (old / "notes/new.txt").exists()
+
+
+async def test_the_model_is_led_to_a_newer_base_and_a_reviewers_commit_with_no_card(team):
+    async with FakeGitHub.open(team.root / "github") as github:
+        github.host(team, PROJECT)
+        team.policies[RED] |= {"mode": "draft", "verify": {"suite": SUITE}}
+        await team.start()
+        _, thread = await team.ask(branch("fix"), edit("money.py", "int(", "round("), "git commit -qam Fix")
+        seed = github.root / "seeds" / REPO
+        commit(seed, {"money.py": HALF_FIXED})
+        git(seed, "switch", "-qc", "fix", "HEAD~1")
+        commit(seed, {"suggested": ""})
+        git(seed, "push", "-q", str(github.bare), "main", "fix")
+        submit, merge = call("submit_branch", branch="fix"), "git merge -Xours origin/main && git merge origin/fix"
+        job, _ = await team.ask(submit, branch("fix"), merge, branch("fix"), thread=thread)
+    failed, fetched, merged, again = results(job)[-4:]
+    assert "call start_branch" in failed and "`git merge origin/main`" in failed
+    assert "`git merge origin/fix`" in fetched and "`git merge origin/main`" in fetched
+    assert "Exit code 0" in merged and "lacks" not in again and not team.cards(thread)

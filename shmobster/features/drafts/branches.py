@@ -44,7 +44,8 @@ fill() {
   fi
 }
 """
-# Prints the commit at which the branch forks from the base, and its tip if it exists already.
+# Prints the commit at which the branch forks from the base, and its tip if it exists already. Then it names each of
+# the fetched branches that has commits which the tip lacks.
 _PLACES = r"""
 branch=$1 base=$2 fetched_base=$3 fetched_branch=$4
 [[ -z $fetched_base ]] || git update-ref "refs/remotes/origin/$base" "$fetched_base"
@@ -55,6 +56,8 @@ tip=$(commit "refs/heads/$branch" "refs/remotes/origin/$branch")
 if [[ $fetched_branch ]] && git merge-base --is-ancestor "$tip" "$fetched_branch"; then tip=$fetched_branch; fi
 [[ -z $tip ]] || start=$(git merge-base "$start" "$tip") || start=$tip
 printf '%s\0' "$start" "$tip"
+lacks() { [[ ! $tip || ! $2 ]] || git merge-base --is-ancestor "$2" "$tip" || printf 'origin/%s\0' "$1"; }
+lacks "$branch" "$fetched_branch"; lacks "$base" "$fetched_base"
 """
 _RESET = """
 rm -rf .git/rebase-merge .git/rebase-apply .git/sequencer
@@ -89,8 +92,10 @@ async def find_places(site: Site, branch: str, start: str) -> Places | None:
             fetched, how = split(await site.trusted(job[0], job[1], base, branch, writes="borrowed")), "freshly fetched"
         except ActionError as error:
             how += f", since it could not be fetched ({excerpt(str(error), 300)})"
-    fork, tip = split(await site.workspace.script(site.in_draft(_GIT + _PLACES, writes=True), branch, base, *fetched))
+    placing = site.in_draft(_GIT + _PLACES, writes=True)
+    fork, tip, *newer = split(await site.workspace.script(placing, branch, base, *fetched))
     note = f"It carries on from {tip[:12]}." if tip else f"It starts from {base} at {fork[:12]}, {how}."
+    note += "".join(f" It lacks commits of {name}, which `git merge {name}` brings in." for name in newer)
     return Places(base, fork, tip, note)
 
 

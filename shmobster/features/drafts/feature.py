@@ -33,7 +33,8 @@ PRUNE_SECONDS = 600
 
 class StartBranchArguments(Arguments):
     """Give this thread a draft: a private copy of the project, on a git branch from the freshly fetched base. It needs
-    no card. Call it before you edit. A branch that exists is carried on."""
+    no card. Call it before you edit. A branch that exists is carried on. Use it in place of `git fetch`: a second call
+    keeps your work, and fetches the base and the branch again."""
 
     name: str
     start: str = Field(default="", description="Where a new branch starts, if not at the project's base branch.")

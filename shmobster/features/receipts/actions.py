@@ -28,6 +28,10 @@ from shmobster.store.ledger import Status
 
 log = logging.getLogger(__name__)
 _HAS_A_CARD = "An approver now has a card to countersign it, which pushes it and opens or updates the pull request."
+_CATCH_UP = (
+    "{base} has moved on, and the tests run on the two merged. To get it with no card, call start_branch with this "
+    "branch's name, and then run `git merge origin/{base}`."
+)
 _WAY_ROUND = (
     "If the task itself is to change what the verifier protects, call submit_branch with without_receipt, and say why."
 )
@@ -92,6 +96,7 @@ class VerifyBranch(Action[ReceiptServices]):
         order = f"Fix this on {self.branch}, commit, and call submit_branch again. Attempts left: {left}."
         notes = [*facts, f"Regression test: {receipt.repro or 'none'}"]
         notes.append(order if left > 0 else "No attempts are left. Say what still fails.")
+        notes += [_CATCH_UP.format(base=receipt.base)] if receipt.is_behind and left > 0 else []
         notes += [_WAY_ROUND] if receipt.verdict is Finding.REFUSED and not _settings(call).required else []
         is_ours = left > 0 and not to  # a bot that asked is its own fixer
         return Outcome(Status.FAILED, headline, render.last_run(receipt), tuple(notes), posted=True, work_order=is_ours)

@@ -72,7 +72,6 @@ class Verifier:
         self._tests = Inspection()
         self._names_at_base: set[str] = set()  # of its files and folders, without their endings
         self._test_script = ""
-        self._is_behind = False
 
     async def prove(self) -> Receipt:
         """Inspect the branch and run its tests. Raises UnmendableError if they cannot be run here at all."""
@@ -81,7 +80,7 @@ class Verifier:
             fork = await self._repos.copy_verified_objects(claim.base_commit, claim.commit)
             if not fork:
                 raise _NotProvedError(Finding.REFUSED, f"{claim.branch} shares no history with {claim.base}")
-            self._is_behind = fork != claim.base_commit
+            self._record(is_behind=fork != claim.base_commit)
             await self._inspect(fork)
             await self._test()
         except _NotProvedError as error:
@@ -127,7 +126,7 @@ class Verifier:
         shown = await self._show_the_bug() if claim.repro else None
         base = await self._suite_at_base()
         fixed = await self._show_the_fix(shown, base) if shown else None
-        merged = f", merged with {claim.base}" if self._is_behind else ""
+        merged = f", merged with {claim.base}" if self._receipt.is_behind else ""
         if fixed and claim.repro.strip() == suite.strip() and not merged:
             whole = fixed
         else:
@@ -196,13 +195,13 @@ class Verifier:
     async def _as_merged(self, *from_base: str) -> Path:
         """A copy of what merging the branch would give, but with these files as the base has them."""
         claim = self._claim
-        merge = claim.base_commit if self._is_behind else ""
+        merge = claim.base_commit if self._receipt.is_behind else ""
         try:
             return await self._repos.clean_copy(
                 claim.commit, merge=merge, tests=from_base, tests_from=claim.base_commit
             )
         except ConflictError as error:
-            reason = f"it does not merge with {claim.base}: {clipped(self._shown(str(error)), 1000)}"
+            reason = f"it does not merge with {claim.base}: {clipped(self._shown(str(error)), 1000).rstrip('.')}"
             raise _NotProvedError(Finding.FAIL, reason) from error
 
     def _require_runnable(self, base: Trial, other: Trial) -> None:
