@@ -124,11 +124,11 @@ async def test_a_card_says_what_the_command_gets(team):
 async def test_a_link_cannot_lead_a_filter_to_a_credential(team):
     (team.red / "notes").symlink_to("/proc/self/environ")
     (team.red / "plain").write_text("tangerine")
-    team.policies[RED]["credentials"] = {"GH_TOKEN": "channel-value-1"}
+    team.policies[RED]["credentials"] = {"PGPASSWORD": "channel-value-1"}
     await team.start()
-    job, _ = await team.ask("gh config get editor; cat plain")
+    job, _ = await team.ask("psql -l; cat plain")
     assert "tangerine" in job.seen
-    _, card = await team.park("gh config get editor; rev notes")
+    _, card = await team.park("psql -l; rev notes")
     assert "may lead to where it is kept" in card.text
 
 
