@@ -36,8 +36,8 @@ class Race:
             raise first_cause(errors) from None
         return race._reply
 
-    async def call(self, account: str, ask: Ask, patience: float, on_late_reply: Callable[[], None]) -> Reply:
-        """Wait for a call until it has been silent for `patience` seconds. Raises CallError."""
+    async def call(self, account: str, ask: Ask, timeout: float, on_late_reply: Callable[[], None]) -> Reply:
+        """Wait for a call until it has been silent for `timeout` seconds. Raises CallError."""
         waiting, ended = anyio.CancelScope(), anyio.Event()
         outcome: Reply | CallError = CallError(Failure.TIMEOUT)
         is_overdue = False
@@ -45,9 +45,9 @@ class Race:
 
         def wait_longer() -> None:
             now, has_begun = anyio.current_time(), waiting.deadline < math.inf
-            waiting.deadline = now + patience
+            waiting.deadline = now + timeout
             if earlier:  # a server that writes one reply at a time stays silent until the earlier call is dropped
-                earlier.deadline = math.inf if has_begun else now + patience / 2
+                earlier.deadline = math.inf if has_begun else now + timeout / 2
 
         async def see_through() -> None:
             nonlocal outcome
