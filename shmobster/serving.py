@@ -43,6 +43,7 @@ async def serve(
         for connection in connections:
             stack.enter_context(claim(settings.home, connection.name))
         store = stack.enter_context(closing(Store(settings.home.store_file, settings.redactor, clock)))
+        store.require_current()
         store.leave_waiting_to_callers()
         connected = _Connections(connections)
         async with anyio.create_task_group() as tasks:

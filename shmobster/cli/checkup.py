@@ -88,7 +88,8 @@ def _store(settings: LiveSettings) -> list[str]:
     if damage := find_damage(home.store_file):
         return [damage]
     try:
-        Store(home.store_file, settings.redactor).close()
+        with closing(Store(home.store_file, settings.redactor)) as store:
+            store.require_current()
     except ShmobsterError as error:
         return [str(error)]
     return []

@@ -1,11 +1,12 @@
 """`shmobster erase`."""
 
-import re
 from typing import Annotated
 
 import typer
+from pydantic import TypeAdapter, ValidationError
 
 from shmobster.errors import StoreError
+from shmobster.settings.fields import UserId
 from shmobster.settings.options import HomeOption, load_settings
 
 
@@ -21,8 +22,10 @@ def erase(
     from shmobster.core.erasing import erase_person
     from shmobster.store.database import Store
 
-    if not re.fullmatch(r"[UW][A-Z0-9_]{6,}|\w+:\S{3,}", person):
-        raise typer.BadParameter(f"{person!r} is not a member's id. One looks like U012ABCDEF")
+    try:
+        person = TypeAdapter(UserId).validate_python(person)
+    except ValidationError:
+        raise typer.BadParameter(f"{person!r} is not a member's id. One looks like U012ABCDEF") from None
     settings = load_settings(home)
     if not settings.home.store_file.exists():
         raise StoreError(f"There is no store at {settings.home.store_file}: no bot has run in this home yet.")

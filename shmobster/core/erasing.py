@@ -1,5 +1,7 @@
 """Erases one person's messages and notes from the store."""
 
+import re
+
 from shmobster.conversation.incoming import Place
 from shmobster.core.feature import Feature
 from shmobster.store.database import Store
@@ -11,11 +13,12 @@ async def erase_person(store: Store, features: Feature, person: str) -> tuple[in
     A whole transcript goes, since the bot's answers and summaries repeat what the person said.
     """
     rows = store.query(
-        "SELECT DISTINCT channel, thread FROM turns WHERE asker = ?1 "
-        "OR id IN (SELECT turn FROM transcript WHERE instr(entry, ?1))",
+        "SELECT channel, thread, asker FROM turns WHERE asker = ?1 UNION ALL "
+        "SELECT channel, thread, entry FROM transcript JOIN turns ON turn = turns.id WHERE instr(entry, ?1)",
         person,
     )
-    threads = [Place(*row) for row in rows.fetchall()]
+    whole_id = re.compile(rf"{re.escape(person)}(?![\w@-]|[.:]\w)")  # one id may be the start of another
+    threads = list(dict.fromkeys(Place(channel, thread) for channel, thread, text in rows if whole_id.search(text)))
     with store.transaction(durable=True):
         for place in threads:
             store.query("DELETE FROM turns WHERE channel = ? AND thread = ?", place.channel, place.thread)

@@ -19,7 +19,7 @@ _MARKER = MARKER.encode()
 _COMMON, _RARE = (*assignments.SHAPES, *tokens.SHAPES[:1]), (*tokens.SHAPES[1:], *private_keys.SHAPES, *places.SHAPES)
 _SHAPES = (*_COMMON, *_RARE)
 _DENSE = 64  # finds in one text, after which it pays to compile a shortcut
-_REMEMBERED_TEXTS, _SHORT, _LONGEST_REMEMBERED = 512, 256, 40_000
+_REMEMBERED = {256: 512, 40_000: 512, 1_000_000: 16}  # how many texts of up to each length
 _MAX_PASSES = 4
 _SEARCHES_IN_A_ROW = 16
 
@@ -91,9 +91,10 @@ class Redactor:
         self._sought: tuple[int, _Seeker] | None = None  # with the number of known values that it was built for
         # Each step of a turn sends the same prompt and history again. An answer holds until a value is learnt.
         # Short texts are so many that they would push the costly ones out.
-        self._short, self._long = (
-            lru_cache(_REMEMBERED_TEXTS)(lambda text, _known_values: self._redact(text)) for _ in range(2)
-        )
+        self._remembering = [
+            (longest, lru_cache(count)(lambda text, _known_values: self._redact(text)))
+            for longest, count in _REMEMBERED.items()
+        ]
 
     def learn(self, values: Iterable[str]) -> None:
         """Add known secrets. None is ever forgotten: a rotated key may still work."""
@@ -101,9 +102,10 @@ class Redactor:
 
     def redact(self, text: str) -> str:
         """The text with a marker in place of each secret."""
-        if len(text) > _LONGEST_REMEMBERED:
-            return self._redact(text)
-        return (self._short if len(text) <= _SHORT else self._long)(text, self._known.count)
+        for longest, redact in self._remembering:
+            if len(text) <= longest:
+                return redact(text, self._known.count)
+        return self._redact(text)
 
     def _redact(self, text: str) -> str:
         if len(text) < 4:

@@ -17,6 +17,7 @@ from shmobster.store.scratch import clear_leftovers
 def claim_store(settings: LiveSettings, door: str, clock: Clock = time.time) -> Iterator[Store]:
     """Open the store. A second process behind the same door would take the first one's work for a crash's."""
     with claim(settings.home, door), closing(Store(settings.home.store_file, settings.redactor, clock)) as store:
+        store.require_current()
         yield store
 
 

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,7 +25,7 @@ _HEADROOM = 2**20  # bytes: with less free, one small write may work and the nex
 
 
 def made_marker(path: Path) -> Path:
-    """The file whose presence says that there has been a store at this path."""
+    """The file whose presence says that there has been a store at this path. It holds how far its ledger had got."""
     return path.with_name(f".made-{path.stem}")
 
 
@@ -120,10 +120,29 @@ class Store:
             self.query("BEGIN IMMEDIATE")
             yield
             self.query("COMMIT")
+            if durable:
+                self._mark_progress()
         finally:
             self._db.rollback()
             if durable:
                 self.query("PRAGMA synchronous = NORMAL")
+
+    def require_current(self) -> None:
+        """Raises StoreError if the file is an earlier copy, in which a card that has since run would still be open."""
+        with suppress(OSError, ValueError):
+            if int(made_marker(self.path).read_bytes()) > self._last_row():
+                raise StoreError(
+                    f"The store {self.path} lacks its latest records: it is an earlier copy, or its -wal file was "
+                    f"lost. To go on with it, run `shmobster restore {self.path}`, which closes the work open in it."
+                )
+
+    def _last_row(self) -> int:
+        return int(self.query("SELECT coalesce(max(seq), 0) FROM ledger").fetchone()[0])
+
+    def _mark_progress(self) -> None:
+        # Written in place, so that it needs no room on the disk. It may lag behind the store, and never leads it.
+        with suppress(OSError, StoreError), made_marker(self.path).open("r+b") as marker:
+            marker.write(b"%20d" % self._last_row())
 
     def _execute(self, sql: str, values: tuple[Any, ...]) -> sqlite3.Cursor:
         """Outwait another program's short write. While a long one lasts, wait for it only once a second."""

@@ -15,6 +15,7 @@ from shmobster.sandbox.process import cgroups, sandbox_process
 from shmobster.sandbox.process.output import HeadTailBuffer
 from shmobster.sandbox.watch import Watch
 from shmobster.store.scratch import clear_leftovers, scratch_folder
+from tests.doors.test_opening import attach
 from tests.support.servers import until
 from tests.support.team import BLUE, MEMBER, OWNER, RED, Team
 
@@ -147,6 +148,16 @@ async def test_a_command_is_not_stopped_for_space_that_something_else_took(cramp
     (team.blue / "go").touch()
     await team.settled()
     assert "built-42" in team.slack.said(thread)
+
+
+async def test_attachments_cannot_fill_the_disk(cramped):
+    team = cramped
+    await team.start()
+    with (team.blue / "data").open("wb") as data:
+        os.posix_fallocate(data.fileno(), 0, shutil.disk_usage(team.root).free - (70 << 20))
+    _, thread = await team.ask(files=[attach(team, "dump.bin", bytes(20 << 20)), attach(team, "short.txt", b"quince")])
+    assert [path.name for path in team.home.glob("state/attachments/*/*/*")] == ["short.txt"]
+    assert "could not read dump.bin: the disk is too full" in team.slack.shown(thread)
 
 
 async def test_a_preview_cannot_fill_the_disk(cramped):

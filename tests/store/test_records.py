@@ -10,6 +10,7 @@ import anyio
 import pytest
 
 from shmobster.core.bot import maintenance
+from shmobster.errors import StoreError
 from shmobster.settings.home import Home
 from tests.support.servers import until
 from tests.support.team import ENVIRONMENT, HELPER, OWNER, RED, SHMOBSTER, request_id
@@ -92,6 +93,28 @@ async def test_a_restore_keeps_the_drafts_that_it_knows_and_sets_aside_the_work_
     assert "QUINCE MEDLAR" in team.slack.said(await team.say("$ cat early late | tr 'a-z\\n' 'A-Z '", thread=older))
 
 
+@pytest.mark.parametrize("slip", ["an earlier copy is put back by hand", "the write-ahead log is deleted"])
+async def test_a_store_that_has_lost_its_end_does_not_run_a_card_again(team, slip):
+    store = Home(team.home).store_file
+    await team.start()
+    _, card = await team.park("echo x >> count")
+    await cli(team, "backup", earlier := team.root / "earlier.db")
+    await team.kill()
+    await team.spawn()
+    await team.click(card)
+    await team.kill()
+    for path in store.parent.glob("shmobster.db-*"):
+        path.unlink()
+    if "by hand" in slip:
+        shutil.copy(earlier, store)
+    with pytest.raises(StoreError, match="lacks its latest records"):
+        await team.start()
+    assert "closed: 1" in (await cli(team, "restore", store))[1]
+    await team.start()
+    await team.say(f"approve {request_id(card)}", user=OWNER)
+    assert (team.red / "count").read_text() == "x\n"
+
+
 async def test_a_deleted_store_runs_nothing_and_is_not_taken_for_a_new_home(team):
     team.policies[RED]["mode"] = "free"
     await team.start()
@@ -148,7 +171,7 @@ async def test_erasing_a_person_leaves_no_word_of_theirs_and_spares_the_others(t
     await team.ask(text="my dog is called medlar", user=HELPER)
     root = team.slack.message(RED, HELPER, "my bird is called bullace")
     await team.ask(thread=root["ts"])
-    await team.ask(text="about the greengage")
+    await team.ask(text="about the greengage", user=f"{HELPER}2")
     assert (await cli(team, "erase", HELPER))[0] == 0
     await team.kill()
     saved = b"".join(path.read_bytes() for path in Home(team.home).state.glob("shmobster.db*"))

@@ -1,6 +1,9 @@
 import anyio
 import pytest
 
+from shmobster.features.alerts import feature
+from shmobster.features.records.backups import back_up, restore
+from shmobster.settings.home import Home
 from tests.support.projects import write
 from tests.support.servers import until
 from tests.support.team import RED
@@ -109,3 +112,19 @@ async def test_waiting_alerts_outlive_a_restart_and_a_wrong_clock_holds_none_bac
     second = await post_alert(team, f"disk is full {job.key}")
     await storm_ends(team)
     assert [team.slack.shown(thread).count(job.answer) for thread in (first, second)] == [1, 1]
+
+
+async def test_an_alert_that_waited_in_a_backup_starts_no_turn_after_a_restore(team, monkeypatch):
+    monkeypatch.setattr(feature, "QUIET_SECONDS", 50)
+    monkeypatch.setattr(feature, "GATHER_SECONDS", 50)
+    team.policies[RED]["alerts"] = [{"from": ALERTS}]
+    await team.start()
+    job = team.vendors.job()
+    await post_alert(team, f"FIRING {job.key}")
+    await team.settled()
+    back_up(Home(team.home), backup := team.root / "backup.db")
+    await team.kill()
+    restore(Home(team.home), backup)
+    await team.start()
+    await storm_ends(team)
+    assert team.rows("SELECT 1 FROM alerts") and not job.requests

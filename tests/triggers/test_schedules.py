@@ -6,6 +6,8 @@ import pytest
 from pydantic import ValidationError
 
 from shmobster.core.labels import SILENCE
+from shmobster.features.records.backups import back_up, restore
+from shmobster.settings.home import Home
 from shmobster.settings.triggers import Schedule
 from tests.support.projects import call
 from tests.support.servers import until
@@ -64,6 +66,25 @@ async def test_a_change_waits_whatever_the_mode_and_holds_back_the_next_run(team
     assert "the run before it had not finished" in team.slack.said(await team.say("schedules"))
     await team.click(team.cards(thread)[0])
     assert (team.red / "made").exists() and "Exit code 0" in team.slack.said(thread)
+
+
+async def test_a_time_that_fired_after_a_backup_opens_no_second_card_after_a_restore(team):
+    due = datetime.fromtimestamp(time.time() - 60, UTC)
+    team.policies[RED]["schedules"] = [{"cron": f"{due.minute} * * * *", "say": "$ echo x >> count"}]
+    team.skew = -1800
+    await team.start()
+    await team.say("schedules")
+    back_up(Home(team.home), backup := team.root / "backup.db")
+    team.skew = 0
+    (thread,) = await until("its card", lambda: threads(team))
+    await team.settled()
+    await team.click(team.cards(thread)[0])
+    await team.kill()
+    restore(Home(team.home), backup)
+    await team.start()
+    await until("the tick", lambda: team.rows("SELECT 1 FROM schedule_runs"))
+    assert "records were restored" in team.slack.said(await team.say("schedules"))
+    assert not team.rows("SELECT 1 FROM requests")
 
 
 async def test_the_model_may_say_nothing_and_a_reply_continues_the_run_that_spoke(team):

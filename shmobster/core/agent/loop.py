@@ -14,6 +14,7 @@ from shmobster.core.agent.transcript import Role, Row, Transcript
 from shmobster.core.feature import Services
 from shmobster.core.labels import SILENCE, labelled
 from shmobster.errors import VendorError
+from shmobster.offload import off_loop
 from shmobster.store.ledger import Status
 from shmobster.waterfall.history import Prompt, Reply, ToolResults
 
@@ -113,4 +114,7 @@ class _Turn:
         reply = await self._model.ask(call, must_answer=self._at_limit)
         if self._at_limit and reply.calls:
             reply = Reply(reply.text or _NO_ANSWER, vendor=reply.vendor)
+        # The store and the vendor each redact these on the event loop, and will find the answers remembered.
+        texts = [reply.text, *(one.arguments for one in reply.calls)]
+        await off_loop(call.place.channel, self._services.store.redactor.tree, texts, size=sum(map(len, texts)))
         transcript.add([Row(reply, Role.MODEL)])

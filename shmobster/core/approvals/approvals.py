@@ -25,6 +25,7 @@ from shmobster.core.approvals.running import Runner
 from shmobster.core.outbox import Outbox
 from shmobster.errors import ActionError, DoorError, SandboxError, ShmobsterError, StoreError
 from shmobster.gate.verdict import Decision, Verdict
+from shmobster.offload import off_loop
 from shmobster.redaction import holds_marker
 from shmobster.store.codec import dump
 from shmobster.store.ledger import LedgerEvent, Status
@@ -134,7 +135,7 @@ class Approvals:
         def refusal(reason: str) -> Assessment:
             return Assessment(action, Verdict(Decision.REFUSE, reason))
 
-        if self._holds_secret(action):
+        if await self._holds_secret(action, call):
             return refusal(HOLDS_SECRET)
         try:
             assessed = await action.assess(call, self.requests.services(action), ahead)
@@ -143,8 +144,11 @@ class Approvals:
         except ShmobsterError as error:
             return refusal(self._runner.explain(call, error))
         verdict = assessed.verdict
-        if assessed.action != action and self._holds_secret(assessed.action):
+        if assessed.action != action and await self._holds_secret(assessed.action, call):
             return refusal(HOLDS_SECRET)
+        if diffs := [part.text for part in assessed.shown if isinstance(part, Code)]:
+            # The store redacts these on the event loop, and will find the answers remembered.
+            await off_loop(call.place.channel, self._store.redactor.tree, diffs, size=sum(map(len, diffs)))
         # Run now, a change would overtake one that waits before it.
         hold = "" if verdict.grant.stays_in_draft else hold  # the way out of a draft waits in any case
         hold = hold or ("it follows a change that waits" if ahead else "")
@@ -186,9 +190,11 @@ class Approvals:
         just_denied = card.state is State.DENIED and card.decider is not None and card.decider.id == call.asker.id
         return card.author if just_denied or card.state is State.WAITING else None
 
-    def _holds_secret(self, action: Action[Any]) -> bool:
+    async def _holds_secret(self, action: Action[Any], call: Call) -> bool:
         # The store would redact such an action, and what runs is never a redacted copy.
-        return holds_marker(json.dumps(self._store.redactor.tree(dump(action))))
+        stored = dump(action)
+        clean = await off_loop(call.place.channel, self._store.redactor.tree, stored, size=len(json.dumps(stored)))
+        return holds_marker(json.dumps(clean))
 
     def _no_more_cards(self, action: Action[Any], call: Call) -> str | None:
         if self.requests.count_waiting(call.place.channel) >= MAX_WAITING:

@@ -17,6 +17,7 @@ from shmobster.settings.policy import Policy
 from shmobster.settings.triggers import Alert
 from shmobster.store.database import Store
 from shmobster.store.inbox import Inbox
+from shmobster.store.ledger import Ledger
 from shmobster.text import both_ends, one_line
 
 QUIET_SECONDS = 3.0  # with no new alert, after which a storm is taken to be over
@@ -69,6 +70,8 @@ class Alerts:
                 continue
             sender = Person(source, is_bot=True, is_unattended=True)
             alert, turns = self.settings.policy(channel).alert_from(sender), self._turns(channel, source)
+            if storm[-1]["at"] < Ledger(self.store).restored_at():  # its turn may have been taken since the backup
+                alert = None
             place, inbox = Place(channel, storm[0]["thread"]), Inbox(self.store, self.outbox.door_name)
             if any(map(inbox.in_hand, turns)):
                 continue

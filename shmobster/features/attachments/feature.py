@@ -18,6 +18,7 @@ from shmobster.features.attachments.folders import SHOWN_AT, Folders
 from shmobster.offload import off_loop
 from shmobster.redaction.secret_files import kind_of
 from shmobster.sandbox.job import Job, Mount
+from shmobster.sandbox.process.disk import MEGABYTE, room
 from shmobster.settings.patterns import covers
 
 MAX_FILES = 20  # in one turn
@@ -53,14 +54,14 @@ class Attachments:
         async with anyio.create_task_group() as downloads:
             for index, attachment in enumerate(attachments[:MAX_FILES]):
                 downloads.start_soon(fetch, index, attachment)
-        room = MAX_TEXT  # short files take what they need, and long ones share the rest
+        left = MAX_TEXT  # short files take what they need, and long ones share the rest
         for done, (index, path) in enumerate(sorted(readable.items(), key=lambda pair: pair[1].stat().st_size)):
-            share = room // (len(readable) - done)
+            share = left // (len(readable) - done)
             kind = None if covers(call.policy.unmask)(path.name) else kind_of(path.name)
             files[index] = await off_loop(
                 call.place.channel, with_contents, files[index], path, share, self._store.redactor, kind
             )
-            room -= len(files[index].text)
+            left -= len(files[index].text)
         return files
 
     def mounted(self, call: Call, job: Job) -> Job:
@@ -101,6 +102,11 @@ class Attachments:
             raise DoorError(f"it is over the limit of {MAX_FILE_BYTES / 1e9:g} GB")
         if not self._folders.make_room(place, attachment.size + self._arriving[place.channel], MAX_CHANNEL_BYTES):
             raise DoorError(f"this thread's files would be over the limit of {MAX_CHANNEL_BYTES / 1e9:g} GB")
+        free, floor = room(str(self._settings.home.state))
+        if free - self._arriving.total() - attachment.size < (floor if attachment.size > MEGABYTE else floor // 8):
+            raise DoorError(
+                "the disk is too full for it, and the rest is kept for the bot's records and other channels"
+            )
         path = self._folders.create(place, self._store.redactor.redact(attachment.name))
         self._arriving[place.channel] += attachment.size
         try:

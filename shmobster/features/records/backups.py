@@ -69,6 +69,7 @@ def _restore(home: Home, backup: Path | None) -> Restored:
         made_marker(home.store_file).touch()  # so that a crash in between is not taken for a new home
         for path in home.state.glob(f"{home.store_file.name}*"):
             path.rename(kept / path.name)
+        made_marker(home.store_file).write_bytes(b"")
         ready.rename(home.store_file)
     return Restored(closed, kept, drafts)
 

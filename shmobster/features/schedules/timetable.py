@@ -18,7 +18,7 @@ from shmobster.settings.policy import Policy
 from shmobster.settings.triggers import Schedule
 from shmobster.store.database import Store
 from shmobster.store.inbox import Inbox
-from shmobster.store.ledger import LedgerEvent, Status
+from shmobster.store.ledger import Ledger, LedgerEvent, Status
 from shmobster.text import one_line
 
 GRACE_SECONDS = 900  # a time that was missed by more than this is skipped
@@ -139,6 +139,8 @@ class Timetable:
     def _why_not(self, entry: Entry, due: float, now: float) -> str:
         if now - due > GRACE_SECONDS:
             return "I was not running"
+        if due < Ledger(self._store).restored_at():
+            return "my records were restored since, and it may have run"
         if self._settings.is_closed(entry.channel):
             return "this channel was closed"
         sql = "SELECT key FROM schedule_runs WHERE schedule = ? AND skipped = '' AND due < ? ORDER BY due DESC LIMIT 1"
