@@ -203,3 +203,12 @@ async def test_warm_sandboxes_are_bounded_in_number(bench):
         await warmed(bench)
         await bench.read("true")
     assert len(waiting(bench)) == warm_pool.MOST
+
+
+def test_a_few_long_lines_are_cut_before_any_line_is_left_out():
+    lines = [f"pid-{n} {'-cp lib.jar ' * 300 * (n % 10 == 0)}main-{n}." for n in range(200)]
+    buffer = HeadTailBuffer(10_000)
+    buffer.add("\n".join(lines).encode())
+    text = buffer.text(str)
+    assert 9_900 < len(text) <= 10_000 and text.count(" […] ") == 20 and "long line is left out" in text
+    assert all(f"pid-{n} " in text and f"main-{n}." in text for n in range(200))

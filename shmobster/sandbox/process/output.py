@@ -1,6 +1,7 @@
 """Keeps both ends of a command's output in bounded memory, without the frames of its progress bars."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable
 
 _MARGIN = 1 << 17  # bytes kept beyond what is shown, so that a secret is seen whole before the cut
@@ -9,11 +10,12 @@ _SHORT_LINE, _LONGEST_HELD = 200, 1 << 15
 _REWIND = re.compile(rb"\x1b\[\d{0,4}[GD]|\x08+")  # these start a frame, as a carriage return does
 _TROUBLE = re.compile(rb"(?:error|fatal|fail|warn|denied|panic|exception)[^\r]{0,500}")
 _MOST_TROUBLES = 10
+_FEWEST_LINES, _NARROWEST, _CUT = 10, 160, " […] "
 _LEFT_OUT = "[… progress frames left out …]".encode()
 
 
 class HeadTailBuffer:
-    """Output that fits the limit is kept as it is. Of more, first the frames go, and then the middle."""
+    """Output that fits the limit is kept as it is. Of more, first frames go, then parts of long lines or the middle."""
 
     def __init__(self, limit: int) -> None:
         self.size = 0
@@ -43,6 +45,8 @@ class HeadTailBuffer:
             head = tail = clean(_decode(self._exact or self._head + self._tail + self._line))
             if len(head) <= self._limit:
                 return head
+            if narrowed := _narrowed(head, self._limit, self.size):
+                return narrowed
         gap = f"\n[… the middle of {self.size:,} bytes of output is left out …]\n"
         half = max(1, (self._limit - len(gap)) // 2)
         return head[:half] + gap + tail[-half:]
@@ -61,6 +65,22 @@ class HeadTailBuffer:
         self._tail += data[fits:]
         self._has_gap = self._has_gap or len(self._tail) > self._room
         del self._tail[: -self._room]
+
+
+def _narrowed(text: str, limit: int, size: int) -> str:
+    """Every line, with the longest cut just enough to fit; or nothing. A few of `ps aux` would crowd out the rest."""
+    lines = text.removesuffix("\n").split("\n")
+    note = f"[… in {size:,} bytes of output, the middle of each long line is left out …]\n"
+    widths, room = range(_NARROWEST, limit), limit - len(note) - len(lines)
+    if len(lines) < _FEWEST_LINES or room < 0:
+        return ""
+    fitting = bisect_right(widths, room, key=lambda width: sum(min(len(line), width) for line in lines))
+    if not fitting:
+        return ""
+    width = widths[fitting - 1]
+    end = width // 4
+    cut = (line if len(line) <= width else line[: width - end - len(_CUT)] + _CUT + line[-end:] for line in lines)
+    return "\n".join([*cut, note])
 
 
 def _decode(data: bytes | bytearray) -> str:
