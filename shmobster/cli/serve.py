@@ -2,8 +2,11 @@
 
 import signal
 import sys
+from contextlib import suppress
 
 from shmobster.settings.options import HomeOption, load_settings
+
+_M_ARENA_MAX = -8  # see mallopt(3)
 
 
 def serve(home: HomeOption = None) -> None:
@@ -17,7 +20,7 @@ def serve(home: HomeOption = None) -> None:
     settings = load_settings(home)
     log_to_stderr(settings)
     cgroups.adopt(settings.home.state)
-    sys.setswitchinterval(0.0005)  # beside a busy thread, the event loop waits this long after each system call
+    _tune_for_threads()
 
     async def follow_signals(stopping: anyio.Event, everything: anyio.CancelScope) -> None:
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
@@ -34,3 +37,11 @@ def serve(home: HomeOption = None) -> None:
             tasks.cancel_scope.cancel()
 
     anyio.run(run, backend_options={"use_uvloop": True})
+
+
+def _tune_for_threads() -> None:
+    import ctypes
+
+    sys.setswitchinterval(0.0005)  # beside a busy thread, the event loop waits this long after each system call
+    with suppress(AttributeError):  # only glibc gives each thread a heap, whose free memory no other can use
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
