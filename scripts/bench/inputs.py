@@ -19,6 +19,7 @@ from shmobster.settings.live import LiveSettings
 from shmobster.settings.policy import Policy
 from shmobster.store.database import Store
 from shmobster.store.ledger import Ledger, LedgerEvent, Status
+from tests.support.git_server import commit
 from tests.support.team import MEMBER, RED
 
 _STARTS = [
@@ -73,6 +74,45 @@ def repository(folder: Path, files: int) -> None:
         echo right > src/answer; echo 'grep -q right src/answer' > tests/test_answer.sh; git add .; git commit -qm fix
     """
     subprocess.run(["sh", "-ec", story], cwd=folder, check=True)
+
+
+def log_of_secrets(size: int) -> bytes:
+    """A secret on each line, in the forms that logs have them in."""
+    words, lines = Words(), bytearray()
+    forms = [
+        '{{"msg": "{}", "token": "{}"}}',
+        "GET /{}?api_key={} 200",
+        "{} Authorization: Bearer {}",
+        "{} password={}",
+    ]
+    while len(lines) < size:
+        lines += words.rng.choice(forms).format(words.name(), words.rng.randbytes(16).hex()).encode() + b"\n"
+    return bytes(lines)
+
+
+def tree_with_secrets(folder: Path, files: int) -> None:
+    """A hundred files to a folder, and a `.env` in one folder of ten."""
+    words = Words()
+    for number in range(files // 100):
+        (part := folder / f"part{number}").mkdir()
+        for n in range(100):
+            (part / f"{words.name()}{n}.js").touch()
+        if number % 10 == 0:
+            (part / ".env").write_text(f"API_TOKEN=mango{words.rng.randbytes(16).hex()}\n")
+
+
+def python_project(folder: Path, tests: int) -> None:
+    """Each test writes a temporary file, and reads it back."""
+    test = "def test_{0}(tmp_path):\n    (tmp_path / 'f').write_text('{0}')\n    assert (tmp_path / 'f').read_text()\n"
+    files = {f"tests/test_{n}.py": "".join(map(test.format, range(20))) for n in range(tests // 20)}
+    commit(folder, files | {".gitignore": ".venv/\n__pycache__/\n"})
+
+
+def c_project(folder: Path, files: int) -> None:
+    source = '#include <stdio.h>\n#include <stdlib.h>\nvoid f{0}(void) {{ puts(getenv("V{0}")); }}\n'
+    makefile = "app: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(CC) -o $@ $^\n"
+    sources = {f"f{n}.c": source.format(n) for n in range(files)} | {"main.c": "int main(void) { return 0; }\n"}
+    commit(folder, sources | {"Makefile": makefile, ".gitignore": "*.o\napp\n"})
 
 
 def fill_ledger(home: Path, rows: int) -> None:

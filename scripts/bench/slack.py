@@ -1,55 +1,17 @@
 """Features timed through `shmobster serve`, from a mention or a click to the post that answers it."""
 
 import asyncio
-import statistics
+import sqlite3
 import time
-from collections.abc import Awaitable, Callable
+from contextlib import closing
 
 from scripts.bench import inputs
-from tests.support.servers import listening, until
+from scripts.bench.timing import PATIENCE, median, posted, turn, warmed
+from shmobster.settings.home import Home
+from tests.support import long_task, mcp_servers
+from tests.support.servers import listening
 from tests.support.team import MEMBER, OWNER, RED, Team
 from tests.vetting.registry import Registry
-
-
-async def posted(team: Team, act: Awaitable[object], text: str) -> float:
-    """Seconds from `act` to the first new post that holds `text`."""
-    seen, started = len(team.slack.writes), time.perf_counter()
-    await act
-    write = await until(repr(text), lambda: next((w for w in team.slack.writes[seen:] if text in w.text), None), 300)
-    await team.settled()
-    return write.at - started
-
-
-async def turn(team: Team, *steps: str, words: str = "", thread: str | None = None) -> float:
-    job = team.vendors.job(*steps)
-    return await posted(team, team.slack.mention(RED, MEMBER, f"{words} {job.key}", thread_ts=thread), job.answer)
-
-
-async def median(team: Team, once: Callable[[], Awaitable[float]], runs: int = 9) -> float:
-    await team.spawn()
-    await turn(team, "ls")  # loads LiteLLM
-    return statistics.median([await once() for _ in range(runs)])
-
-
-async def turn_reads(team: Team, size: int) -> float:
-    team.config["max_steps"] = size + 1
-    words = inputs.Words()
-    (team.red / "log").write_text("\n".join(words.sentence() for _ in range(1000)))
-    return await median(team, lambda: turn(team, *(f"grep -m 5 {words.name()} log | cut -c-80" for _ in range(size))))
-
-
-async def burst_mentions(team: Team, size: int) -> float:
-    async def once() -> float:
-        team.vendors.latency, started = 1, time.perf_counter()
-        jobs = [team.vendors.job("ls") for _ in range(size)]
-        for job in jobs:
-            await team.slack.mention(RED, MEMBER, job.key)
-        while not all(len(job.requests) == 2 for job in jobs):
-            await asyncio.sleep(0.1)
-        await team.settled(300)
-        return max(write.at for write in team.slack.writes) - started
-
-    return await median(team, once, runs=1)
 
 
 async def _after_click(team: Team, files: int, label: str, text: str) -> float:
@@ -120,4 +82,42 @@ async def start_channel_files(team: Team, size: int) -> float:
 async def turn_channel_files(team: Team, size: int) -> float:
     await start_channel_files(team, size)
     await team.kill()
-    return await turn_reads(team, 5)
+    return await median(team, lambda: turn(team, *["ls"] * 5))
+
+
+async def mcp_calls(team: Team, size: int) -> float:
+    """A turn, on a server made with the official SDK."""
+    async with mcp_servers.serving() as url:
+        team.config |= {"mcp_servers": {"tracker": {"url": url}}, "max_steps": size + 1}
+        team.policies[RED]["mcp"] = {"tracker": {"reads": ["search_issues"]}}
+        search = mcp_servers.use("tracker__search_issues", words="lock")
+        try:
+            return await median(team, lambda: turn(team, *[search] * size, expect="nightly export"), runs=5)
+        finally:
+            await team.kill()
+
+
+async def due_schedules(team: Team, size: int) -> float:
+    """From the tick at which all are due, ten to a channel, until each has posted its read."""
+    for number in range(size // 10):
+        schedules = [{"cron": "0 0 1 1 *", "say": f"$ echo report {number}.{n}"} for n in range(10)]
+        (folder := team.root / f"project{number}").mkdir()
+        team.policies[f"C{number:09d}"] = {"cwd": str(folder), "schedules": schedules}
+    await warmed(team)
+    await team.say("schedules")
+    seen = len(team.slack.writes)
+    with closing(sqlite3.connect(Home(team.home).store_file)) as db, db:
+        assert db.execute("UPDATE schedules SET due = ?", [time.time()]).rowcount == size
+    async with asyncio.timeout(PATIENCE):
+        while not team.rows("SELECT 1 FROM schedule_runs"):
+            await asyncio.sleep(0.005)
+        started = time.perf_counter()
+        while len(results := [write.at for write in team.slack.writes[seen:] if "Exit code 0" in write.text]) < size:
+            await asyncio.sleep(0.2)
+    return max(results) - started
+
+
+async def prefix_share(team: Team) -> dict[str, str]:
+    """Of all that a long task sends, the part that a vendor could take from its cache."""
+    requests = await long_task.long_task(team)
+    return {f"{len(requests)} requests": f"{long_task.prefix_share(requests):.1%}"}

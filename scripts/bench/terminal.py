@@ -20,7 +20,7 @@ async def timed(team: Team, *arguments: object, stdin: bytes = b"\n", expect: by
     return statistics.median(seconds)
 
 
-async def starts(team: Team) -> dict[str, float]:
+async def subcommands(team: Team) -> dict[str, str]:
     team.save()
     inputs.fill_ledger(team.home, 100)
     lines = {
@@ -34,7 +34,8 @@ async def starts(team: Team) -> dict[str, float]:
     }
     figures = {name: await timed(team, *arguments, runs=7) for name, arguments in lines.items()}
     figures["chat, to the end of no input"] = await timed(team, "chat", runs=7)
-    return figures | {"chat, one read": await timed(team, "chat", stdin=b"$ ls\n", expect=b"Exit code 0", runs=7)}
+    figures["chat, one read"] = await timed(team, "chat", stdin=b"$ ls\n", expect=b"Exit code 0", runs=7)
+    return {name: f"{seconds * 1000:,.0f} ms" for name, seconds in figures.items()}
 
 
 async def classify_commands(team: Team, size: int) -> float:
@@ -45,6 +46,10 @@ async def classify_commands(team: Team, size: int) -> float:
 
 async def redact_megabytes(team: Team, size: int) -> float:
     return await timed(team, "redact", stdin=inputs.source_text(size * 10**6), expect=b"import")
+
+
+async def redact_dense_megabytes(team: Team, size: int) -> float:
+    return await timed(team, "redact", stdin=inputs.log_of_secrets(size * 10**6), expect=b"[REDACTED]")
 
 
 async def receipt_files(team: Team, size: int) -> float:
