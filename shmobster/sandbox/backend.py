@@ -19,7 +19,7 @@ class Backend(Protocol):
     async def run(self, job: Job) -> Result:
         """Run a job, with its grant and no more."""
 
-    async def rehearse(self, job: Job) -> Preview:
+    async def preview(self, job: Job) -> Preview:
         """Find what a job would change, and change nothing. Raises SandboxError where that cannot be done."""
 
     async def admit(self, job: Job) -> None:

@@ -46,9 +46,9 @@ class Sandbox(Backend):
             async with self.runtime.slots.hold(job):
                 return await self._backends[job.config.sandbox].run(job)
 
-    async def rehearse(self, job: Job) -> Preview:
+    async def preview(self, job: Job) -> Preview:
         with self.runtime.plain_errors(job):
-            return await self._backends[job.config.sandbox].rehearse(job)
+            return await self._backends[job.config.sandbox].preview(job)
 
     async def admit(self, job: Job) -> None:
         with self.runtime.plain_errors(job):

@@ -44,7 +44,7 @@ class Unconfined(Backend):
                 result = await supervision.result(clean)
         return replace(result, notes=(*result.notes, *map(clean, given.notes)))
 
-    async def rehearse(self, job: Job) -> Preview:
+    async def preview(self, job: Job) -> Preview:
         raise SandboxError("There is no preview with `sandbox: none`: it needs an overlay.")
 
     async def admit(self, job: Job) -> None:

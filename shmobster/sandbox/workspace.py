@@ -144,7 +144,7 @@ class Workspace:
 
     async def preview(self, job: Job) -> Preview:
         """Find what a job would change, and change nothing."""
-        return await self._backend.rehearse(job)
+        return await self._backend.preview(job)
 
     async def admit(self, job: Job) -> None:
         """Raises SandboxError if the job could not run, so that nobody approves it in vain."""

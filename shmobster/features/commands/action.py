@@ -47,7 +47,7 @@ _HELD = (
     "It ran until vetting held back {packages}. Approving accepts what is listed for this channel, and runs it again."
 )
 _NOT_SHOWN = (
-    "Nothing was really changed. The rehearsal had no network or credentials, so it cannot show remote effects, "
+    "Nothing was really changed. The preview had no network or credentials, so it cannot show remote effects, "
     "and a command that needs them may act differently for real. Changes outside /workspace are not listed."
 )
 
@@ -212,13 +212,13 @@ class Shell(Action[CommandServices]):
                 job, shown = await stack.enter_async_context(check.previewing(self.kept.get(check.name), job))
                 parts += shown
 
-            async def rehearse(hosted: Job) -> Outcome:
+            async def previewed(hosted: Job) -> Outcome:
                 # With no thread, it reaches no background job's server.
                 parts.extend(_preview_parts(await services.workspace.preview(replace(hosted, thread=""))))
                 return Outcome(Status.DONE, "")
 
             try:
-                outcome = await services.host.run(call, job, rehearse)
+                outcome = await services.host.run(call, job, previewed)
             except SandboxError as error:
                 return [*parts, Text(str(error))]
         return parts if outcome.status is Status.DONE else [*parts, Text("The preview was stopped.")]
@@ -243,16 +243,16 @@ def _held_parts(held: Sequence[Doubted]) -> Message:
     return [Text(_HELD.format(packages=counted(len(held), "package"))), Text(lines)]
 
 
-def _preview_parts(rehearsal: Preview) -> list[Part]:
-    result, unlisted = rehearsal.result, rehearsal.total - len(rehearsal.changes)
-    count = {0: "No file", 1: "1 file"}.get(rehearsal.total, f"{rehearsal.total:,} files")
+def _preview_parts(preview: Preview) -> list[Part]:
+    result, unlisted = preview.result, preview.total - len(preview.changes)
+    count = {0: "No file", 1: "1 file"}.get(preview.total, f"{preview.total:,} files")
     parts: list[Part] = [Text(f"{count} would change.")]
-    if rehearsal.changes:
-        lines = [f"{change.kind:<8}{change.path}" for change in rehearsal.changes]
+    if preview.changes:
+        lines = [f"{change.kind:<8}{change.path}" for change in preview.changes]
         parts.append(Code("\n".join([*lines, *([f"and {unlisted:,} more"] if unlisted else [])])))
-    if rehearsal.diff.strip():
-        parts.append(Code(rehearsal.diff, "diff"))
-    parts.append(Text("\n".join([f"The rehearsal ended with exit code {result.exit_code}.", *result.notes])))
+    if preview.diff.strip():
+        parts.append(Code(preview.diff, "diff"))
+    parts.append(Text("\n".join([f"The preview ended with exit code {result.exit_code}.", *result.notes])))
     if result.output.strip():
         parts.append(Code(result.output))
     return [*parts, Text(_NOT_SHOWN)]

@@ -155,9 +155,9 @@ class Library:
             raise ActionError(f"{name} is one of the operator's skills. Its file is its only version.")
         raise ActionError(f"This channel has learned no skill {name}. `skills` lists them.")
 
-    def _for_trusted(self, name: str, deed: str) -> list[int]:
+    def _for_trusted(self, name: str, doing: str) -> list[int]:
         if not self._call.config.trusts(self._call.asker):
-            raise ActionError(f"Only a trusted user can {deed} a skill.")
+            raise ActionError(f"Only a trusted user can {doing} a skill.")
         return [version.number for version in self.history(name)]
 
     def _already_done(self, name: str) -> bool:

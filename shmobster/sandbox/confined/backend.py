@@ -13,7 +13,7 @@ from shmobster.sandbox.confined.execution import execute
 from shmobster.sandbox.confined.file_hints import file_hints
 from shmobster.sandbox.confined.host_view import show_the_machine
 from shmobster.sandbox.confined.masking import Masking
-from shmobster.sandbox.confined.rehearsal import rehearse
+from shmobster.sandbox.confined.preview import run_preview
 from shmobster.sandbox.files.draft_binds import lasting_overlays
 from shmobster.sandbox.files.paths import within
 from shmobster.sandbox.git.preparation import tell_git
@@ -47,8 +47,8 @@ class Confined(Backend):
         notes = list(map(self._runtime.cleaner(job.policy, job), notes)) if notes else notes
         return replace(result, notes=(*result.notes, *notes)) if notes else result
 
-    async def rehearse(self, job: Job) -> Preview:
-        return await rehearse(self._runtime, job, self._plan, self._execute)
+    async def preview(self, job: Job) -> Preview:
+        return await run_preview(self._runtime, job, self._plan, self._execute)
 
     async def admit(self, job: Job) -> None:
         await self._plan(job)

@@ -73,4 +73,4 @@ async def _find_the_rest(job: Job, inspection: Inspection, backend: Backend) -> 
     with contextlib.suppress(SandboxError):  # there are no overlays here, so it takes more cards
         for env in ({"PIP_DRY_RUN": "1"}, {}):
             if inspection.held_wheels == before:
-                await backend.rehearse(replace(copy, env={**job.env, **env}))
+                await backend.preview(replace(copy, env={**job.env, **env}))

@@ -1,21 +1,59 @@
-"""Reads what a command changed from the upper layer of an overlay, at a cost that follows the change alone."""
+"""Runs a job on a throwaway overlay, to show what it would change.
+
+The changes are read from the overlay's upper layer, at a cost that follows the change alone.
+"""
 
 import os
 import stat
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from shmobster.diff import unified
-from shmobster.sandbox.files.layout import Bind
-from shmobster.sandbox.files.paths import read_regular
-from shmobster.sandbox.job import WORKSPACE, Change
+import anyio.to_thread
 
+from shmobster.diff import unified
+from shmobster.errors import SandboxError
+from shmobster.grant import Grant
+from shmobster.sandbox.files.layout import Bind
+from shmobster.sandbox.files.paths import read_regular, within
+from shmobster.sandbox.job import WORKSPACE, Change, Job, Preview, Result
+from shmobster.sandbox.plan import Plan
+from shmobster.sandbox.process.output import HeadTailBuffer
+from shmobster.sandbox.runtime import Runtime
+
+PREVIEW_SECONDS = 60
 MOST_CHANGES = 1000
 _LARGEST_FILE = 1 << 20
 _LONGEST_DIFF = 200_000  # characters
 _MOST_COMPARED = 200
 _OPAQUE = "user.overlay.opaque"
+
+
+async def run_preview(
+    runtime: Runtime,
+    job: Job,
+    make_plan: Callable[[Job], Awaitable[Plan]],
+    execute: Callable[[Plan], Awaitable[Result]],
+) -> Preview:
+    """Run the job with no credentials, and compare. Raises SandboxError where there are no overlays.
+
+    It has no network, except for the registries if it comes with an inspector.
+    """
+    policy = job.policy.model_copy(update={"timeout": min(job.policy.timeout, PREVIEW_SECONDS)})
+    grant = Grant(writable=True, git_config=True, registries=job.inspector is not None)
+    job = replace(job, policy=policy, grant=grant, raw=False)
+    async with runtime.slots.hold(job):
+        plan = await make_plan(job)
+        async with runtime.machine.overlays(plan.layout) as overlays:
+            try:
+                result = await execute(plan)
+            except SandboxError as error:
+                raise SandboxError(f"There is no preview here: overlays are unavailable. {error}") from error
+            shown = {bind: one.upper for bind, one in overlays.items() if within(bind.target, WORKSPACE)}
+            changes, total, diff = await anyio.to_thread.run_sync(_compare, shown, plan.layout.hidden)
+    clean, ends = runtime.cleaner(policy, job), HeadTailBuffer(job.output_limit)
+    ends.add(diff.encode())
+    return Preview(result, tuple(replace(c, path=clean(c.path)) for c in changes), total, ends.text(clean))
 
 
 @dataclass(frozen=True)
@@ -35,7 +73,7 @@ class _Difference:
         return ".git" in self.path.split("/")
 
 
-def compare(uppers: dict[Bind, str], hidden: set[str]) -> tuple[tuple[Change, ...], int, str]:
+def _compare(uppers: dict[Bind, str], hidden: set[str]) -> tuple[tuple[Change, ...], int, str]:
     """The first changes, the number of all, and the diff."""
     found: list[_Difference] = []
     for bind, upper in uppers.items():
