@@ -115,8 +115,9 @@ def test_each_link_leads_to_a_file_and_a_heading():
 
 
 def test_the_manual_and_the_code_name_only_files_that_exist():
+    in_manual = re.findall(r"`((?:shmobster|scripts)/[\w./-]+)", "\n".join(PAGES.values()))
     in_source = re.findall(r"\bdocs/[\w-]+\.md", "\n".join(SOURCES))
-    assert [name for name in in_source if not (ROOT / name).exists()] == []
+    assert [name for name in {*in_manual, *in_source} if not (ROOT / name).exists()] == []
     assert [
         path.name for path in ROOT.glob("docs/*.md") if f"(docs/{path.name})" not in PAGES[ROOT / "README.md"]
     ] == []
@@ -156,7 +157,7 @@ def test_the_tables_of_verbs_tools_subcommands_and_events_are_complete_and_exact
 def test_the_format_of_rules_and_the_keys_that_chat_can_change_are_complete_and_exact():
     assert named("classifier.md", "Key") == {*rule_file._TEXTS, *rule_file._CONTAINERS}
     assert named("classifier.md", "In `is`") == rule_file._CHOICES["is"]
-    listed = in_code(re.search(r"Chat can change (.*?)\. ", page("tools.md"), re.DOTALL)[1])
+    listed = in_code(re.search(r"Chat can change (.*?)\.\s", page("tools.md"), re.DOTALL)[1])
     assert set(listed) == {"env", *(key.partition(".")[0] for key in (*LISTS, *SINGLES))}
 
 
