@@ -255,3 +255,10 @@ async def test_erasing_a_person_drops_their_drafts_and_names_those_with_work(tea
     code, said = await cli(team, "erase", HELPER)
     assert code == 0 and said.count("is kept") == 1 and edited in said
     assert len(draft_folders(team)) == 2 and not list(team.home.glob("state/channels/*/drafts/*/tmp/theirs"))
+
+
+async def test_a_setup_of_several_commands_ends_at_the_first_that_fails(team, project):
+    team.policies[RED]["setup"] = ["(exit 3)", "touch ready"]
+    await team.start()
+    job, _ = await team.ask("touch x; ls ready")
+    assert "`setup` failed, with exit code 3" in last(job) and "No such file" in last(job)
