@@ -1,7 +1,7 @@
 """Runs the bot behind every chat system that is set up, as `shmobster serve` does."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing
 
 import anyio
@@ -37,7 +37,7 @@ def configured_doors(settings: LiveSettings) -> list[Connect]:
 async def serve(
     settings: LiveSettings, stopping: anyio.Event, clock: Clock = time.time, doors: Sequence[Connect] = ()
 ) -> None:
-    """Answer until `stopping` is set, then finish the work in hand. Raises `DoorError` if a door is lost for good."""
+    """Answer until `stopping` is set, then finish the work in hand. Raises `DoorError` if the first door is lost."""
     async with AsyncExitStack() as stack:
         connections = [await stack.enter_async_context(one(settings)) for one in doors or configured_doors(settings)]
         for connection in connections:
@@ -56,25 +56,34 @@ async def serve(
 
 
 class _Connections:
-    """Runs the connections together, and ends them together."""
+    """Runs the connections together. The first is the main one: the others end with it, and it outlasts them."""
 
     def __init__(self, connections: Sequence[Connection]) -> None:
         self.all = connections
         self.ended = anyio.Event()
         self.failure: BaseException | None = None
+        self.tell_operator: Callable[[str], Awaitable[None]] | None = None  # set once there is a bot
         self._opening = anyio.CancelScope()
 
     async def run(self, stopping: anyio.Event) -> None:
         try:
             async with anyio.create_task_group() as tasks:
                 for connection in self.all:
-                    tasks.start_soon(connection.run)
+                    tasks.start_soon(self._run_one, connection)
                 await stopping.wait()
                 tasks.cancel_scope.cancel()
         except* DoorError as errors:
             self.failure = first_cause(errors)
         self.ended.set()
         self._opening.cancel()
+
+    async def _run_one(self, connection: Connection) -> None:
+        try:
+            await connection.run()
+        except DoorError as error:
+            if connection is self.all[0] or not self.tell_operator:
+                raise
+            await self.tell_operator(f"{error} That door stays closed until the bot is restarted.")
 
     async def opened(self) -> bool:
         """Wait until each is open. False if they ended first."""
@@ -92,6 +101,7 @@ async def _answer(connected: _Connections, settings: LiveSettings, store: Store)
     async with AsyncExitStack() as stack:
         doors = [await stack.enter_async_context(connection.open_door()) for connection in connected.all]
         bots = await stack.enter_async_context(open_bots(settings, store, doors, connected.all))
+        connected.tell_operator = bots[0].services.outbox.tell_operator
         for connection, bot in zip(connected.all, bots, strict=True):
             connection.deliver_to(Reception(bot))
         bots[0].services.tasks.start_soon(bots[0].services.waterfall.warm)

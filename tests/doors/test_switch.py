@@ -213,6 +213,13 @@ async def test_a_new_key_is_taken_up_and_a_takeover_or_a_refused_key_ends_the_bo
         await start(team, switch)
 
 
+async def test_slack_goes_on_when_switch_is_lost(team, switch):
+    await start(team, switch, with_slack=True)
+    switch.send({"event": "evicted", "data": {"code": "taken_over", "reason": ""}})
+    await until("the notice", lambda: any("door stays closed" in write.text for write in team.slack.writes))
+    assert "in-slack" in team.slack.said(await team.say("$ echo in-slack"))
+
+
 async def test_both_doors_work_at_once_and_nothing_is_done_or_told_twice(team, switch):
     team.config["operator_channel"] = f"switch:{LAB}"
     team.policies[RED]["tools"] = ["histroy"]
