@@ -1,12 +1,15 @@
 """`shmobster redact`."""
 
+import codecs
+import itertools
 import os
 import select
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 _PAUSE_SECONDS = 0.25
+_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}  # as PowerShell saves a log
 
 
 def redact() -> None:
@@ -15,7 +18,13 @@ def redact() -> None:
     from shmobster.redaction.stream import redact_stream
 
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when the reader has had enough
-    for clean in redact_stream(Redactor(), _chunks(sys.stdin.fileno())):
+    first = next(rest := _chunks(sys.stdin.fileno()), b"")
+    chunks: Iterable[bytes] = itertools.chain([first], rest)
+    if wide := _UTF_16.get(first[:2]):
+        cleaned = _recoded(redact_stream(Redactor(), _recoded(chunks, wide, "utf-8")), "utf-8", wide)
+    else:
+        cleaned = redact_stream(Redactor(), chunks)
+    for clean in cleaned:
         sys.stdout.buffer.write(clean)
         sys.stdout.buffer.flush()
 
@@ -25,3 +34,8 @@ def _chunks(source: int) -> Iterator[bytes]:
         yield chunk
         if not select.select([source], [], [], _PAUSE_SECONDS)[0]:
             yield b""
+
+
+def _recoded(chunks: Iterable[bytes], source: str, target: str) -> Iterator[bytes]:
+    decoder = codecs.getincrementaldecoder(source)("surrogatepass")
+    return (decoder.decode(chunk).encode(target, "surrogatepass") for chunk in chunks)

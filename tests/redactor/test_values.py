@@ -93,6 +93,14 @@ def test_the_command_keeps_every_other_byte():
     assert done.stdout == around % MARKER.encode()
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_the_command_redacts_utf_16(encoding):
+    around = "\ufeffcafé\r\n{} end"
+    text = around.format(Maker(11).tokens()[0]).encode(encoding)
+    done = subprocess.run([*SHMOBSTER, "redact"], input=text, env=ENVIRONMENT, capture_output=True, check=True)
+    assert done.stdout == around.format(MARKER).encode(encoding)
+
+
 def test_a_value_learnt_while_the_search_is_being_built_is_not_lost(monkeypatch):
     redactor, late = knowing("quince-marmalade-1"), "damson-chutney-2"
     build = re2.compile
