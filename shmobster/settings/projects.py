@@ -51,7 +51,9 @@ def policy_lines(project: Project, folder: Path) -> str:
         lines += ["verify:", f"  base: {json.dumps(base)}", f"  suite: {json.dumps(project.suite)}"]
     if repo := _origin(folder):
         lines += ["# For pull requests, switch these on, with a token that can push to the repo:"]
-        lines += [f"# github_repos: [{repo}]", "# credentials:", "#   GH_TOKEN: ${GH_TOKEN}"]
+        # Not GH_TOKEN itself, which may be the operator's own, with access to much more.
+        variable = re.sub(r"^(?=\d)|\W", "_", repo.partition("/")[2].upper(), flags=re.ASCII) + "_GH_TOKEN"
+        lines += [f"# github_repos: [{repo}]", "# credentials:", f"#   GH_TOKEN: ${{{variable}}}"]
     return "\n".join([*lines, ""])
 
 
