@@ -87,7 +87,7 @@ async def test_too_many_processes_are_stopped(bench):
 
 
 async def test_a_burst_is_stopped_although_it_would_not_wait_for_its_children(bench):
-    result = await bench.free("for i in {1..900}; do sleep 5 & done; echo all started")
+    result = await bench.free("for i in {1..5000}; do sleep 60 & done; echo all started")
     assert "`max_processes`" in result.notes[0] and "all started" not in result.output
 
 
