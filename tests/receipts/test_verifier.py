@@ -172,6 +172,13 @@ async def test_dependencies_are_found_beside_a_manifest_and_behind_a_link(repo, 
     assert (await verify(repo, FIX, suite="ls -d web/node_modules/dep node_modules/dep")).verdict == "pass"
 
 
+async def test_a_runner_can_keep_a_cache_in_node_modules_which_no_other_run_sees(repo):
+    (repo / "node_modules/dep").mkdir(parents=True)
+    receipt = await verify(repo, FIX, suite=f"ls node_modules/dep && mkdir node_modules/.cache && {SUITE}")
+    assert receipt.verdict == "pass", receipt
+    assert not (repo / "node_modules/.cache").exists()
+
+
 async def test_what_a_crash_left_is_removed_and_another_verifiers_work_is_not(repo, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     (tmp_path / "shmobster-verify-crashed/proof").mkdir(parents=True)

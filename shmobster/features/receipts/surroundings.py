@@ -14,7 +14,7 @@ from shmobster.features.receipts.git import ScratchRepos
 from shmobster.features.receipts.readers import REPORTS, reporting_env
 from shmobster.grant import Grant
 from shmobster.sandbox.files.paths import within
-from shmobster.sandbox.job import WORKSPACE, Job, Mount
+from shmobster.sandbox.job import WORKSPACE, Job, Layer, Mount
 from shmobster.settings.patterns import covers
 
 MAX_OUTPUT_CHARACTERS = 1_000_000
@@ -61,13 +61,21 @@ class Surroundings:
         for name in self._generated:
             if self._is_plain_file(name) and (place := _free_place(copy, name)):
                 place.write_bytes((top / name).read_bytes())
+        folders = [name for name in job.kept if name not in links]
+        # nyc, Vite, Babel and others keep their caches in node_modules, and fail if they cannot.
+        caching = [name for name in folders if posixpath.basename(name) == "node_modules"]
+        changes = [copy.with_suffix(f".changes{number}") for number, _ in enumerate(caching)]
+        for folder in changes:
+            folder.mkdir()
+        layers = [Layer(top / name, f"{WORKSPACE}/{name}", own) for name, own in zip(caching, changes, strict=True)]
         (reports := copy.with_suffix(".reports")).mkdir()
         copy.with_suffix(".began").touch()  # a report is newer than this
         return replace(
             job,
             command=command,
             workspace_override=copy,
-            kept=tuple(name for name in job.kept if name not in links),
+            kept=tuple(name for name in folders if name not in caching),
+            layers=(*job.layers, *layers),
             mounts=(*job.mounts, Mount(reports, REPORTS, writable=True)),
         )
 
