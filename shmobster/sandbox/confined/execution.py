@@ -10,6 +10,7 @@ from shmobster.sandbox.environment import environment
 from shmobster.sandbox.files.layout import Bind
 from shmobster.sandbox.hints import hints
 from shmobster.sandbox.job import Result
+from shmobster.sandbox.network.mirrors import mirror_settings
 from shmobster.sandbox.plan import Plan
 from shmobster.sandbox.process.supervision import Supervision
 from shmobster.sandbox.runtime import Runtime
@@ -32,12 +33,14 @@ async def execute(runtime: Runtime, resolver: Resolver, plan: Plan) -> Result:
     if grant.network and not grant.writable:
         given.env |= READ_ONLY_ENV
         given.files |= READ_ONLY_FILES
+    mirror_env, mirror_files = mirror_settings(job.config.registries) if grant.writable else ({}, {})
+    given.files |= mirror_files
     async with contextlib.AsyncExitStack() as stack:
         if given.ssh_keys:
             folder = await stack.enter_async_context(ssh_agent.ssh_agent(given.ssh_keys))
             plan.layout.binds.append(Bind(folder, ssh_agent.FOLDER, trusted=True))
             plan.has_ssh_agent, given.env["SSH_AUTH_SOCK"] = True, ssh_agent.SOCKET
-        env = environment(job, plan.toolchains, sources.env if grant.registries else {}, given.env)
+        env = environment(job, plan.toolchains, mirror_env | (sources.env if grant.registries else {}), given.env)
         launch_spec = plan.launch_spec(await runtime.machine.bubblewrap(), given.files)
         process = await stack.enter_async_context(runtime.process(job, launch_spec))
         if egress:
