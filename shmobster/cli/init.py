@@ -61,7 +61,7 @@ def init(
             if project := recognise(_directory(cwd)):
                 typer.echo(f"For this {project.kind} project it proposes `mode: draft` and a `setup`. Read it over.")
     except OSError as error:
-        raise SettingsError(f"{error.filename}: {error.strerror}.") from error
+        raise SettingsError(f"{error.filename or place.root}: {error.strerror}.") from error
     if not quiet:
         typer.echo(_next_steps(place, added_channel=bool(cwd)))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from shmobster.errors import SettingsError
 from shmobster.settings import sample
-from shmobster.settings.home import Home, shipped
+from shmobster.settings.home import Home, replace_file, shipped
 
 _THE_OPERATORS = ("config/shmobster.yaml", "channels/terminal.yaml")  # written once, and theirs from then on
 # The digests of the templates that a home with no record of its own was made from.
@@ -52,20 +52,18 @@ def write_templates(home: Home) -> Iterator[str]:
         elif _digest(_unfilled(saved := path.read_text("utf-8", errors="replace"))) == known.get(name):
             known[name] = _digest(template)
             if (text := _filled(template, home, saved)) != saved:
-                path.write_text(text, "utf-8")
+                replace_file(path, text.encode())
                 yield f"Refreshed {name}."
     if known != before or not record.exists():
-        record.write_text(json.dumps(known, indent=2))
+        replace_file(record, json.dumps(known, indent=2).encode())
     if is_new:
         yield f"Made a home in {home.root}."
 
 
 def create(path: Path, text: str) -> None:
     """Write a file that only its owner may read, unless it is there."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     if not path.exists():
-        path.touch(mode=0o600)
-        path.write_text(text, "utf-8")
+        replace_file(path, text.encode())
 
 
 def _templates() -> Iterator[tuple[str, str]]:

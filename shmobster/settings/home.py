@@ -1,6 +1,9 @@
 """Where things are in a home."""
 
 import os
+import shutil
+import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +24,25 @@ def file_name(channel: str) -> str:
 def channel_named(name: str) -> str:
     """The channel that `file_name` gave this name. No id has a dot of its own."""
     return name.replace(".", ":")
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Write a file whole or not at all. A new one is its owner's alone, and an old one keeps its owner and mode."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(descriptor)
+        if path.exists():
+            shutil.copymode(path, name)
+            with suppress(PermissionError):
+                os.chown(name, path.stat().st_uid, path.stat().st_gid)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)

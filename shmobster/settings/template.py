@@ -9,7 +9,7 @@ import yaml
 
 from shmobster.errors import SettingsError
 from shmobster.settings.generated import create
-from shmobster.settings.home import Home, file_name
+from shmobster.settings.home import Home, file_name, replace_file
 from shmobster.settings.projects import policy_lines, recognise
 from shmobster.settings.usual_vendors import found_vendors
 
@@ -46,7 +46,7 @@ class ConfigText:
             start = end = len(text)
             lines = f"\n{lines}\n"
         lines = lines.replace("\n", "\r\n") if "\r\n" in text else lines
-        self._path.write_bytes((text[:start] + lines + text[end:]).encode(self._encoding))
+        replace_file(self._path, (text[:start] + lines + text[end:]).encode(self._encoding))
 
 
 def fill_config(home: Home, environment: Mapping[str, str], trusted: Sequence[str]) -> Iterator[str]:

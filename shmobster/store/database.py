@@ -20,6 +20,7 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 _PASSING = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_READONLY")
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _MEND = "Run `shmobster restore BACKUP`, or `shmobster restore --empty` to start with no records."
+_CLEAR = "Check that its disk has room, that this account may write there, and that no other program holds it."
 _LOCK_WAIT, _RETRY_SECONDS = 0.05, 0.1  # on the event loop: a wait for a lock, and the time between tries
 _HEADROOM = 2**20  # bytes: with less free, one small write may work and the next fail
 
@@ -61,7 +62,10 @@ class Store:
             self._identity = self._files()
             made_marker(path).touch()
         except (OSError, sqlite3.Error) as error:
-            raise StoreError(f"The store {path} cannot be opened: {error}. {_MEND}") from error
+            is_damaged = getattr(error, "sqlite_errorname", "").startswith(_DAMAGED)
+            raise StoreError(
+                f"The store {path} cannot be opened: {error}. {_MEND if is_damaged else _CLEAR}"
+            ) from error
 
     def close(self) -> None:
         self._db.close()

@@ -16,6 +16,7 @@ from shmobster.sandbox.process.output import HeadTailBuffer
 from shmobster.sandbox.watch import Watch
 from shmobster.store.scratch import clear_leftovers, scratch_folder
 from tests.doors.test_opening import attach
+from tests.store.test_records import cli
 from tests.support.servers import until
 from tests.support.team import BLUE, MEMBER, OWNER, RED, Team
 
@@ -158,6 +159,22 @@ async def test_attachments_cannot_fill_the_disk(cramped):
     _, thread = await team.ask(files=[attach(team, "dump.bin", bytes(20 << 20)), attach(team, "short.txt", b"quince")])
     assert [path.name for path in team.home.glob("state/attachments/*/*/*")] == ["short.txt"]
     assert "could not read dump.bin: the disk is too full" in team.slack.shown(thread)
+
+
+async def test_on_a_full_disk_subcommands_leave_no_broken_file_and_do_not_advise_a_restore(cramped):
+    team = cramped
+    team.save()
+    await cli(team, "init", "--quiet")
+    await team.start()
+    await team.kill()
+    before = {path: path.read_bytes() for path in team.home.glob("c*/*.*")}
+    with (team.blue / "data").open("wb") as data:
+        os.posix_fallocate(data.fileno(), 0, shutil.disk_usage(team.root).free)
+    code, said = await cli(team, "init", "--channel", "C012ABCDEF", "--cwd", team.red)
+    assert code == 1 and f"{team.home}: No space left" in said
+    assert {path: path.read_bytes() for path in team.home.glob("c*/*.*")} == before
+    _, said = await cli(team, "ledger")
+    assert "its disk has room" in said and "restore" not in said
 
 
 async def test_a_preview_cannot_fill_the_disk(cramped):

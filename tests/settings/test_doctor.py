@@ -39,3 +39,13 @@ async def test_broken_settings_are_reported_by_line(team):
     team.save()
     code, said = await doctor(team)
     assert (code, "Did you mean `trusted_users`" in said) == (1, True)
+
+
+async def test_a_bubblewrap_that_is_too_old_is_named(team, monkeypatch):
+    (old := team.root / "bwrap").write_text("#!/bin/sh\necho bubblewrap 0.4.1\n")
+    old.chmod(0o755)
+    monkeypatch.setitem(ENVIRONMENT, "PATH", f"{team.root}:{ENVIRONMENT['PATH']}")
+    team.waterfall = []
+    team.save()
+    _, said = await doctor(team)
+    assert "FAIL Sandbox" in said and "It is 0.4: install 0.6" in said

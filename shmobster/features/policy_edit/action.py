@@ -2,10 +2,7 @@
 
 import hashlib
 import json
-import os
 import re
-import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,6 +21,7 @@ from shmobster.gate.gate import Gate
 from shmobster.grant import Grant
 from shmobster.offload import off_loop
 from shmobster.sandbox.workspace import Workspace
+from shmobster.settings.home import replace_file
 from shmobster.settings.live import LiveSettings
 from shmobster.store.ledger import Status
 
@@ -71,7 +69,7 @@ class ChangePolicy(Action[PolicyServices]):
         if _digest(content) != self.replaces:
             raise ActionError("Nothing was written: the policy file changed after the card was shown.")
         try:
-            _replace_file(path.resolve(), self._proposed(path, content, call, services))
+            replace_file(path, self._proposed(path, content, call, services))
         except OSError as error:
             raise ActionError(f"The policy file could not be written: {error.strerror}.") from error
         for problem in services.settings.refresh():
@@ -120,18 +118,3 @@ def _without_paths(text: str, call: Call, services: PolicyServices) -> str:
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def _replace_file(path: Path, content: bytes) -> None:
-    path.parent.mkdir(exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        if path.exists():
-            shutil.copymode(path, name)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)

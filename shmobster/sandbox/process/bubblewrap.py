@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ ISOLATION = (
     *("--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
     *("--uid", str(USER_ID), "--gid", str(GROUP_ID), "--hostname", ACCOUNT),
 )
+_OLDEST = (0, 6)
 _LAST_RESORT = "As a last resort, `sandbox: none` in the config runs commands unconfined, each with a card."
 _APPARMOR = (
     "AppArmor keeps bubblewrap from making user namespaces. Allow it with: "
@@ -52,6 +54,12 @@ class Bubblewrap:
             raise SandboxError(
                 "bubblewrap is not installed, so nothing can run. Install it with: sudo apt-get install bubblewrap "
                 "(or dnf, pacman or zypper, under the same name)."
+            )
+        said = subprocess.run([path, "--version"], capture_output=True, text=True, env={}).stdout
+        if (version := re.search(r"(\d+)\.(\d+)", said)) and (int(version[1]), int(version[2])) < _OLDEST:
+            raise SandboxError(
+                f"This bubblewrap is too old, so nothing can run. It is {version[0]}: "
+                f"install {_OLDEST[0]}.{_OLDEST[1]} or newer, or use the container image."
             )
         trial = [path, *ISOLATION, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"]
         tried = subprocess.run(trial, capture_output=True, text=True, env={}, cwd="/")
