@@ -1,5 +1,6 @@
 """Real work in a channel's directory: drafts, tests, builds and large trees."""
 
+import asyncio
 import statistics
 import sys
 import time
@@ -86,7 +87,7 @@ async def git_status_files(team: Team, size: int) -> Compared:
 async def masked_first_files(team: Team, size: int) -> float:
     """A channel's first read, from the start of the bot's work on it. One folder in ten has a `.env`."""
     await warmed(team)
-    inputs.tree_with_secrets(team.blue, size)
+    await asyncio.to_thread(inputs.tree_with_secrets, team.blue, size)
     started = time.perf_counter()
     thread = await team.say("$ cat part0/.env", channel=BLUE)
     assert "API_TOKEN" in team.slack.shown(thread) and "mango" not in team.slack.shown(thread)

@@ -60,7 +60,16 @@ _BY_KIND = {
     kind: (_any_of([p for p in names.split() if "/" not in p]), _any_of([p for p in names.split() if "/" in p]))
     for kind, names in _NAMES.items()
 }
-could_be_secret = _any_of([pattern.rpartition("/")[2] for pattern in _EVERY]).match  # by a file's name alone
+_LAST_PARTS = [pattern.rpartition("/")[2] for pattern in _EVERY]
+# Every name in a tree is tried. One search for all the endings is quicker than a match for each.
+_AS_A_WHOLE = re.compile("|".join(translate(part) for part in _LAST_PARTS if part[0] != "*"))
+_BY_ITS_END = re.compile("|".join(translate(part[1:]) for part in _LAST_PARTS if part[0] == "*"))
+
+
+def could_be_secret(name: str) -> bool:
+    """Whether a file's name alone leaves that open."""
+    name = name.casefold()
+    return bool(_AS_A_WHOLE.match(name) or _BY_ITS_END.search(name))
 
 
 def kind_of(path: str) -> Kind | None:
