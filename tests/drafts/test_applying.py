@@ -124,7 +124,11 @@ async def test_an_ignored_file_is_applied_once_it_is_added_by_force(team, projec
     commit(project, {".gitignore": "*.log\ndist/\n"})
     put(project, {f"dist/{n}": "" for n in range(250)})
     await team.start()
-    _, card = await team.park("echo x | tee kept.log other.log dist/app.js; git add -f kept.log dist/app.js", APPLY)
+    swept = "python3 -c 'import money'; git add -A; git ls-files | grep pycache"
+    job, card = await team.park(
+        swept, "echo x | tee kept.log other.log dist/app.js; git add -f kept.log dist/*.js", APPLY
+    )
+    assert ".pyc" in job.seen
     await team.click(card)
     assert "Write 2 files" in card.text and (project / "dist/app.js").exists() and (project / "kept.log").exists()
     assert "no changes" in team.slack.said(await team.say("diff", thread=card.thread))

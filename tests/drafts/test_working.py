@@ -185,8 +185,9 @@ async def test_a_folder_with_no_repository_of_its_own_gets_a_draft_too(team):
     await team.start()
     work = "sed -i s/1/2/ pay.py; echo b > inner/lib.py; python3 -c 'import pay'"
     work += "; mkdir out; touch {node_modules,out,.}/new a.log"
-    job, card = await team.park(call("start_branch", name="fix"), work, call("apply_draft"))
+    job, card = await team.park(call("start_branch", name="fix"), "git diff", work, call("apply_draft"))
     await team.click(card)
+    assert "one folder of a larger repository" in results(job)[1]
     assert "has no branch" in results(job)[0] and "Write 3 files" in card.text
     assert [(team.red / "api" / name).read_text() for name in ("pay.py", "inner/lib.py")] == ["RATE = 2\n", "b\n"]
 

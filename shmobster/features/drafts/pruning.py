@@ -50,7 +50,8 @@ class Pruner:
     async def make_room(self, call: Call) -> None:
         """Raises ActionError if the channel may have no further draft."""
         channel = call.place.channel
-        await self.services.usage.refresh(channel, call.policy.drafts_mb)
+        if self.services.usage.last_mb(channel):  # the first measuring after a start holds no draft up
+            await self.services.usage.refresh(channel, call.policy.drafts_mb)
         if self._is_crowded(channel):
             await self._prune_channel(channel)
         if self._is_crowded(channel):

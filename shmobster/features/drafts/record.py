@@ -61,6 +61,7 @@ mv {OWN}/index.next {OWN}/index
 _TRACKED_BUT_IGNORED = f"""
 git -c core.fsmonitor=false ls-files -zci --exclude-standard $(printf -- '-x %s ' {_NEVER_CHANGES}) 2>/dev/null || true
 """
+_ADDED_BY_FORCE = "git -c core.fsmonitor=false ls-files -zci --exclude-standard 2>/dev/null || true"
 _CHANGED = rf"""
 cp -p {OWN}/index "$list/index"; export GIT_INDEX_FILE=$list/index
 own update-index -q --refresh >/dev/null || true
@@ -115,9 +116,10 @@ async def restart_record(site: Site) -> None:
 async def changed_paths(site: Site) -> dict[str, Recorded | None]:
     """Each path that may differ from the record, with how the record has it.
 
-    An ignored file counts once `git add -f` has put it in the draft's index.
+    An ignored file counts once `git add -f` has put it in the draft's index. A cache that `git add -A` swept
+    in, because the project does not ignore it, does not.
     """
-    listed = split(await site.workspace.script(site.in_draft(_TRACKED_BUT_IGNORED)))
+    listed = split(await site.workspace.script(site.in_draft(_ADDED_BY_FORCE)))
     forced = joined(path for path in listed if {"", ".", ".."}.isdisjoint(path.split("/")))
     fields = split(await site.trusted(site.in_draft(OWN_GIT + _CHANGED), writes="record", stdin=forced))
     end = fields.index("")

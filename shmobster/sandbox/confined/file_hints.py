@@ -30,7 +30,7 @@ def file_hints(plan: Plan, result: Result) -> Iterator[str]:
         return
     if "\ufffd" in result.output:
         yield "Each \ufffd in the output may stand for bytes that are not UTF-8. `iconv -f ENCODING` can decode them."
-    if "not a git repository" in ending and enclosing_repository(real(job.policy.cwd)):
+    if "not a git repository" in result.output.lower() and enclosing_repository(real(job.policy.cwd)):
         yield (
             "This channel's `cwd` is one folder of a larger repository, whose history is out of its sight, so git "
             "does not work here. The operator can set `cwd` to the top of a clone."
