@@ -1,8 +1,8 @@
 """Takes the text out of a PDF. Anyone may have made the file, so the library runs in a sandbox, with its limits."""
 
 import sys
-import sysconfig
 import tempfile
+from importlib.metadata import distribution
 from pathlib import Path
 
 from shmobster.call import Call
@@ -29,7 +29,7 @@ except Exception:
 
 async def pdf_text(content: bytes, call: Call, workspace: Workspace) -> bytes:
     """Each page's text, as UTF-8. Raises ActionError with the reason if there is none."""
-    libraries = Path(sysconfig.get_path("purelib"))
+    libraries = Path(str(distribution("pypdf").locate_file("")))  # outside the prefix, after `pip install --user`
     homes = sorted({Path(sys.prefix), Path(sys.base_prefix), libraries} - {Path("/usr")})
     with tempfile.TemporaryDirectory() as empty:
         job = Job(
