@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -10,7 +10,6 @@ from typing import Literal
 from shmobster.grant import Grant
 from shmobster.proxy.rules.registries import Inspector
 from shmobster.redaction.secret_files import Kind
-from shmobster.sandbox.watch import Watch
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
 
@@ -18,6 +17,22 @@ WORKSPACE = "/workspace"
 ACCOUNT = "sandbox"  # both the user's and the host's name, as a command sees them
 HOME = f"/home/{ACCOUNT}"
 EDIT_IN_PROGRESS = ".shmobster-edit"  # the name of a file's new version, until it is renamed into place
+
+
+async def _nothing() -> str:
+    return ""
+
+
+@dataclass(eq=False)
+class Watch:
+    """The caller makes one, and the back end keeps it up to date. All its text is redacted."""
+
+    on_wait: Callable[[], object] = lambda: None  # called if the job cannot start at once
+    waits_for: str = ""  # why it has not started, while that is so
+    has_begun: bool = False
+    tail: Callable[[], Awaitable[str]] = _nothing  # the last lines that it printed
+    stop: Callable[[str], None] = lambda _note: None  # ends it for going past a limit, with a note for its result
+    output: str = ""  # all that it had printed, once it has been cancelled
 
 
 @dataclass(frozen=True)

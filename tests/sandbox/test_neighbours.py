@@ -11,9 +11,9 @@ from pathlib import Path
 import anyio
 import pytest
 
+from shmobster.sandbox.job import Watch
 from shmobster.sandbox.process import cgroups, sandbox_process
 from shmobster.sandbox.process.output import HeadTailBuffer
-from shmobster.sandbox.watch import Watch
 from shmobster.store.scratch import clear_leftovers, scratch_folder
 from tests.doors.test_opening import attach
 from tests.store.test_records import cli

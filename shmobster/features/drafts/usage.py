@@ -10,8 +10,8 @@ import anyio
 
 from shmobster.core.folders import megabytes
 from shmobster.features.drafts.site import Site
+from shmobster.sandbox.job import Watch
 from shmobster.sandbox.process.disk import MEGABYTE, room
-from shmobster.sandbox.watch import Watch
 from shmobster.settings.home import Home
 
 _LINKED = "borrowed/objects"  # hard links, which take no space

@@ -6,8 +6,7 @@ import anyio
 
 from shmobster.call import Call
 from shmobster.core.action import Outcome
-from shmobster.sandbox.job import Job
-from shmobster.sandbox.watch import Watch
+from shmobster.sandbox.job import Job, Watch
 from shmobster.store.ledger import Status
 
 

@@ -19,8 +19,7 @@ from shmobster.errors import DoorError, ShmobsterError, StoreError, first_cause
 from shmobster.features.jobs.command import Command
 from shmobster.features.jobs.records import JobRecord
 from shmobster.features.jobs.reports import COMMAND_WIDTH, Reports, last_lines
-from shmobster.sandbox.job import Job
-from shmobster.sandbox.watch import Watch
+from shmobster.sandbox.job import Job, Watch
 from shmobster.settings.policy import Policy
 from shmobster.store.ledger import Status
 from shmobster.text import one_line

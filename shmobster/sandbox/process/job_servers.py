@@ -13,7 +13,6 @@ from pathlib import Path
 import anyio
 import anyio.to_thread
 
-from shmobster.proxy.streams import Streams, splice
 from shmobster.sandbox.job import Job
 from shmobster.sandbox.process.envoy import Envoy
 from shmobster.sandbox.process.usage import family, open_files
@@ -22,6 +21,7 @@ _POLL_SECONDS = 0.1
 _MOST_PORTS, _MOST_CONNECTIONS = 32, 128
 _LISTENING = b"0A"
 _LOOPBACKS = {socket.AF_INET: "127.0.0.1", socket.AF_INET6: "::1"}
+Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 class _Server:
@@ -141,3 +141,19 @@ class JobServers:
         self._threads[key].remove(server)
         if not self._threads[key]:
             del self._threads[key]
+
+
+async def splice(client: Streams, server: Streams) -> None:
+    """Carry bytes both ways until both sides have finished, then close the server's side."""
+
+    async def pump(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+        try:
+            while data := await source.read(1 << 16):
+                sink.write(data)
+                await sink.drain()
+            sink.write_eof()
+        except (OSError, RuntimeError):  # uvloop raises the second for a closed transport
+            sink.close()
+
+    with contextlib.closing(server[1]):
+        await asyncio.gather(pump(client[0], server[1]), pump(server[0], client[1]))
