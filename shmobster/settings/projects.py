@@ -93,7 +93,9 @@ def _node(folder: Path) -> Project | None:
 
 
 def _go(folder: Path) -> Project | None:
-    return Project("Go", "go mod download", "go test ./...") if (folder / "go.mod").is_file() else None
+    # The listing fills the build cache, or each draft and each verifier's run would compile the standard library anew.
+    setup = "go mod download && go list -e -export -deps -test ./... >/dev/null"
+    return Project("Go", setup, "go test ./...") if (folder / "go.mod").is_file() else None
 
 
 def _rust(folder: Path) -> Project | None:

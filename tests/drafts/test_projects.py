@@ -7,6 +7,7 @@ from shmobster.settings.template import add_channel
 from tests.support.git_server import commit, git
 
 PIP = "python3 -m venv .venv && .venv/bin/pip install"
+GO = "go mod download && go list -e -export -deps -test ./... >/dev/null"
 PYTEST = ".venv/bin/python -m pytest -q"
 
 
@@ -20,7 +21,7 @@ PYTEST = ".venv/bin/python -m pytest -q"
         ),
         ({"requirements.txt": ""}, f"{PIP} -r requirements.txt", None),
         ({"package.json": '\ufeff{"scripts": {"test": "jest"}}', "package-lock.json": ""}, "npm ci", "npm test"),
-        ({"go.mod": "", "Cargo.toml": ""}, "go mod download && cargo fetch", "go test ./... && cargo test --offline"),
+        ({"go.mod": "", "Cargo.toml": ""}, f"{GO} && cargo fetch", "go test ./... && cargo test --offline"),
         ({"package.json": "{", "pyproject.toml": "[tool.ruff]"}, "", None),
     ],
 )
