@@ -135,3 +135,18 @@ async def test_the_model_is_led_to_a_newer_base_and_a_reviewers_commit_with_no_c
     assert "call start_branch" in failed and "`git merge origin/main`" in failed
     assert "`git merge origin/fix`" in fetched and "`git merge origin/main`" in fetched
     assert "Exit code 0" in merged and "lacks" not in again and not team.cards(thread)
+
+
+async def test_a_partial_clone_is_named_as_the_cause_with_a_fix_that_works(team):
+    async with FakeGitHub.open(team.root / "github") as github:
+        github.host(team, PROJECT | {"other/file": "not fetched"})
+        git(github.bare, "config", "uploadpack.allowFilter", "true")
+        git(team.root, "clone", "-q", "--filter=blob:none", "--sparse", f"file://{github.bare}", "partial")
+        team.policies[RED] |= {"mode": "draft", "cwd": str(team.root / "partial")}
+        await team.start()
+        steps = branch("fix"), "echo >> money.py; git commit -qam Fix", call("submit_branch", branch="fix")
+        job, _ = await team.ask(*steps)
+        assert "partial clone" in last(job)
+        git(team.root / "partial", *last(job).split("`")[1].split()[1:])
+        _, card = await team.park(*steps)
+        assert "Pushes 1 commit" in card.text

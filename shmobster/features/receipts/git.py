@@ -50,6 +50,10 @@ if git cat-file -e "$1" 2>/dev/null; then git update-ref refs/heads/proposal "$1
 # index-pack hashes every object again, so a forged one cannot pass under a real one's name.
 _COPY_VERIFIED = """
 forks=$(git merge-base --all "$1" "$2") || exit 0
+if [[ $(git rev-list --objects --no-walk --missing=print "$1" "$2" $forks | grep -c '^?') != 0 ]]; then
+  fail "This channel's clone lacks some of the branch's files, as a partial clone does, and no commit can mend that." \\
+    "The operator can run \\`git fetch --refetch --no-filter\\` in it. After that, a new draft will have them."
+fi
 { git rev-list "$1" "$2"; git rev-list --objects --no-walk "$1" "$2" $forks; } |
   git pack-objects -q --window=0 --stdout | git -C ../proof index-pack --stdin >/dev/null
 [[ ! -f .git/shallow ]] || cp .git/shallow ../proof/.git
