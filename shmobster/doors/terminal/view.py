@@ -93,8 +93,6 @@ def _styled(part: Part) -> RenderableType:
         case Code(language=language):
             return _code(text, language)
         case Prose():
-            from shmobster.doors.terminal.prose import WholeMarkdown  # slow to load
-
             return WholeMarkdown(text, _THEME)
 
 
