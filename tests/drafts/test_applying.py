@@ -166,3 +166,18 @@ async def test_a_file_that_git_never_had_is_diffed_and_merged(team, project):
     await team.click(card)
     assert "-line 9" in card.text
     assert (project / "new é.csv").read_text() == f"mine\n{LINES}".replace("line 9", "nine")
+
+
+async def test_an_edit_to_one_of_many_oddly_named_files_is_noticed_and_the_rest_keep_their_modes(team, project):
+    names = ["a]b", "x[$(touch made)]", "@", "two ./parts", *(f"many/{n}" for n in range(120))]
+    commit(project, dict.fromkeys(names, "old\n"))
+    (project / "many/99").chmod(0o750)
+    await team.start()
+    _, card = await team.park('for file in a]b x* @ two*/parts many/*; do echo new > "$file"; done', APPLY)
+    (project / "many/98").write_text("theirs\n")
+    await team.click(card)
+    assert "many/98 changed" in team.slack.shown(card.thread) and (project / "@").read_text() == "old\n"
+    (project / "many/98").write_text("old\n")
+    await team.click((await team.park(APPLY, thread=card.thread))[1])
+    assert {(project / name).read_text() for name in names} == {"new\n"}
+    assert (project / "many/99").stat().st_mode & 0o777 == 0o750 and not (project / "made").exists()

@@ -23,22 +23,40 @@ from shmobster.sandbox.workspace import Workspace
 
 PARCEL = "/run/parcel"
 # Each entry is a path, then its old and its new state. A state is "none", or a mode and the content's digest.
+# `look` finds the states of many paths at once, since starting a program costs more than reading a file.
 _STATE = rf"""
-mapfile -d '' entries; blobs={PARCEL}
-state() {{
-  local above=$1 sum
-  while [[ $above == */* ]]; do above=${{above%/*}}; [[ ! -L $above ]] || {{ echo none; return; }}; done
-  if [[ -L $1 ]]; then sum=$(readlink -n -- "$1" | sha256sum); echo "120000 ${{sum%% *}}"
-  elif [[ -f $1 ]]; then
-    sum=$(sha256sum < "$1")
-    if [[ $(stat -c %A -- "$1") == ???[xs]* ]]; then echo "100755 ${{sum%% *}}"; else echo "100644 ${{sum%% *}}"; fi
-  elif [[ -d $1 || ! -e $1 ]]; then echo none
-  else echo other; fi
+LC_ALL=C  # or `read` would take the NUL after a name that is not UTF-8 for part of it
+mapfile -d '' entries; blobs={PARCEL}; paths=(); declare -A state=() permissions=()
+for ((i = 0; i < ${{#entries[@]}}; i += 3)); do paths+=("./${{entries[i]}}"); done
+is_behind_a_link() {{
+  local above=$1
+  while [[ $above == */* ]]; do above=${{above%/*}}; [[ ! -L $above ]] || return 0; done
+  return 1
 }}
+look() {{
+  local path files=() at fact mode
+  for path; do
+    permissions[$path]=
+    if is_behind_a_link "$path"; then state[$path]=none
+    elif [[ -L $path ]]; then fact=$(readlink -n -- "$path" | sha256sum); state[$path]="120000 ${{fact%% *}}"
+    elif [[ -d $path || ! -e $path ]]; then state[$path]=none
+    else state[$path]=other; [[ ! -f $path ]] || files+=("$path"); fi
+  done
+  for ((at = 0; at < ${{#files[@]}}; at += 100)); do
+    while IFS= read -rd '' fact; do
+      path=./${{fact#* ./}} fact=${{fact%% *}}
+      if ((${{#fact}} != 64)); then permissions[$path]=$fact; continue; fi
+      if [[ ${{permissions[$path]}} == ???[xs]* ]]; then mode=100755; else mode=100644; fi
+      state[$path]="$mode $fact"
+    done < <(stat --printf '%A %n\0' -- "${{files[@]:at:100}}" || true; exec sha256sum -z -- "${{files[@]:at:100}}")
+  done
+}}
+is_in_state() {{ look "./${{entries[$1]}}"; [[ ${{state[./${{entries[$1]}}]}} == "$2" ]]; }}
 """
 _CHECK = r"""
+look "${paths[@]}"
 for ((i = 0; i < ${#entries[@]}; i += 3)); do
-  [[ $(state "./${entries[i]}") == "${entries[i+1]}" ]] || printf '%s\0' "${entries[i]}"
+  [[ ${state[./${entries[i]}]} == "${entries[i+1]}" ]] || printf '%s\0' "${entries[i]}"
 done
 """
 # Every new file is first written beside its place, so that a full disk or a read-only folder stops it before any
@@ -49,14 +67,12 @@ exec 9< .; flock 9
 stage() {
   local path=./${entries[$1]} mode=${2% *} blob=$blobs/${2#* }.blob folder target
   folder=${path%/*}
-  until [[ -d $folder && $(realpath -- "$folder") == "$(realpath -s -- "$folder")" ]]; do
-    folder=${folder%/*}
-  done
-  staged[$1]=$folder/$tag-$1; rm -f -- "${staged[$1]}"
+  while [[ ! -d $folder ]] || is_behind_a_link "$folder/"; do folder=${folder%/*}; done
+  staged[$1]=$folder/$tag-$1; [[ ! -e ${staged[$1]} && ! -L ${staged[$1]} ]] || rm -f -- "${staged[$1]}"
   if [[ $mode == 120000 ]]; then target=$(cat "$blob"; echo .); ln -sT -- "${target%.}" "${staged[$1]}"; return; fi
   cat "$blob" > "${staged[$1]}" || return
   if [[ -f $path && ! -L $path ]]; then chmod --reference="$path" -- "${staged[$1]}"; fi
-  if [[ $mode == 100644 ]]; then chmod a-x -- "${staged[$1]}"
+  if [[ $mode == 100644 ]]; then [[ ${permissions[$path]} != *[xst]* ]] || chmod a-x -- "${staged[$1]}"
   elif [[ ! -x ${staged[$1]} ]]; then chmod +x -- "${staged[$1]}"; fi
 }
 place() {
@@ -65,15 +81,15 @@ place() {
     rm -f -- "$path" || return
     rmdir -p -- "${path%/*}" 2>/dev/null || true
   else
-    [[ $(realpath -m -- "${path%/*}") == "$(realpath -ms -- "${path%/*}")" ]] || return
-    mkdir -p -- "${path%/*}" || return
+    ! is_behind_a_link "$path" || return
+    [[ -d ${path%/*} ]] || mkdir -p -- "${path%/*}" || return
     if [[ -d $path && ! -L $path ]]; then rmdir -- "$path" || return; fi
     mv -fT -- "${staged[$1]}" "$path"
   fi
 }
 reverse() {
   for ((n = ${#made[@]} - 1; n >= 0; n--)); do
-    i=${made[n]}; [[ $(state "./${entries[i]}") == "${entries[i+2]}" ]] || continue
+    i=${made[n]}; is_in_state "$i" "${entries[i+2]}" || continue
     { [[ ${entries[i+1]} == none ]] || stage "$i" "${entries[i+1]}"; } && place "$i" "${entries[i+1]}" ||
       fail "$1 ${entries[i]} could not be put back either, so only part of the change is written."
   done
@@ -86,9 +102,9 @@ trap 'rm -f -- "${staged[@]}"' EXIT
     folder=${folder%/*}; [[ ! -e $folder/$tag-$i && ! -L $folder/$tag-$i ]] || rm -f -- "$folder/$tag-$i"
   done
 done
-edited=
+edited=; look "${paths[@]}"
 for ((i = 0; i < ${#entries[@]}; i += 3)); do
-  found=$(state "./${entries[i]}")
+  found=${state[./${entries[i]}]}
   if [[ $found == "${entries[i+1]}" ]]; then todo+=("$i")
   elif [[ $found == "${entries[i+2]}" && $resumed ]]; then made+=("$i")
   else edited+=${edited:+, }${entries[i]}; fi
@@ -102,7 +118,7 @@ for i in "${todo[@]}"; do
 done
 for file in "${staged[@]}"; do [[ -L $file ]] || printf '%s\0' "$file"; done | xargs -0r sync --
 for i in "${todo[@]}"; do
-  [[ $(state "./${entries[i]}") == "${entries[i+1]}" ]] || reverse "${entries[i]} has changed since the card was shown."
+  is_in_state "$i" "${entries[i+1]}" || reverse "${entries[i]} has changed since the card was shown."
   place "$i" "${entries[i+2]}" || reverse "${entries[i]} cannot be written."
   made+=("$i")
 done
