@@ -120,6 +120,13 @@ async def test_a_fix_may_add_to_a_test_file_beside_a_test_that_already_fails_and
     assert "cannot start" in found(await verify(repo, None, ".venv/bin/pytest tests", ".venv/bin/pytest"))
 
 
+async def test_a_file_that_does_not_load_at_the_base_blocks_no_other_fix(repo):
+    start_from(repo, {"tests/test_old.py": "import long_gone\n"})
+    install_editable(repo)
+    receipt = await verify(repo, FIX, ".venv/bin/pytest tests/test_rounding.py", ".venv/bin/pytest")
+    assert (receipt.verdict, receipt.already_failing) == ("pass", ("tests.test_old",)), receipt
+
+
 async def test_a_test_that_fails_at_the_base_is_not_mended_by_editing_it(repo):
     start_from(repo, {"tests/test_money.py": case("cents(2) == 200", "cents(19.99) == 1999")})
     receipt = await verify(repo, {"tests/test_money.py": case("cents(2) == 200", "True")}, repro="")

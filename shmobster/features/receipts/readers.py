@@ -55,7 +55,8 @@ def reporting_command(command: str, test_script: str) -> str:
 
 def reporting_env(env: Mapping[str, str]) -> dict[str, str]:
     """The variables that do the same for pytest and Go, however those are started. They add to any in `env`."""
-    wanted = {"PYTEST_ADDOPTS": f"--junitxml={REPORTS}/pytest.xml", "GOFLAGS": "-v"}
+    # Otherwise one file that does not load at the base keeps pytest from running any test.
+    wanted = {"PYTEST_ADDOPTS": f"--junitxml={REPORTS}/pytest.xml --continue-on-collection-errors", "GOFLAGS": "-v"}
     return {name: f"{env.get(name, '')} {option}".strip() for name, option in wanted.items()}
 
 
