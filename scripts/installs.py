@@ -13,11 +13,11 @@ import anyio
 
 from shmobster.sandbox.process import priority
 from shmobster.settings.registries import Sources
-from tests.support.servers import listening
-from tests.support.team import RED, Team
+from tests.support.servers import listening, until
+from tests.support.team import MEMBER, RED, Team
 from tests.vetting.registry import SERVICES, Registry
 
-PACKAGES, ROUNDS = 50, 7
+PACKAGES, ROUNDS = 50, 5
 COMMANDS = {
     "pip": "rm -rf lib; python3 -m pip install -q --disable-pip-version-check --no-cache-dir --target lib jam-top",
     "npm": "rm -rf node_modules cache; npm install --no-audit --no-save --no-update-notifier --cache cache jam-top",
@@ -41,6 +41,14 @@ def serve(parent: Connection) -> None:
     asyncio.run(run())
 
 
+async def answered(team: Team, command: str, thread: str | None) -> str:
+    """Send a command and wait for its result. `Team.say` polls the store, which would slow the bot down."""
+    before = len(team.slack.writes)
+    message = await team.slack.mention(RED, MEMBER, f"$ {command}", thread_ts=thread)
+    await until("the result", lambda: any("Exit code" in one.text for one in team.slack.writes[before:]), 300)
+    return thread or str(message["ts"])
+
+
 async def measure(root: Path, url: str) -> None:
     """Print the medians. The bot's time is from the mention to its answer."""
     env = os.environ | Sources((f"{url}/simple",), npm=url).env | {"PIP_CONFIG_FILE": os.devnull}
@@ -56,7 +64,7 @@ async def measure(root: Path, url: str) -> None:
                 start = time.perf_counter()
                 await anyio.run_process(["bash", "-c", command], cwd=team.blue, env=env)
                 between = time.perf_counter()
-                thread = await team.say(f"$ {command}", thread=thread)
+                thread = await answered(team, command, thread)
                 times.append((between - start, time.perf_counter() - between))
             if team.slack.shown(thread).count("Exit code 0") < len(times):
                 raise SystemExit(team.slack.shown(thread))
