@@ -1,43 +1,20 @@
 """Messages as a terminal shows them. No text is ever read as markup or sent as an escape."""
 
 import re
-from typing import ClassVar
 
 from rich import box
-from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.markdown import Markdown, MarkdownElement, TableElement
+from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.panel import Panel
-from rich.table import Table
 from rich.text import Text as Styled
 
 from shmobster.conversation.message import Buttons, Code, Footnote, Heading, Message, Part, People, Prose, Text
-from shmobster.doors.markdown import parser
 
 PROMPT = "> "
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _THEME = "ansi_dark"  # the terminal's own colours
 _VERB_STYLES = {"approve": "bold green", "deny": "bold red"}
 _MAX_HIGHLIGHTED = 20_000
-
-
-class _FoldedTable(TableElement):
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        for table in super().__rich_console__(console, options):
-            for column in table.columns if isinstance(table, Table) else ():
-                column.overflow = "fold"
-            yield table
-
-
-class WholeMarkdown(Markdown):
-    elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {"table_open": _FoldedTable}
-
-    def __init__(self, text: str, code_theme: str) -> None:
-        super().__init__("", code_theme=code_theme, hyperlinks=False)
-        self.parsed = parser().parse(text)
-        for token in (child for block in self.parsed for child in block.children or ()):
-            if token.type == "softbreak":
-                token.type = "hardbreak"
 
 
 def printable(text: str) -> str:
@@ -93,6 +70,8 @@ def _styled(part: Part) -> RenderableType:
         case Code(language=language):
             return _code(text, language)
         case Prose():
+            from shmobster.doors.terminal.prose import WholeMarkdown  # slow to load
+
             return WholeMarkdown(text, _THEME)
 
 
