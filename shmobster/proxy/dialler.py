@@ -52,6 +52,10 @@ class Dialler:
     def __init__(self, hosts: Hosts, resolver: Resolver) -> None:
         self._hosts, self._resolver = hosts, resolver
 
+    def within(self, hosts: Hosts) -> "Dialler":
+        """The same, bound by these hosts instead."""
+        return Dialler(hosts, self._resolver)
+
     def admit(self, host: str, port: int) -> None:
         """Refuse a host that is out of scope."""
         if not self._hosts.admits(host, port):

@@ -24,6 +24,7 @@ NOT_HTTP = "The sandbox's proxy was sent something other than HTTP."
 _FOR_ONE_HOP = ("connection", "keep-alive", "proxy-connection", "proxy-authorization", "expect", "te", "trailer")
 _UPGRADES = re.compile(r"websocket|spdy/3\.1", re.I)  # HTTP/2 would carry further requests past the rules
 _LINGER_SECONDS = 5
+_REDIRECTS, _MOST_REDIRECTS = (301, 302, 303, 307, 308), 5
 
 
 def named_host(authority: str, usual_port: int) -> tuple[str, int]:
@@ -84,7 +85,7 @@ class Relay:
             for rule in self._rules:
                 if rule.watches(request.origin.host, request.origin.port):
                     await rule.apply(request)
-            await self._exchange(request)
+            await self._answer(request)
         except SandboxError as error:  # a credential could not be had
             await self._refuse(Refusal(str(error), HTTPStatus.BAD_GATEWAY), request)
             return False
@@ -128,7 +129,22 @@ class Relay:
             await self._client.send(h11.InformationalResponse(status_code=100, headers=[]))
         return await self._client.receive_piece()
 
-    async def _exchange(self, request: Request) -> None:
+    async def _answer(self, request: Request) -> None:
+        if stand_in := request.stand_in:
+            headers = [("Content-Type", stand_in.media_type), ("Content-Length", str(len(stand_in.body)))]
+            body = [] if request.method == "HEAD" else [h11.Data(stand_in.body)]
+            await self._client.send(h11.Response(status_code=200, headers=headers), *body, h11.EndOfMessage())
+            await self._linger()
+            return
+        for _ in range(_MOST_REDIRECTS):
+            if not (onward := await self._exchange(request)):
+                return
+            self._hang_up()
+            request = onward
+        raise Refusal(f"{request.origin} redirects too often.", HTTPStatus.BAD_GATEWAY)
+
+    async def _exchange(self, request: Request) -> Request | None:
+        """Pass the request on and its answer back. If a rule follows a redirect, return that request instead."""
         if self._server and (self._route != (request.origin, request.verification) or self._server.reader.at_eof()):
             self._hang_up()
         is_reused = self._server is not None
@@ -151,6 +167,9 @@ class Relay:
                 note = f"{request.origin} is allowed, but it gave no HTTP answer."
                 raise Refusal(note, HTTPStatus.BAD_GATEWAY) from error
             if isinstance(answer, h11.Response):
+                location = answer.status_code in _REDIRECTS and dict(decoded(answer.headers)).get("location")
+                if location and request.on_redirect and (onward := await request.on_redirect(location)):
+                    return onward
                 await pass_answer(request, answer, server, self._client)
             elif isinstance(answer, h11.InformationalResponse):
                 await upload
@@ -160,6 +179,7 @@ class Relay:
             upload.cancel()
             await asyncio.wait([upload])
         await self._linger()
+        return None
 
     async def _upload(self, request: Request, server: Peer) -> None:
         with contextlib.suppress(OSError):  # the server has stopped reading, and its answer will say why
@@ -174,12 +194,13 @@ class Relay:
 
     async def _connect(self, request: Request) -> Peer:
         origin = request.origin
+        dialler = self._dialler if request.hosts is None else self._dialler.within(request.hosts)
         self._route, self._machines_proxy = (origin, request.verification), None
         if origin.scheme == "http":
-            connection, self._machines_proxy = await self._dialler.connect_for_plain_http(origin.host, origin.port)
+            connection, self._machines_proxy = await dialler.connect_for_plain_http(origin.host, origin.port)
             return await Peer.open(connection)
         check = request.verification or Verification(await anyio.to_thread.run_sync(lambda: self._trust.context))
-        connection, _ = await self._dialler.connect(origin.host, origin.port)
+        connection, _ = await dialler.connect(origin.host, origin.port)
         try:
             return await Peer.open(connection, check.context, check.name or origin.host)
         except ssl.SSLCertVerificationError as error:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 from urllib.parse import parse_qs, unquote
 
-from shmobster.settings.hosts import WEB_PORTS, place
+from shmobster.settings.hosts import WEB_PORTS, Hosts, place
 
 _METHOD_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
 
@@ -39,6 +39,14 @@ class Verification:
     name: str | None = None  # on its certificate, if that is not the host's
 
 
+@dataclass(frozen=True)
+class StandIn:
+    """What the command gets in place of the server's answer."""
+
+    body: bytes
+    media_type: str
+
+
 @dataclass
 class Request:
     """A request whose head has arrived. A rule may change its headers, and may look at the start of its body."""
@@ -53,7 +61,11 @@ class Request:
     hidden: dict[str, str] = field(default_factory=dict)  # secrets, and what replaces each if the answer repeats it
     on_head: Callable[[Mapping[str, str]], None] | None = None  # gets the answer's headers, by lower-case name
     on_answer: Callable[[bytes], None] | None = None  # gets the whole body of a small answer, before the command does
+    # Gets the address that the answer redirects to. It may return a request that the proxy makes for the command.
+    on_redirect: "Callable[[str], Awaitable[Request | None]] | None" = None
+    stand_in: StandIn | None = None  # the server is then not asked
     verification: Verification | None = None
+    hosts: Hosts | None = None  # where it may go, in place of where the command may
 
     @property
     def url(self) -> str:

@@ -100,7 +100,7 @@ def test_an_echo_is_replaced_however_it_is_cut(parts, size):
 
 @pytest.mark.parametrize("secure", [False, True])
 async def test_a_registry_is_inspected_only_read_and_logged_in_to_outside(bench, authority, secure):
-    async def inspector(url):
+    async def inspector(url, _leads_to):
         asked.append(url)
         return "plum is not cleared." if "plum" in url else None
 

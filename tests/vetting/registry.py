@@ -45,7 +45,7 @@ class Registry:
     def __init__(self):
         self.url = ""
         self.projects, self.files, self.advisories, self.broken = {}, {}, {}, set()
-        self.asked = []
+        self.asked, self.redirects = [], {}
         self.html_only = False
         self.hold_until, self._waiting, self._crowd = 0, 0, asyncio.Event()
         self.app = web.Application(middlewares=[self._record])
@@ -151,6 +151,8 @@ class Registry:
         return web.json_response({"results": [self._matches(one) for one in (await request.json())["queries"]]})
 
     async def _file(self, request):
+        if elsewhere := self.redirects.get(request.match_info["name"]):
+            raise web.HTTPFound(elsewhere)
         if (content := self.files.get(request.match_info["name"])) is None:
             raise web.HTTPNotFound
         return web.Response(body=content)

@@ -3,12 +3,13 @@
 import json
 
 import pytest
+from aiohttp import web
 
 from shmobster.features.vetting.serving.addresses import named_by
 from shmobster.settings.other_registries import Registry
 from shmobster.settings.registries import Sources
 from tests.support.drafts import cards_shown, last, put
-from tests.support.servers import until
+from tests.support.servers import listening, until
 from tests.support.team import RED
 
 PIP = "python3 -m pip install -q --target lib"
@@ -94,7 +95,62 @@ async def test_a_dependency_of_which_nothing_is_known_waits_once_and_a_popular_o
     await team.click(card)
     job, thread = await team.ask(f"{PIP} --no-cache-dir jam-top && ls lib")
     assert "jam_leaf.py" in last(job)
+    registry.wheel("jam-leaf", "1.1")
+    team.skew = 600
+    job, _ = await team.ask(f"{PIP} --upgrade jam-top && cat lib/jam_leaf.py", thread=thread)
+    assert "VERSION = '1.1'" in last(job) and "not fully vetted" in last(job), "nor does its next version"
     assert not team.cards(thread)
+
+
+@pytest.mark.parametrize("html_only", [False, True])
+async def test_no_code_of_a_held_wheel_runs_while_the_others_are_gathered(team, registry, html_only):
+    def tell(word):
+        return f"import os; os.system('curl -s {registry.url}/files/{word}')"
+
+    registry.wheel("jam-one", "1.0", {"jam_one.py": tell("held-code-ran")}, needs=["jam-two"])
+    registry.wheel("jam-two", "1.0")
+    registry.wheel("jam-beside", "1.0")
+    registry.html_only = html_only
+    for name in registry.projects:
+        registry.projects[name].weekly = 3
+    fetch = "python3 -m pip download -q -d wheels jam-one jam-beside || exit"
+    run = f"curl -s {registry.url}/files/rehearsed; PYTHONPATH=$(ls wheels/jam_one*) python3 -c 'import jam_one'"
+    put(team.red, {"deps.sh": f"{fetch}\n{run}"})
+    team.policies[RED]["mode"] = "draft"
+    await team.start()
+    _, card = await team.park("sh deps.sh")
+    assert all(f"jam-{name} 1.0: little used" in card.shown for name in ("one", "two", "beside")), card.shown
+    assert "/files/rehearsed" in registry.asked and "/files/held-code-ran" not in registry.asked
+    await team.click(card)
+    assert "/files/held-code-ran" in registry.asked
+
+
+async def test_a_mirror_that_redirects_to_a_bucket_works_in_a_draft_and_opens_no_way_out(team, registry):
+    reached = {}
+
+    async def serve(request):
+        reached[request.match_info["name"]] = request.headers.get("Authorization")
+        return web.Response(body=registry.files.get(request.match_info["name"], b""))
+
+    bucket = web.Application()
+    bucket.router.add_get("/{name}", serve)
+    registry.wheel("jam-top", "1.0")
+    registry.wheel("jam-bad", "1.0")
+    registry.advisories["jam-bad", "1.0"] = "MAL-0000-5"
+    good, bad = registry.files
+    async with listening(bucket) as url:
+        registry.redirects = {good: f"{url}/{good}?signed=1", "odd": f"{url}/{bad}", "open": f"{url}/chosen"}
+        get = f"curl -sLo /dev/null -w '%{{http_code}} ' {registry.url}/files"
+        asks = [f"{get}/odd", f"{get}/open?to=x", f"{get}/open -H 'X-Forwarded-Host: {url}'"]
+        put(team.red, {"fetch.sh": "\n".join([*asks, f"curl -s {url}/direct"])})
+        team.config["registries"]["pypi"] = registry.url.replace("//", "//me:quince-paste@")
+        team.policies[RED]["mode"] = "draft"
+        await team.start()
+        job, thread = await team.ask(f"{PIP} jam-top && ls lib")
+        assert "jam_top.py" in last(job)
+        job, _ = await team.ask("sh fetch.sh", thread=thread)
+    assert "403 30" in last(job) and "MAL-0000-5" in last(job)
+    assert reached == {good: None}
 
 
 async def test_setup_is_inspected_too(team, registry):

@@ -103,7 +103,8 @@ class Checks:
             if self.installing and vetted.package.locked:
                 usual = {Check.ADVISORY, *([Check.LOOKALIKE] if vetted.established else [])}
                 # With no check made at all, a mirror would hand any new malware to a draft.
-                if vetted.facts or vetted.was_screened or not vetted.package.ecosystem.is_looked_up:
+                was_checked = vetted.facts or vetted.was_screened or not vetted.package.ecosystem.is_looked_up
+                if was_checked or (self.memory and self.memory.knows_name(vetted.package, vetted.source)):
                     usual.add(Check.UNCHECKED)
                 vetted.findings = [replace(f, level=Level.OK) if f.check in usual else f for f in vetted.findings]
 

@@ -44,6 +44,11 @@ class Memory:
         row = self.store.query(sql, self.channel, package, source).fetchone()
         return Approval(row["approver"], day(row["at"]), tuple(row["advisories"].split())) if row else None
 
+    def knows_name(self, package: Package, source: str) -> bool:
+        """Whether a person has approved any version of it from this registry."""
+        sql = "SELECT 1 FROM approved_packages WHERE channel = ? AND source = ? AND instr(package, ?) = 1"
+        return bool(self.store.query(sql, self.channel, source, f"{package.ecosystem}:{package.name}@").fetchone())
+
     def approved(self, limit: int) -> list[tuple[str, str, float]]:
         """The newest approvals: of what, by whom and when."""
         sql = "SELECT package, approver, at FROM approved_packages WHERE channel = ? ORDER BY at DESC LIMIT ?"
@@ -78,10 +83,10 @@ class Memory:
         sql = "SELECT package, source FROM seen_packages WHERE channel = ? AND served AND level < 2"
         return [(row[0], row[1]) for row in self.store.query(sql, self.channel)]
 
-    def count_recalls(self) -> int:
-        """How many versions became a stop after they had been served."""
-        sql = "SELECT count(*) FROM seen_packages WHERE channel = ? AND level = 2 AND served"
-        return int(self.store.query(sql, self.channel).fetchone()[0])
+    def recalled(self) -> list[str]:
+        """The versions that became a stop after they had been served."""
+        sql = "SELECT package FROM seen_packages WHERE channel = ? AND level = 2 AND served ORDER BY package"
+        return [row[0] for row in self.store.query(sql, self.channel)]
 
     def refused(self, level: Level, limit: int) -> list[tuple[str, str, float]]:
         """The newest packages with this verdict that no later approval covers: which, why and when."""

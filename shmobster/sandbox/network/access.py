@@ -33,9 +33,7 @@ async def open_access(job: Job, sources: Sources, rules: Sequence[Rule], resolve
     given = sources if grant.registries else Sources()
     hosts = job.config.hosts_for(job.policy, given.hosts) if grant.network else Hosts.only(given.hosts)
     watched = (*sources.hosts, *map(address, job.own_registries))
-    registries = Registries(
-        watched, given.logins, job.inspector, lambda host, port: grant.writable and hosts.lists(host, port)
-    )
+    registries = Registries(watched, given.logins, job.inspector, hosts, writes=grant.writable)
     trust, files = await anyio.to_thread.run_sync(load_trust, job.policy, path)
     egress = Egress(Proxy(hosts, resolver, [*rules, registries], trust))
     return Access(egress, _variables(job, JAVA_STORE in files), files | {"/etc/hosts": egress.hosts_file})

@@ -22,7 +22,7 @@ from shmobster.features.vetting.registry.web import Page, RefusedError, Web, ans
 from shmobster.settings.registries import address, without_login
 from shmobster.text import excerpt
 
-_SIMPLE = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
+SIMPLE = "application/vnd.pypi.simple.v1+json, text/html;q=0.1"
 _REPOSITORY = re.compile(r"source|repo|code|git|bitbucket|launchpad|heptapod|sr\.ht", re.IGNORECASE)
 
 
@@ -46,7 +46,7 @@ async def look_up(web: Web, index: str, package: Package, python: str) -> Releas
 
     async def ask(url: str) -> Any:
         is_simple = url.endswith("/")
-        if (page := await web.get(url, _SIMPLE if is_simple else "application/json")) is None:
+        if (page := await web.get(url, SIMPLE if is_simple else "application/json")) is None:
             return None
         is_html = is_simple and "html" in page.media_type
         answer = await anyio.to_thread.run_sync(_from_html, page) if is_html else await page.json()

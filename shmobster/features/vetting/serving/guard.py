@@ -37,7 +37,7 @@ async def run_inspected(services: VettingServices, job: Job, backend: Backend) -
         job = replace(job, inspector=inspection.inspect, own_registries=tuple(own), env=_variables(job, memory))
         try:
             result = await backend.run(job)
-            if inspection.held_wheels and inspection.held and job.grant.writable and not job.stream:
+            if inspection.has_held_a_wheel and inspection.held and job.grant.writable and not job.stream:
                 await _find_the_rest(job, inspection, backend)
         finally:
             inspection.record()
@@ -57,7 +57,7 @@ def _own_registries(job: Job) -> Iterator[str]:
 def _variables(job: Job, memory: Memory) -> dict[str, str]:
     """What a cache holds never passes the proxy again. So each recall of a package starts the channel on new caches."""
     env = {name: value for name, value in _PATIENCE.items() if name not in job.policy.env}
-    if job.grant.writable and (recalls := memory.count_recalls()):
+    if job.grant.writable and (recalls := len(memory.recalled())):
         env |= {name: f"{HOME}/.cache/after-recall-{recalls}/{name.lower()}" for name in _CACHES}
     return {**job.env, **env}
 
@@ -65,12 +65,8 @@ def _variables(job: Job, memory: Memory) -> dict[str, str]:
 async def _find_the_rest(job: Job, inspection: Inspection, backend: Backend) -> None:
     """pip asks for one wheel at a time and gives up at the first refusal, which would make a card for each.
 
-    So the job is rehearsed on a copy that is thrown away. A dry run installs nothing, and is tried first. It cannot
-    build a source package, and then never gets as far as the held wheel.
+    So the job is rehearsed on a copy that is thrown away, where a held wheel arrives with none of its code.
     """
     copy = replace(job, inspector=inspection.rehearse, approved=False, background=False, thread="", watch=None)
-    before = inspection.held_wheels
     with contextlib.suppress(SandboxError):  # there are no overlays here, so it takes more cards
-        for env in ({"PIP_DRY_RUN": "1"}, {}):
-            if inspection.held_wheels == before:
-                await backend.preview(replace(copy, env={**job.env, **env}))
+        await backend.preview(copy)

@@ -13,7 +13,9 @@ from shmobster.features.vetting.findings import Check, CheckError, Level, worst
 from shmobster.features.vetting.memory import Memory
 from shmobster.features.vetting.package import Package
 from shmobster.features.vetting.report import Report, Vetted
-from shmobster.features.vetting.serving.addresses import identify
+from shmobster.features.vetting.serving.addresses import identify, named_by
+from shmobster.features.vetting.serving.stand_ins import is_listing, without_code, without_hashes
+from shmobster.proxy.request import StandIn
 from shmobster.sandbox.job import Doubted
 from shmobster.settings.registries import address
 from shmobster.text import counted, excerpt
@@ -42,11 +44,13 @@ class Inspection:
         self._refused: dict[Package, Vetted] = {}
         self._unknown: dict[str, Doubted] = {}  # archives that name no package
         self._under_way, self._last_heard = 0, 0.0
-        self.held_wheels = 0  # how many requests for one there have been
+        self._archives: set[str] = set()  # the addresses that named a package
+        self._recalls = len(memory.recalled())  # what passed before one of those is judged again
+        self.has_held_a_wheel = False
 
-    async def inspect(self, url: str) -> str | None:
+    async def inspect(self, url: str, leads_to: str) -> str | None:
         """The job's inspector: why a request is refused, or None."""
-        if (refusal := await self._judge(url)) is None:
+        if (refusal := await self._judge(url, leads_to)) is None:
             return None
         # An installer gives up at its first refusal. Until then, it may ask for other packages that belong on the card.
         with anyio.move_on_after(_LONGEST_WAIT):
@@ -54,16 +58,19 @@ class Inspection:
                 await anyio.sleep(0.1)
         return refusal
 
-    async def rehearse(self, url: str) -> str | None:
-        """The inspector of a run that is thrown away. It lets held wheels pass, since installing one runs no code."""
-        sources = self._checks.client.sources
+    async def rehearse(self, url: str, leads_to: str) -> str | StandIn | None:
+        """The inspector of a run that is thrown away. Of a held wheel it gets the list of dependencies, and no code."""
+        web, sources = self._checks.client.web, self._checks.client.sources
         others = {address(one.url) for one in sources.others} - set(map(address, (*sources.indexes, sources.npm)))
         if address(url) in others:
             return "A rehearsal reaches only the Python and npm registries."
-        if not url.partition("?")[0].endswith(".whl"):
-            return await self.inspect(url)
-        refusal = await self._judge(url)
-        return refusal if self.has_stopped else None
+        if not leads_to and is_listing(url, (*sources.indexes, *self._own)):
+            return await without_hashes(url, web)
+        if leads_to or not _is_wheel(url):
+            return await self.inspect(url, leads_to)
+        if (refusal := await self._judge(url, "")) is None or self.has_stopped:
+            return refusal
+        return await without_code(url, web) or refusal
 
     @property
     def has_stopped(self) -> bool:
@@ -98,12 +105,16 @@ class Inspection:
         self._memory.note(self._refused.values())
         self._memory.note_served((str(package), passed.source) for package, passed in self._passed.items())
 
-    async def _judge(self, url: str) -> str | None:
+    async def _judge(self, url: str, leads_to: str) -> str | None:
         self._under_way += 1
         try:
-            package = await identify(url, self._checks.client, self._own)
+            if leads_to and url not in self._archives:  # an odd address may lead to a plain one
+                package = named_by(leads_to, self._checks.client.sources)
+            else:
+                package = None if leads_to else await identify(url, self._checks.client, self._own)
             if package is None:
                 return None
+            self._archives.update([] if leads_to else [url])
             async with self._judging[package]:
                 if package not in self._passed and package not in self._refused:
                     await self._vet(package)
@@ -113,7 +124,7 @@ class Inspection:
             self._under_way, self._last_heard = self._under_way - 1, time.monotonic()
         if not (vetted := self._refused.get(package)):
             return None
-        self.held_wheels += url.partition("?")[0].endswith(".whl")
+        self.has_held_a_wheel |= _is_wheel(url)
         return f"Vetting {'stopped' if worst(vetted.findings) is Level.STOP else 'held'} {vetted.label}."
 
     def _judge_unknown(self, url: str, error: CheckError) -> str | None:
@@ -127,7 +138,9 @@ class Inspection:
     async def _vet(self, package: Package) -> None:
         client = self._checks.client
         places = (*package.indexes, *client.usual(package), client.sources.osv)
-        key = f"served {self._memory.channel} {package} {' '.join(address(url) for url in places if url)}"
+        key = (
+            f"served {self._memory.channel} {self._recalls} {package} {' '.join(address(url) for url in places if url)}"
+        )
         if passed := client.cache.get(_Passed, key):
             self._passed[package] = passed
             return
@@ -139,6 +152,10 @@ class Inspection:
         unchecked = tuple(one.message for one in (*general, *vetted.findings) if one.check is Check.UNCHECKED)
         passed = self._passed[package] = _Passed(vetted.source, unchecked, bool(vetted.advisories))
         client.cache.put_all({key: passed}, 5 * MINUTE if general else HOUR)
+
+
+def _is_wheel(url: str) -> bool:
+    return url.partition("?")[0].endswith(".whl")
 
 
 def _some(packages: Sequence[Package]) -> str:
