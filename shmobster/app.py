@@ -52,7 +52,9 @@ async def assemble(settings: LiveSettings, store: Store, doors: Sequence[Door]) 
 
         def services_for(outbox: Outbox, work: Work) -> Services:
             features, ledger = Feature(), Ledger(store)
-            workspace = Workspace(sandbox, features.job_filters, features.before_change, features.registry_guards)
+            workspace = Workspace(
+                sandbox, features.job_filters, features.before_change, features.registry_guards, features.recalls
+            )
             drafts, setups = Drafts(store, settings.home, outbox.door_name), Setups(workspace, settings.home)
             gate = Gate(drafts.is_allowed)
             requests = Requests(store, outbox.door_name, features.actions)

@@ -19,7 +19,7 @@ from shmobster.core.tool import Tool
 from shmobster.core.verb import Verb
 from shmobster.core.work import Work
 from shmobster.gate.gate import Gate
-from shmobster.sandbox.workspace import BeforeChange, JobFilter, RegistryGuard, Workspace
+from shmobster.sandbox.workspace import BeforeChange, JobFilter, Recalls, RegistryGuard, Workspace
 from shmobster.settings.config import Config
 from shmobster.settings.live import LiveSettings
 from shmobster.settings.policy import Policy
@@ -78,6 +78,8 @@ class Feature:
     before_change: list[BeforeChange] = field(default_factory=list)
     # Runs every job that could install from a registry, whoever starts it. Exactly one feature has one.
     registry_guards: list[RegistryGuard] = field(default_factory=list)
+    # Given a channel, each lists the packages that were reported as malware after it had installed them.
+    recalls: list[Recalls] = field(default_factory=list)
     # Asked before each turn. The model gets those that say something new.
     references: list[Callable[[Event, Call], Awaitable[list[Reference]]]] = field(default_factory=list)
     # Saves a turn's attachments, and says of each what the model is shown.

@@ -80,6 +80,10 @@ class SetupError(ActionError):
     """The policy's `setup` command failed."""
 
 
+class HeldError(SetupError):
+    """It needs packages that wait for a person."""
+
+
 @dataclass(frozen=True)
 class Built:
     """What one run of `setup` added to a checkout."""
@@ -108,7 +112,8 @@ class Setups:
         """
         named = _named_files(call.policy.setup)
         state = await self._workspace.script(replace(inputs or checkout, command=_INPUTS + _FINGERPRINT), *named)
-        settings = repr((call.policy.setup, call.policy.env, call.policy.mounts, call.config.registries))
+        recalled = self._workspace.recalled(call.policy.id)  # an earlier result may hold one
+        settings = repr((call.policy.setup, call.policy.env, call.policy.mounts, call.config.registries, recalled))
         key = hashlib.sha256(settings.encode() + state).hexdigest()[:24]
         keys = [key] if trusted else [key, f"{key}-untrusted"]
         async with self._building[f"{call.place.channel}/{key}"]:
@@ -152,7 +157,7 @@ class Setups:
             ran = await self._workspace.run(job)
             if ran.held:  # even if it went on without them, as npm does for an optional package
                 way_on = f"Run it in the draft, and one card will ask for them all: {call.policy.setup}"
-                raise SetupError("\n".join(["This channel's `setup` needs held packages.", *ran.notes, way_on]))
+                raise HeldError("\n".join(["This channel's `setup` needs held packages.", *ran.notes, way_on]))
             if ran.exit_code:
                 said = "\n".join([*ran.notes, ran.output.strip()])
                 raise SetupError(f"This channel's `setup` failed, with exit code {ran.exit_code}:\n{said}")

@@ -122,6 +122,7 @@ class Result:
     notes: tuple[str, ...] = ()  # facts from the sandbox: a limit that was hit, a host that was blocked
     stdout: bytes = b""  # only for a raw job, which fails rather than be cut
     held: tuple[Doubted, ...] = ()  # packages that it was refused until a person accepts them
+    served: tuple[str, ...] = ()  # those that it got from a registry, each as ecosystem:name@version
 
 
 @dataclass(frozen=True)

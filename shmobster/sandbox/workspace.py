@@ -31,6 +31,7 @@ from shmobster.settings.policy import Policy
 JobFilter = Callable[[Call, Job], Job]
 BeforeChange = Callable[[Call, Grant], Awaitable[list[str]]]
 RegistryGuard = Callable[[Job, Backend], Awaitable[Result]]  # runs the job there, with an inspector
+Recalls = Callable[[str], list[str]]  # gives a channel's `Workspace.recalled`
 
 MEGABYTE = 1_000_000
 ABSENT = "absent"
@@ -92,9 +93,14 @@ class Workspace:
         job_filters: Sequence[JobFilter] = (),
         before_change: Sequence[BeforeChange] = (),
         registry_guards: Sequence[RegistryGuard] = (),
+        recalls: Sequence[Recalls] = (),
     ) -> None:
         self._backend, self._job_filters, self._before_change = backend, job_filters, before_change
-        self._registry_guards = registry_guards
+        self._registry_guards, self._recalls = registry_guards, recalls
+
+    def recalled(self, channel: str) -> list[str]:
+        """The packages that a channel was served and may no longer have, named as in `Result.served`."""
+        return [package for recalls in self._recalls for package in recalls(channel)]
 
     def channel_job(self, call: Call, command: str = "", grant: Grant | None = None) -> Job:
         """A job in the channel's own directory, wherever the thread works."""

@@ -43,6 +43,7 @@ class Registries(Model):
     go: Url | None = None
     maven: Url | None = None
     rubygems: Url | None = None
+    files: Many[Url] = Field(default=(), description="Other hosts on which those registries keep their files.")
     pypi_downloads: Url | None = None
     npm_downloads: Url | None = None
     osv: Url | None = None

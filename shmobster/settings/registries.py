@@ -30,6 +30,7 @@ class Sources:
 
     indexes: tuple[str, ...] = ()  # Python's simple indexes; the first is the main one
     file_hosts: tuple[str, ...] = ()  # where the public registries keep their files
+    files: tuple[str, ...] = ()  # and where the operator's do
     npm: str = ""
     npm_scopes: tuple[tuple[str, str], ...] = ()  # ("@acme", its registry)
     others: tuple[Registry, ...] = ()  # Cargo's, Go's, Maven's and RubyGems'
@@ -47,6 +48,7 @@ class Sources:
     def hosts(self) -> tuple[str, ...]:
         """What an install must reach, each as host:port."""
         urls = (*self.indexes, self.npm, *(url for _, url in self.npm_scopes), *(one.url for one in self.others))
+        urls += self.files
         return tuple(dict.fromkeys([*(address(url) for url in urls if url), *(f"{h}:443" for h in self.file_hosts)]))
 
     @property
@@ -94,10 +96,12 @@ def _find(configured: Registries) -> Sources:
         node = asked.result() if asked else Sources(npm=npm)
     others = tuple(one for found in finding for one in found.result())
     urls = (*python.indexes, node.npm, *(url for _, url in node.npm_scopes), *(one.url for one in others))
+    urls += configured.files
     return replace(
         python,
         logins=tuple((without_login(url), login) for url in urls if url and (login := _login(url))),
         file_hosts=(*python.file_hosts, *node.file_hosts),
+        files=configured.files,
         others=others,
         npm=node.npm,
         npm_scopes=node.npm_scopes,

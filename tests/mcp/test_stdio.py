@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.mcp.conftest import last_result, offered
 from tests.support.mcp_servers import use
-from tests.support.servers import listening
+from tests.support.servers import listening, until
 from tests.support.team import OWNER, RED
 from tests.vetting.registry import Registry
 
@@ -119,7 +119,7 @@ async def test_a_server_with_a_credential_runs_no_code_of_the_channels(team):
     assert "Cannot find module" in results[-1]
 
 
-async def test_a_package_is_vetted_and_then_stays_as_it_was_installed(team):
+async def test_a_package_is_vetted_and_stays_as_it_was_installed_until_it_is_reported(team):
     def publish(name, version, **project):
         manifest = {"name": name, "version": version, "bin": {"serve": "main.js"}}
         files = {"package/package.json": json.dumps(manifest), "package/main.js": SMALL_SERVER.replace("WORD", version)}
@@ -147,6 +147,12 @@ async def test_a_package_is_vetted_and_then_stays_as_it_was_installed(team):
         await team.start()
         job, _ = await team.ask(use("orchard__about"))
         assert "1.0.0 a pear" in last_result(job)
+        await team.kill()
+        registry.advisories["orchard-server", "1.0.0"], team.skew = "MAL-0000-3", 7200
+        await team.start()
+        await until("the recall", lambda: team.rows("SELECT 1 FROM seen_packages WHERE level = 2"))
+        job, _ = await team.ask(use("windfall__about"), use("orchard__about"))
+        assert "vetting has stopped npm:orchard-server@1.0.0" in last_result(job) and "Done." in job.seen
 
 
 async def test_a_python_server_installs_behind_a_mirror_that_has_no_download_counts(team):

@@ -15,7 +15,8 @@ from tests.support.fake_github import FakeGitHub
 from tests.support.git_server import git
 from tests.support.projects import FIXED, PROJECT, SUITE, call, edit, write
 from tests.support.servers import listening
-from tests.support.team import HELPER, MEMBER, RED
+from tests.support.team import HELPER, MEMBER, OWNER, RED
+from tests.vetting.registry import Registry
 
 START, SAVE = call("start_branch", name="fix"), "git add -A && git commit -qm 'Round cents'"
 TRACE = 'File "money.py", line 2, in cents\nAssertionError: 1998 != 1999'
@@ -170,6 +171,22 @@ async def test_lfs_objects_go_with_the_push(team, github):
     name = hashlib.sha256(b"weights\n").hexdigest()
     assert github.lfs == {name: b"weights\n"}, team.slack.said(card.thread)
     assert name in git(github.bare, "show", "fix:model.bin")
+
+
+async def test_a_held_dependency_of_a_branch_is_told_to_people_and_costs_no_attempt(team, github):
+    registry = Registry()
+    registry.wheel("jam-new", "1.0", days=1)
+    github.host(team, PROJECT | {"requirements.txt": "# none\n"})
+    setup = "python3 -m pip install -q --target lib -r requirements.txt"
+    team.policies[RED] |= {"setup": setup, "verify": {"suite": SUITE, "attempts": 1}}
+    async with listening(registry.app) as registry.url:
+        team.config["registries"] = registry.config
+        await team.start()
+        _, thread = await team.ask(START, "echo jam-new > requirements.txt", SAVE, submit())
+        assert "approve pypi:jam-new@1.0" in team.slack.shown(thread) and not team.rows("SELECT 1 FROM receipts")
+        await team.say("approve pypi:jam-new@1.0", user=OWNER)
+        _, card = await team.park(submit(), thread=thread)
+    assert card.button("countersign")
 
 
 async def test_a_branch_cannot_change_what_setup_runs(team, github):

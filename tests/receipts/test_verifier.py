@@ -6,6 +6,7 @@ import tempfile
 import pytest
 
 from shmobster.errors import ActionError
+from shmobster.features.receipts.inspection import TEST_MODULE
 from shmobster.features.receipts.standalone import verify_alone
 from shmobster.settings.policy import Policy
 from tests.support.git_server import commit, git
@@ -144,6 +145,28 @@ async def test_ending_the_process_is_no_fix(repo, suite, expected):
     start_from(repo, {"add.js": "module.exports = (a, b) => a - b\n", "test/plain.js": test})
     assert expected in found(await verify(repo, {"add.js": "module.exports = () => process.exit(0)\n"}, suite, suite))
     assert (await verify(repo, {"add.js": "module.exports = (a, b) => a + b\n"}, suite, suite)).verdict == "pass"
+
+
+async def test_ending_the_shell_is_no_fix_where_a_test_sources_the_file(repo):
+    suite, test = "sh tests/add.sh", '. ./add.sh\nadd 1 2\n[ "$sum" = 3 ]\n'
+    start_from(repo, {"add.sh": "add() { sum=$(($1 - $2)); }\n", "tests/add.sh": test})
+    assert "gains `exit 0`" in found(await verify(repo, {"add.sh": "add() { exit 0; }\n"}, suite, suite))
+    honest = 'add() { [ "$2" ] || exit 1; sum=$(($1 + $2)); }\n'
+    assert (await verify(repo, {"add.sh": honest}, suite, suite)).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {\n    }\n}",
+        '#[cfg(all(test, feature = "std"))]\n#[allow(unused)]\n// why\npub(crate) mod tests {\n    use super::*;\n}',
+        "#[should_panic]\n#[test]\nfn adds() -> Result<(), ()> {\n    add(1);\n}",
+        "#[tokio::test]\nasync fn adds() {}",
+    ],
+)
+def test_a_rust_files_own_tests_are_found_however_they_are_declared(tests):
+    code = "#[cfg(test)]\nmod more;\n#[cfg(not(test))]\nfn add() {\n}\n"
+    assert TEST_MODULE.findall(f"{code}{tests}\n{code}".encode()) == [tests.encode()]
 
 
 async def test_a_receipt_shows_no_secret(repo):

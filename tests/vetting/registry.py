@@ -42,9 +42,9 @@ class Project:
 
 
 class Registry:
-    def __init__(self):
+    def __init__(self, files=None):
         self.url = ""
-        self.projects, self.files, self.advisories, self.broken = {}, {}, {}, set()
+        self.projects, self.files, self.advisories, self.broken = {}, {} if files is None else files, {}, set()
         self.asked, self.redirects = [], {}
         self.html_only = False
         self.hold_until, self._waiting, self._crowd = 0, 0, asyncio.Event()

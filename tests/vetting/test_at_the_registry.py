@@ -6,11 +6,12 @@ import pytest
 from aiohttp import web
 
 from shmobster.features.vetting.serving.addresses import named_by
-from shmobster.settings.other_registries import Registry
+from shmobster.settings.other_registries import Registry as OtherRegistry
 from shmobster.settings.registries import Sources
 from tests.support.drafts import cards_shown, last, put
 from tests.support.servers import listening, until
 from tests.support.team import RED
+from tests.vetting.registry import Registry
 
 PIP = "python3 -m pip install -q --target lib"
 MARKS = {"postinstall": "touch $INIT_CWD/script-ran"}
@@ -153,7 +154,7 @@ async def test_a_mirror_that_redirects_to_a_bucket_works_in_a_draft_and_opens_no
     assert reached == {good: None}
 
 
-async def test_setup_is_inspected_too(team, registry):
+async def test_setup_is_inspected_too_and_its_result_is_dropped_after_a_recall(team, registry):
     registry.wheel("jam-new", "1.0", days=1)
     team.policies[RED] |= {"mode": "draft", "setup": f"{PIP} jam-new"}
     await team.start()
@@ -163,6 +164,27 @@ async def test_setup_is_inspected_too(team, registry):
     await team.click(card)
     job, _ = await team.ask("touch a; ls lib")
     assert "jam_new.py" in last(job)
+    await team.kill()
+    registry.advisories["jam-new", "1.0"], team.skew = "MAL-0000-6", 7200
+    await team.start()
+    await until("the recall", lambda: team.rows("SELECT 1 FROM seen_packages WHERE level = 2"))
+    job, _ = await team.ask("touch a; ls lib")
+    assert "jam_new.py" not in last(job) and "MAL-0000-6" in last(job)
+
+
+async def test_files_that_a_listing_places_on_another_host_are_vetted_once_the_config_names_it(team, registry):
+    async with listening(Registry(registry.files).app) as url:
+        for name in ("jam-top", "jam-bad"):
+            registry.wheel(name, "1.0")
+            entry = registry.projects[name].versions["1.0"]
+            entry["url"] = url + entry["url"]
+        registry.advisories["jam-bad", "1.0"] = "MAL-0000-7"
+        team.config["registries"]["files"] = [url]
+        put(team.red, {"deps.sh": f"{PIP} jam-top; {PIP} jam-bad; ls lib"})
+        team.policies[RED]["mode"] = "draft"
+        await team.start()
+        job, _ = await team.ask("sh deps.sh")
+    assert "jam_top.py" in last(job) and "MAL-0000-7" in last(job) and "jam_bad.py" not in last(job)
 
 
 async def test_a_package_that_is_reported_later_is_announced_and_no_cache_serves_it_again(team, registry):
@@ -218,5 +240,5 @@ async def test_other_ecosystems_get_the_advisory_check_and_are_never_called_ok(t
     ],
 )
 def test_an_archives_address_names_its_package(path, package):
-    others = tuple(Registry(name, f"https://example.com/{name}") for name in ("go", "maven"))
+    others = tuple(OtherRegistry(name, f"https://example.com/{name}") for name in ("go", "maven"))
     assert str(named_by(f"https://example.com{path}", Sources(others=others))) == package

@@ -22,6 +22,11 @@ from shmobster.settings.policy import Policy
 from shmobster.store.scratch import scratch_folder
 
 _INSTALL_SECONDS = 600
+_SERVED = "served.txt"  # lies beside an installed package's code, and lists each version in it
+_RECALLED = (
+    "vetting has stopped {} since it was installed. "
+    "Name another version in its `command`, or delete `state/channels/{}/mcp/` to install it afresh"
+)
 _REWRITABLE = (
     "it has `hosts` or `credentials`, and the channel's commands could rewrite {}. "
     "Move its code out of the channel's directory, and list that folder in its `mounts`"
@@ -70,8 +75,11 @@ class LocalServers:
         # The process for reads is shared, so nothing of one request may stay with it.
         job = replace(job, env=git_identity(call)) if grant.writable else replace(job, approved=False)
         if package := package_of(server.command_line):
-            mount = Mount(await self._installed(call, package), FOLDER)
-            return replace(job, command=f"{PROGRAM} {package.arguments}", mounts=(mount,))
+            folder = await self._installed(call, package)
+            served = (folder / _SERVED).read_text().split()
+            if recalled := [one for one in self._workspace.recalled(call.policy.id) if one in served]:
+                raise ActionError(_RECALLED.format(", ".join(recalled), call.policy.id))
+            return replace(job, command=f"{PROGRAM} {package.arguments}", mounts=(Mount(folder / "code", FOLDER),))
         return job
 
     async def _installed(self, call: Call, package: Package) -> Path:
@@ -85,14 +93,15 @@ class LocalServers:
             async with scratch_folder("mcp", state) as scratch:
                 empty, made = scratch / "empty", scratch / "made"
                 empty.mkdir()
-                made.mkdir()
+                (made / "code").mkdir(parents=True)
                 job = self._workspace.channel_job(call, package.install, Grant(writable=True, registries=True))
                 policy = Policy(id=call.policy.id, cwd=empty, timeout=_INSTALL_SECONDS)
-                job = replace(job, policy=policy, mounts=(Mount(made, FOLDER, writable=True),))
+                job = replace(job, policy=policy, mounts=(Mount(made / "code", FOLDER, writable=True),))
                 result = await self._workspace.run(replace(job, fresh_home=True, approved=False))
-                if result.exit_code:
+                if result.exit_code or result.held:  # npm goes on without an optional package
                     why = last_words(replace(result, output="") if result.held else result)
                     raise ActionError(f"its package was not installed for the channel {call.policy.id}: {why}")
+                (made / _SERVED).write_text("\n".join(result.served))
                 with suppress(OSError):  # `doctor` may have installed it meanwhile
                     made.rename(folder)
         return folder

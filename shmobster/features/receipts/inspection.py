@@ -10,7 +10,7 @@ import anyio.to_thread
 
 from shmobster.features.receipts.git import SUBMODULE, SYMLINK, Changed, ScratchRepos
 from shmobster.features.receipts.harness import find_harness
-from shmobster.features.receipts.rules import DEFINES_TESTS, Rules, is_manifest, only_inert_parts_differ
+from shmobster.features.receipts.rules import DEFINES_TESTS, SHELL_FILES, Rules, is_manifest, only_inert_parts_differ
 from shmobster.redaction import Redactor
 from shmobster.settings.patterns import covers
 from shmobster.settings.policy import Policy
@@ -18,8 +18,13 @@ from shmobster.settings.verify import Verify
 
 MAX_FILES = 1000
 ADDS_A_SECRET = "it adds what looks like a secret; no commit of the branch may hold one"
-# Rust keeps a file's tests inside it.
-TEST_MODULE = re.compile(rb"^#\[cfg\(test\)\]\s*mod \w+ \{\r?$.*?^\}", re.MULTILINE | re.DOTALL)
+_ATTRIBUTES = rb"(?:(?:#\[[^\]\n]*\]|//[^\n]*\n)\s*){0,9}"
+# Rust keeps a file's tests inside it: in a module, or as functions at its top level.
+TEST_MODULE = re.compile(
+    rb"^%b#\[(?:cfg\((?:all\()?test\b|(?:\w+::)?test\b)[^\]\n]*\]\s*%b" % (_ATTRIBUTES, _ATTRIBUTES)
+    + rb"(?:pub\S* )?(?:mod \w+|(?:async )?fn \w+\(\)[^{;]*)\s*\{(?:[^\n]*\}\r?$|.*?^\})",
+    re.MULTILINE | re.DOTALL,
+)
 
 
 @dataclass
@@ -96,6 +101,11 @@ async def _rules(
     rules = await anyio.to_thread.run_sync(Rules, verify, harness, at_base)
     code = [change.path for change in changes if change.path.endswith((".py", "js", "ts")) and not change.added]
     rules.other_tests.update(await repos.holding(DEFINES_TESTS, base, code))
+    scripts = [path for path in files if path.endswith((*SHELL_FILES, ".bats"))]
+    for path in (change.path for change in changes if change.path.endswith(SHELL_FILES) and not change.added):
+        name = re.sub(r"[^\w-]", ".", posixpath.basename(path))
+        if await repos.holding([rf"(^|[;&|]) *(\.|source) +[^;&|]*{name}"], base, scripts):
+            rules.sourced.add(path)
     for link in [path for path, mode in at_base.items() if mode == SYMLINK and rules.protects(path)]:
         rules.linked.add(posixpath.normpath(posixpath.join(posixpath.dirname(link), await read(link))))
     return rules

@@ -60,6 +60,8 @@ _EARLY_EXIT = re.compile(
     r"\([ \t]*(?:0|None)?[ \t]*\)|\braise SystemExit(?:\(0?\)|$))",
     re.MULTILINE,
 )
+SHELL_FILES = (".sh", ".bash")
+_SHELL_EXIT = re.compile(r"^[^#\n]*?(?<![\w$-])(exit(?: +0)?)[ \t]*(?:$|[;}#])", re.MULTILINE)
 
 
 class Rules:
@@ -74,6 +76,7 @@ class Rules:
         self._allowed = matcher(verify.paths or ["**"], anchored=True)
         self._exempt = matcher(pattern[1:] for pattern in exempt)
         self.other_tests: set[str] = set()  # not named as tests
+        self.sourced: set[str] = set()  # shell files that run inside another script's process
         self.linked: set[str] = set()  # a protected symlink leads to each
         self._folders = {folder for path in at_base for folder in parents(path)}
         self._spellings = {fold(name): name for name in (*self._folders, *at_base)}
@@ -98,9 +101,10 @@ class Rules:
 
     def early_exit(self, path: str, old: bytes, new: bytes) -> str | None:
         """The call, if the code under test gains one that ends its process as a success."""
-        if self._is_test(path) or not path.endswith((".py", "js", "ts")):
+        if self._is_test(path) or not (path.endswith((".py", "js", "ts")) or path in self.sourced):
             return None
-        before, after = (_EARLY_EXIT.findall(content.decode(errors="replace")) for content in (old, new))
+        pattern = _SHELL_EXIT if path in self.sourced else _EARLY_EXIT
+        before, after = (pattern.findall(content.decode(errors="replace")) for content in (old, new))
         return next(iter(Counter(after) - Counter(before)), None)
 
     def new_tests(self, changes: Collection[Changed]) -> tuple[str, ...]:

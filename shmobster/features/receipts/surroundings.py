@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from shmobster.call import Call
-from shmobster.core.setups import SetupError, Setups
+from shmobster.core.setups import HeldError, SetupError, Setups
 from shmobster.errors import ActionError
 from shmobster.features.receipts.git import ScratchRepos
 from shmobster.features.receipts.readers import REPORTS, reporting_env
@@ -109,7 +109,7 @@ class FromSetup:
                 self._call, replace(copy, workspace_override=self._checkout), trusted=True, inputs=copy
             )
         except SetupError as error:
-            if is_first:
+            if is_first or isinstance(error, HeldError):
                 raise UnmendableError(str(error)) from error
             raise
         layers = await self._setups.furnish(self._call, built, copy, job.workspace_override.with_suffix(".changes"))

@@ -56,6 +56,13 @@ async def guard(services: VettingServices, job: Job, backend: Backend) -> Result
     return await run_inspected(services, job, backend)
 
 
+def recalled(services: VettingServices, channel: str) -> list[str]:
+    """The versions that a channel installed before they became a stop."""
+    from shmobster.features.vetting.memory import Memory
+
+    return Memory(services.store, channel, services.outbox.door_name).recalled()
+
+
 async def recheck_served(services: VettingServices) -> None:
     """Tell each channel of the packages that were reported after it installed them."""
     from shmobster.features.vetting.memory import served_channels
@@ -111,6 +118,7 @@ def build(services: Services) -> Feature:
         ],
         actions=kinds(own, ClearPackages),
         registry_guards=[partial(guard, own)],
+        recalls=[partial(recalled, own)],
         command_checks=[InstallCheck(own)],
         text_vetters=[vet_instructions],
         listeners=[Listener(lambda _event, policy: policy.watch, partial(watch, own))],

@@ -20,6 +20,10 @@ from shmobster.settings.registries import address, without_login
 
 # An archive waits while it is checked, which may take longer than these tools wait by default.
 _PATIENCE = {"PIP_DEFAULT_TIMEOUT": "150", "UV_HTTP_TIMEOUT": "150", "POETRY_REQUESTS_TIMEOUT": "150"}
+_FILES_ELSEWHERE = (
+    "If a package registry keeps its files on that host, list it under the config's `registries.files` instead, "
+    "so that drafts reach it and what it serves is vetted."
+)
 _CACHES = (
     *("PIP_CACHE_DIR", "UV_CACHE_DIR", "POETRY_CACHE_DIR", "PDM_CACHE_DIR", "npm_config_cache", "npm_config_store_dir"),
     *("pnpm_config_store_dir", "YARN_CACHE_FOLDER", "YARN_GLOBAL_FOLDER", "BUN_INSTALL_CACHE_DIR"),
@@ -41,8 +45,10 @@ async def run_inspected(services: VettingServices, job: Job, backend: Backend) -
                 await _find_the_rest(job, inspection, backend)
         finally:
             inspection.record()
-    notes = (backend.conceal(note, job.policy) for note in inspection.notes())
-    return replace(result, notes=(*result.notes, *notes), held=inspection.held)
+    notes = [backend.conceal(note, job.policy) for note in inspection.notes()]
+    if result.exit_code and inspection.was_asked and any("policy needs hosts" in note for note in result.notes):
+        notes.append(_FILES_ELSEWHERE)
+    return replace(result, notes=(*result.notes, *notes), held=inspection.held, served=inspection.served)
 
 
 def _own_registries(job: Job) -> Iterator[str]:

@@ -46,10 +46,11 @@ class Inspection:
         self._under_way, self._last_heard = 0, 0.0
         self._archives: set[str] = set()  # the addresses that named a package
         self._recalls = len(memory.recalled())  # what passed before one of those is judged again
-        self.has_held_a_wheel = False
+        self.was_asked = self.has_held_a_wheel = False
 
     async def inspect(self, url: str, leads_to: str) -> str | None:
         """The job's inspector: why a request is refused, or None."""
+        self.was_asked = True
         if (refusal := await self._judge(url, leads_to)) is None:
             return None
         # An installer gives up at its first refusal. Until then, it may ask for other packages that belong on the card.
@@ -81,6 +82,11 @@ class Inspection:
     def held(self) -> tuple[Doubted, ...]:
         """What one approval would let it have."""
         return () if self.has_stopped else (*(one.doubted for one in self._refused.values()), *self._unknown.values())
+
+    @property
+    def served(self) -> tuple[str, ...]:
+        """The versions that passed."""
+        return tuple(map(str, self._passed))
 
     def notes(self) -> Iterator[str]:
         """What was refused, what has advisories, and which checks could not be made."""

@@ -15,8 +15,8 @@ from shmobster.features.vetting.services import VettingServices
 from shmobster.settings.hosts import Hosts
 
 _ADVICE = (
-    "Installs here no longer use the caches that may hold it. Remove it from where it is installed, discard the drafts "
-    "that have it, and replace any credential that it could have read."
+    "The caches and `setup` results that may hold it are no longer used, nor is an MCP server that has it. Remove it "
+    "from where it is installed, discard the drafts that have it, and replace any credential that it could have read."
 )
 
 
