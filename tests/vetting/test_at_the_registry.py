@@ -81,6 +81,22 @@ async def test_malware_deep_in_a_tree_is_stopped_for_an_approved_script_and_a_lo
     assert locked["resolved"] == f"{registry.url}/files/jam-1.0.0.tgz"
 
 
+async def test_a_tarball_whose_address_says_nothing_is_known_by_its_manifest(team, registry):
+    for name in ("jam-good", "jam-bad"):
+        registry.module(name, "1.0.0")
+        registry.files[name[4:]] = registry.files[f"{name}-1.0.0.tgz"]
+        registry.projects[name].versions["1.0.0"]["dist"]["tarball"] = f"{registry.url}/blobs/{name[4:]}"
+    registry.advisories["jam-bad", "1.0.0"] = "MAL-0000-8"
+    team.config["registries"] |= {name: f"{registry.url}/{name}" for name in ("crates", "go", "maven", "rubygems")}
+    script = "for name in good bad; do npm install --no-audit jam-$name; done; ls -d node_modules/*"
+    put(team.red, {"package.json": "{}", "deps.sh": script})
+    team.policies[RED]["mode"] = "draft"
+    await team.start()
+    job, _ = await team.ask("sh deps.sh")
+    assert "node_modules/jam-good" in last(job) and "MAL-0000-8" in last(job)
+    assert "node_modules/jam-bad" not in last(job)
+
+
 async def test_a_dependency_of_which_nothing_is_known_waits_once_and_a_popular_one_never(team, registry):
     registry.wheel("jam-top", "1.0", needs=["jam-leaf", "requests"], weekly=None)
     registry.wheel("jam-leaf", "1.0", weekly=None)

@@ -32,6 +32,9 @@ _PATHS = [
         (Ecosystem.PYPI, r"/(?P<name>[^/]+)-(?P<version>\d[^/]*?)\.(?:zip|tar(?:\.(?:gz|bz2|xz))?)$"),
     )
 ]
+# Below an npm registry: a package's page and the API, and the pages of a Python index that shares the address.
+_USUAL_FOR_NPM = re.compile(r"/(?:@[^/]+/)?[^/?]*(?:\?write=true)?|/-/.*|.*(?:/|/json|\.metadata)")
+_GZIP = b"\x1f\x8b"
 _MAVEN = re.compile(r"/(?P<group>.+)/(?P<artifact>[^/]+)/(?P<version>[^/]+)/(?P=artifact)-[^/]+")
 
 
@@ -41,7 +44,7 @@ async def identify(url: str, client: Client, own: Sequence[str]) -> Package | No
     `own` has the registries that the command names, beside the usual ones.
     """
     package = named_by(url, client.sources)
-    if package is None and _ARCHIVE.fullmatch(_path(url)):
+    if package is None and (_ARCHIVE.fullmatch(_path(url)) or _is_odd_for_npm(url, client.sources, own)):
         package = await client.cache.fetch(Package, f"archive {url}", 30 * DAY, lambda: _by_manifest(url, client))
     if package is None or not package.ecosystem.is_looked_up:
         return package
@@ -72,6 +75,15 @@ def named_by(url: str, sources: Sources) -> Package | None:
     return None
 
 
+def _is_odd_for_npm(url: str, sources: Sources, own: Sequence[str]) -> bool:
+    """npm takes a tarball from any address. One that is also in another ecosystem's registry is left to that."""
+    theirs = [without_login(one.url) for one in sources.others]
+    bases = map(without_login, (sources.npm, *(base for _, base in sources.npm_scopes), *own, *sources.files))
+    rest = [url.removeprefix(base.rstrip("/")) for base in bases if base and url.startswith(f"{base.rstrip('/')}/")]
+    is_theirs = any(url.startswith(f"{base}/") for base in theirs)
+    return bool(rest) and not is_theirs and not any(_USUAL_FOR_NPM.fullmatch(unquote(one)) for one in rest)
+
+
 def _path(url: str) -> str:
     """In one spelling, since a server takes several for the same file."""
     return re.sub(r";[^/]*", "", re.sub("/+", "/", unquote(urlsplit(url).path))).rstrip("/")
@@ -86,8 +98,10 @@ def _below(ecosystem: Ecosystem, url: str, sources: Sources) -> str | None:
 
 
 async def _by_manifest(url: str, client: Client) -> Package | None:
-    """A private npm registry may name its files as it likes. None if it has no such file."""
+    """A private npm registry may name its files as it likes. None if there is no archive at the address."""
     if (page := await client.web.get(url, "*/*", MAX_ARCHIVE)) is None:
+        return None
+    if not page.body.startswith(_GZIP) and not _ARCHIVE.fullmatch(_path(url)):
         return None
     files = (await anyio.to_thread.run_sync(unpack, page.body)).files
     if not (manifests := [content for name, content in files.items() if re.fullmatch(r"[^/]+/package\.json", name)]):
