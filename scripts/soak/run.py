@@ -94,8 +94,12 @@ class Soak:
 
         for at, aim in zip(times, itertools.cycle((*reversed(CHANGES), "hostile"))):
             await asyncio.sleep(started + at - time.monotonic())
-            for _ in range(400):
-                if aim in running():
+            give_up = time.monotonic() + 10
+            # On a slow machine, nothing at all may have started by then.
+            while aim not in (kinds := running()) and (
+                time.monotonic() < give_up or (not kinds and self.team.rows(_UNFINISHED))
+            ):
+                if self.team.process.returncode is not None or time.monotonic() > give_up + 120:
                     break
                 await asyncio.sleep(0.025)
             await asyncio.sleep(rng.uniform(0, LONGEST_DELAY.get(aim, 0.3)))
@@ -140,7 +144,9 @@ class Soak:
             turn for turn in turns if not answers[turn.thread] and not (turn.kind == "receipt" and changes[turn.key])
         ]
         undone = [t for t in turns if t.kind in CHANGES and t.key not in changes and t.thread not in unknown]
-        for turn in (*lost, *undone):
+        # A receipt's thread has two turns: one that ends with the verdict, and one that follows its countersigning.
+        repeated = [turn for turn in turns if answers[turn.thread] > (2 if turn.kind == "receipt" else 1)]
+        for turn in (*lost, *undone, *repeated):
             print(f"{turn} failed. Its thread was told: {team.slack.shown(turn.thread)[-1500:]}", file=sys.stderr)
             with contextlib.suppress(sqlite3.Error):
                 rows = team.rows("SELECT event, outcome FROM ledger WHERE thread = ?", turn.thread)
@@ -153,7 +159,7 @@ class Soak:
         figures["memory_mb"] = [round(settled[0]), round(settled[-1])] if len(settled) > 60 else "run too short"
         return figures, {
             "lost": len(lost),
-            "answered_twice": sum(count > 1 for count in answers.values()),
+            "answered_twice": len(repeated),
             "carded_twice": sum(count > 1 for count in cards.values()),
             "changed_twice": sum(count > 1 for count in changes.values()),
             "changed_unapproved": sum(turn.key in changes for turn in turns if turn.kind == "denied"),
