@@ -3,6 +3,7 @@ import json
 import pytest
 from aiohttp import web
 
+from shmobster.errors import SettingsError
 from shmobster.features.delegate.action import MAX_PROMPT
 from shmobster.settings.home import Home
 from tests.support.servers import listening
@@ -68,9 +69,8 @@ async def test_an_agent_reaches_its_own_hosts_and_not_the_channels(team):
 
 async def test_the_bots_own_key_cannot_reach_an_agent_as_a_plain_variable(team):
     enable(team, env={"PLAIN": VENDOR_KEY})
-    await team.start()
-    job, thread = await team.ask(task())
-    assert "PLAIN in that agent's `env` looks like a secret" in job.seen and not team.cards(thread)
+    with pytest.raises(SettingsError, match="PLAIN looks like a secret"):
+        await team.start()
 
 
 async def test_an_agents_answer_approves_nothing(team):

@@ -51,7 +51,7 @@ class Delegate(Action[DelegateServices]):
         return f"{self.agent}: {self.prompt}"
 
     async def assess(self, call: Call, services: DelegateServices, ahead: Sequence[Action[Any]]) -> Assessment:
-        agent = self._agent(call, services)
+        agent = self._agent(call)
         if not self.prompt.strip():
             raise ActionError("the prompt is empty")
         if len(self.prompt) > MAX_PROMPT:
@@ -69,14 +69,14 @@ class Delegate(Action[DelegateServices]):
         return Assessment(replace(self, definition=_digest(agent)), verdict, shown)
 
     async def recheck(self, call: Call, services: DelegateServices) -> str | None:
-        if _digest(self._agent(call, services)) != self.definition:
+        if _digest(self._agent(call)) != self.definition:
             return f"the settings of agent {self.agent} changed after the card was shown"
         return None
 
     async def perform(self, call: Call, services: DelegateServices, grant: Grant) -> Outcome:
         if why := await self.recheck(call, services):
             return Outcome(Status.FAILED, f"Not run: {why}.")
-        agent, config = self._agent(call, services), call.config.model_copy(update={"skills": Skills()})
+        agent, config = self._agent(call), call.config.model_copy(update={"skills": Skills()})
         state = services.settings.home.channel_state(call.place.channel)
         state.mkdir(parents=True, exist_ok=True)
         async with scratch_folder("agent", state) as scratch:
@@ -86,15 +86,12 @@ class Delegate(Action[DelegateServices]):
         status = Status.FAILED if result.exit_code else Status.DONE
         return Outcome(status, f"Exit code {result.exit_code}.", result.output, (*result.notes, _IS_DATA))
 
-    def _agent(self, call: Call, services: DelegateServices) -> Agent:
+    def _agent(self, call: Call) -> Agent:
         config, agent = call.config, enabled_agents(call).get(self.agent)
         if agent is None:
             raise ActionError(f"this channel's `tools` enables no outside agent named {self.agent!r}")
         if config.sandbox == "none":
             raise ActionError("an outside agent runs only in the sandbox, which the operator has turned off")
-        for name, value in agent.env.items():
-            if services.settings.redactor.redact(line := f"{name}={value}") != line:
-                raise ActionError(f"{name} in that agent's `env` looks like a secret. It belongs in `credentials`")
         return agent
 
 
