@@ -63,7 +63,8 @@ async def test_variables_of_any_name_arrive_as_written(bench):
 
 
 async def test_only_harmless_parts_of_etc_are_there(bench):
-    assert (await bench.read("ls -d /etc/{shadow,ssh,machine-id,pip.conf,ssl/private} 2>/dev/null")).output == ""
+    assert (await bench.read("ls -d /etc/{shadow,machine-id,pip.conf,ssl/private} 2>/dev/null")).output == ""
+    assert (await bench.read("cat /etc/ssh/*")).output == "GlobalKnownHostsFile /run/ssh/known_hosts\n"
     assert (await bench.read("cut -d: -f1 /etc/passwd; awk 'BEGIN{print 1}'")).output == "sandbox\nnobody\n1\n"
 
 
