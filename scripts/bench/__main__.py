@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TypeVar
 
-from scripts.bench import slack, stalls, terminal, transfers, turns, work
+from scripts.bench import installs, slack, stalls, terminal, transfers, turns, work
 from scripts.bench.timing import Compared
 from tests.support.team import Team
 
@@ -38,7 +38,8 @@ USUAL_SIZES = {
     transfers.download_megabytes: 20,
     transfers.download_unpaced_megabytes: 20,
     transfers.download_tunnelled_megabytes: 20,
-    transfers.install_packages: 10,
+    installs.install_pip_packages: 5,
+    installs.install_npm_packages: 5,
     slack.click_to_result_files: 2_000,
     slack.preview_files: 2_000,
     slack.thread_messages: 300,

@@ -70,6 +70,7 @@ def repository(folder: Path, files: int) -> None:
         path.write_text(words.sentence(100))
     story = """
         git init -qb main; git config user.name bench; git config user.email bench@example.com
+        git config gc.autoDetach false; git config maintenance.autoDetach false
         echo wrong > src/answer; git add .; git commit -qm base; git checkout -qb fix; mkdir tests
         echo right > src/answer; echo 'grep -q right src/answer' > tests/test_answer.sh; git add .; git commit -qm fix
     """

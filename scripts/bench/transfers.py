@@ -1,10 +1,9 @@
-"""Real git, curl and pip through the proxy, from a mention or a click to the result, and the same with no bot."""
+"""Real git and curl through the proxy, from a mention or a click to the result, and the same with no bot."""
 
 import asyncio
 import multiprocessing
 import random
 import ssl
-import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -20,7 +19,6 @@ from scripts.bench.timing import Compared, approved, bare, in_turn, typed, warme
 from tests.support.git_server import TOKEN, GitServer, git
 from tests.support.servers import listening
 from tests.support.team import ENVIRONMENT, RED, Team
-from tests.vetting.registry import SERVICES, Registry
 
 GIGABIT = 125_000_000  # bytes a second
 _MEGABYTE = random.Random(1).randbytes(10**6)
@@ -41,13 +39,6 @@ def _forge(root: Path) -> web.Application:
     app.router.add_get("/acme/shop/archive", _download)
     app.router.add_route("*", "/{path:.*}", GitServer(root).serve)
     return app
-
-
-def _index(names: list[str]) -> web.Application:
-    registry = Registry()
-    for name in names:
-        registry.wheel(name, "1.0", {f"{name}_source.txt": inputs.source_text(200_000)}, weekly=5_000_000)
-    return registry.app
 
 
 def _serve(make: Callable[[], web.Application], certificate: Path, parent: Connection) -> None:
@@ -71,7 +62,7 @@ def _server(team: Team, make: Callable[[], web.Application]) -> Iterator[str]:
     server = multiprocessing.get_context("spawn").Process(target=_serve, args=(make, certificate, theirs))
     server.start()
     try:
-        names = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "REQUESTS_CA_BUNDLE")
+        names = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
         with patch.dict(ENVIRONMENT, dict.fromkeys(names, str(trusted))):
             yield ours.recv()
     finally:
@@ -118,17 +109,3 @@ async def download_unpaced_megabytes(team: Team, size: int) -> Compared:
 async def download_tunnelled_megabytes(team: Team, size: int) -> Compared:
     """As fast as loopback goes."""
     return await _from_the_forge(team, _curl(size, float("inf")), typed, ends_tls=False)
-
-
-async def install_packages(team: Team, size: int) -> Compared:
-    """Each download is vetted."""
-    words = inputs.Words()
-    names = list({f"{words.name()}{words.name()}" for _ in range(size)})
-    (team.red / "requirements.txt").write_text("".join(f"{name}==1.0\n" for name in names))
-    pip = "pip install -q --no-cache-dir --disable-pip-version-check --target lib -r requirements.txt"
-    command = f"rm -rf lib; {Path(sys.base_prefix, 'bin/python3')} -m {pip}"
-    with _server(team, partial(_index, names)) as url:
-        team.config["registries"] = dict.fromkeys(SERVICES, url)
-        await warmed(team)
-        only_ours = {"PIP_INDEX_URL": f"{url}/simple", "PIP_EXTRA_INDEX_URL": "", "PIP_CONFIG_FILE": "/dev/null"}
-        return await in_turn(lambda: approved(team, command), lambda: bare(command, team.red, only_ours), runs=3)
