@@ -18,6 +18,7 @@ AT_BASE = (
     "src/shop/a_test.go",
     "tests/test_a.py",
 )
+GO_RUNS_A = "=== RUN   A\n--- PASS: A (0.00s)\n"
 
 
 def ran(code, output):
@@ -155,6 +156,9 @@ def test_a_test_that_failed_is_told_from_one_that_never_began(code, output, star
         ("", "1..2\nok 1 - a", "ended before"),
         ("not ok 1 - sums\n1..1", "ok 1 - /workspace/a.js\n1..1", "loses a test that ran before: sums"),
         ("F.    [100%]", "", "ended before"),
+        ("FAIL\tshop [build failed]", f"{GO_RUNS_A}=== RUN   B\nok  \tshop\t0.1s", "ended before"),
+        ("FAIL\tshop [build failed]", f"{GO_RUNS_A}PASS\nok  \tshop\t0.1s", "None"),
+        ("said--- FAIL: B (0.00s)\nFAIL\tshop", f"{GO_RUNS_A}PASS\nok  \tshop\t0.1s", "ran before: shop.B"),
         ("2 passed in 0.1s", "1 passed, 1 xfailed in 0.1s", "skips or loses a test"),
         ("1 failed in 0.1s", "1 passed, 1 skipped in 0.1s", "None"),  # with -x, the first run ended sooner
     ],
@@ -162,6 +166,12 @@ def test_a_test_that_failed_is_told_from_one_that_never_began(code, output, star
 def test_an_exit_code_of_0_is_checked_against_the_runners_count(before, output, why):
     now, earlier = ran(0, output), ran(1, before)
     assert why in str(now.shortfall(earlier, None) or now.loss(earlier))
+
+
+def test_a_package_that_did_not_compile_is_not_said_to_have_gone_from_failing_to_passing():
+    before = ran(1, "--- FAIL: A (0.00s)\nFAIL\tshop\t0.1s\nFAIL\tcart [build failed]")
+    now = ran(0, f"{GO_RUNS_A}PASS\nok  \tshop\t0.1s\n{GO_RUNS_A}PASS\nok  \tcart\t0.1s")
+    assert now.mended(before) == ["shop.A"]
 
 
 @pytest.mark.parametrize(

@@ -26,12 +26,13 @@ _STARTS_CARGO = re.compile(r"(\bcargo +test)(?!\S)(?!.*--no-fail-fast)")
 _PYTEST = re.compile(r"^(?:=+ )?(no tests ran|\d+ \w+(?:, \d+ [\w ]+?){0,9}) in [\d.]+ ?s", re.MULTILINE)
 _PYTEST_MARKS = re.compile(r"^([.FEsxX]+) +\[ *\d+%\]$", re.MULTILINE)  # with -qq there is no summary
 _UNITTEST = re.compile(r"^Ran (\d+) tests? in [\d.]+s\n\n(?:OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
-_UNITTEST_NAME = r"(\w+) \(([\w.]+)\)"
+_UNITTEST_NAME = r"([\w.]+) \(([\w.]+)\)"
 _TAP_LINE = re.compile(r"(not )?ok( \d+\b| -|$)|1\.\.\d+")
 _JS_FILE = re.compile(r"\S+\.[cm]?[jt]s")
 _MARKED = re.compile(r"^ *([✔✓✖﹣]|(?<=  )-|(?<=  )\d+\)) (.+?)(?: \([\d.]+m?s\))?( # .*)?$", re.MULTILINE)
 _JS_COUNTS = re.compile(r"^ *Tests:? +(\d+ (?:passed|failed|skipped|todo).*)", re.MULTILINE)
-_GO_LINE = re.compile(r"^ *--- (PASS|FAIL|SKIP): (\S+)|^(ok  |FAIL)\t(\S+)(.*)", re.MULTILINE)
+_GO_PACKAGE = re.compile(r"^(ok  |FAIL)\t(\S+)", re.MULTILINE)
+_GO_TEST = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$", re.MULTILINE)  # may follow what a test printed
 _CARGO_TEST = re.compile(r"^test (.+?)(?: \(line \d+\))?(?: - [a-z ]+)? \.\.\. (ok|FAILED|ignored)", re.MULTILINE)
 _CARGO_COUNTS = re.compile(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored", re.MULTILINE)
 _ENDINGS = {
@@ -216,18 +217,18 @@ def _js_counts(output: str) -> Report | None:
 
 def _go(output: str) -> Report | None:
     """A package's name follows its tests."""
-    report, tests, packages = Report(), list[tuple[str, Ending]](), 0
-    for word, test, result, package, _ in _GO_LINE.findall(output):
-        if test:
-            tests.append((test.replace("/", "[", 1) + "]" * ("/" in test), _ending(word)))
-            continue
-        for name, ending in tests:
-            report.add(f"{package}.{name}", ending)
-        if result == "FAIL" and all(ending is not Ending.FAILED for _, ending in tests):
+    report, parts = Report(), _GO_PACKAGE.split(output)
+    for printed, result, package in zip(parts[:-1:3], parts[1::3], parts[2::3], strict=True):
+        tests = _GO_TEST.findall(printed)
+        for word, test in tests:
+            report.add(f"{package}.{test.replace('/', '[', 1)}{']' * ('/' in test)}", _ending(word))
+        if result == "FAIL" and all(word != "FAIL" for word, _ in tests):
             report.add(package, Ending.FAILED)
             report.files.add(package)
-        tests, packages = [], packages + 1
-    return report if packages else None
+        # Go says "ok" of any test program that exits with 0, even in the middle of a test.
+        if result != "FAIL" and "=== RUN" in printed and not re.search(r"(PASS|FAIL)$", printed, re.MULTILINE):
+            report.is_whole = False
+    return report if parts[1:] else None
 
 
 def _cargo(output: str) -> Report | None:

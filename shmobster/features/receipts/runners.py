@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from shmobster.features.receipts.readers import plain
 from shmobster.features.receipts.receipt import Run
-from shmobster.features.receipts.report import Report, listed
+from shmobster.features.receipts.report import UNNAMED, Report, listed
 from shmobster.sandbox.process.sandbox_process import KILLED
 from shmobster.sandbox.process.supervision import TIMED_OUT
 
@@ -56,13 +56,16 @@ class Trial:
     @property
     def found_no_tests(self) -> bool:
         """Whether it had nothing to run."""
-        return self.never_started() if self.run.exit_code else bool(self.report and not self.report.passed)
+        if self.run.exit_code:
+            return self.never_started()
+        return bool(self.report and not (self.report.passed or self.report.failed))
 
     def never_started(self, fixed: Collection[str] = ()) -> bool:
         """Whether a run that failed did so before any test. A shell's complaint about a `fixed` file is the bug."""
         run, output, names = self.run, plain(self.run.output), set(map(posixpath.basename, fixed))
         rest = _SHELL_ERROR.sub(lambda error: "" if posixpath.basename(error[1]) in names else error[0], output)
-        if (run.exit_code in (126, 127) and rest == output) or _NOT_LOADED.search(output):
+        has_failed_tests = self.report and set(self.report.failed) - self.report.files - {UNNAMED}
+        if (run.exit_code in (126, 127) and rest == output) or (_NOT_LOADED.search(output) and not has_failed_tests):
             return True
         if re.search(r"^FAILED \S+::|^(=+ )?\d+ failed\b", output, re.MULTILINE):  # pytest
             return False
@@ -98,6 +101,13 @@ class Trial:
         if new:
             return "reports failures, though its exit code is 0"
         return None if report.passed else "passed no test: all were skipped, or none was found"
+
+    def mended(self, before: "Trial") -> list[str]:
+        """The tests that ran and failed before, and fail no longer. A file that did not load ran none."""
+        if not (self.report and before.report) or before.never_started():
+            return []
+        unloaded = before.report.files - set(self.report.passed)
+        return [name for name in self.report.mended(before.report) if name not in unloaded]
 
     def loss(self, before: "Trial") -> str | None:
         """Says which tests it leaves out, of those that ran before."""
