@@ -222,11 +222,13 @@ def test_each_runners_words_give_its_tests_by_name(output, passed, failed, skipp
         ("npm run test -- a.js", "vitest run", "npm run test -- --reporter=default"),
         ("CI=1 npx vitest run a.js", "", "vitest run --reporter=default"),
         ("python3 -m unittest discover -s t", "", "discover -v -s t"),
+        ("npm run test:only", "eslint .", "npm run test:only -- --json"),
+        ("npm run build", "jest", None),
         ("npm test", "jest && eslint .", None),
         ("cd web && npm test", "jest", None),
         ("grep jest package.json", "", None),
     ],
 )
 def test_a_runner_is_asked_for_a_report_only_where_the_option_reaches_it(command, script, asks):
-    changed = reporting_command(command, script)
+    changed = reporting_command(command, {"test": script, "test:only": "jest --coverage"})
     assert asks in changed if asks else changed == command

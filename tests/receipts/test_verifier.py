@@ -173,6 +173,12 @@ async def test_ending_the_process_is_no_fix(repo, suite, expected):
     assert (await verify(repo, {"add.js": "module.exports = (a, b) => a + b\n"}, suite, suite)).verdict == "pass"
 
 
+async def test_a_script_that_the_base_lacks_is_not_the_branchs_failure(repo):
+    start_from(repo, {"package.json": '{"scripts": {"test": "true"}}'})
+    with pytest.raises(ActionError, match="has no script test:only"):
+        await verify(repo, FIX, repro="", suite="npm --no-update-notifier run test:only")
+
+
 async def test_ending_the_shell_is_no_fix_where_a_test_sources_the_file(repo):
     suite, test = "sh tests/add.sh", '. ./add.sh\nadd 1 2\n[ "$sum" = 3 ]\n'
     start_from(repo, {"add.sh": "add() { sum=$(($1 - $2)); }\n", "tests/add.sh": test})

@@ -19,7 +19,8 @@ _STARTS_JS_RUNNER = re.compile(
     r"((?:^|[;&|])\s*(?:\w+=\S* +)*(?:npx +(?:--?\S+ +)*|(?:pnpm|yarn) +(?:exec +)?|\S*/)?"
     r"(jest|vitest)(?: +run)?)(?!\S)"
 )
-_STARTS_SCRIPT = re.compile(r"((?:^|[;&|])\s*npm +(?:-\S+ +)*(?:run +)?test)(?: +--(?!\S)|(?= *(?:$|[;&|])))")
+_NPM_SCRIPT = r"npm +(?:-\S+ +)*(?:run +(?:-\S+ +)*)?(\w[\w:.-]*)"
+_STARTS_SCRIPT = re.compile(rf"((?:^|[;&|])\s*{_NPM_SCRIPT})(?: +--(?!\S)|(?= *(?:$|[;&|])))")
 _STARTS_UNITTEST = re.compile(r"(-m +unittest(?: +discover)?)(?!\S)")
 _STARTS_PYTEST = re.compile(r"((?:^|[;&|])\s*(?:\w+=\S* +)*(?:\S+ +(?:-m|run) +|\S*/)?pytest)(?!\S)")
 _STARTS_CARGO = re.compile(r"(\bcargo +test)(?!\S)(?!.*--no-fail-fast)")
@@ -41,17 +42,26 @@ _ENDINGS = {
 }
 
 
-def reporting_command(command: str, test_script: str) -> str:
-    """The command, with the options that make its runner name each test. `test_script` is what `npm test` runs."""
+def reporting_command(command: str, scripts: Mapping[str, str]) -> str:
+    """The command, with the options that make its runner name each test. `scripts` are those of `package.json`."""
+
+    def with_options(found: re.Match[str]) -> str:
+        last = _STARTS_JS_RUNNER.match(re.split(r"[;&|]", scripts.get(found[2], ""))[-1])
+        return f"{found[1]} -- {_OPTIONS[last[2]]}" if last else found[0]
+
     command = _STARTS_UNITTEST.sub(r"\1 -v", command)
     command = _STARTS_CARGO.sub(r"\1 --no-fail-fast", command)
     if _STARTS_PYTEST.findall(command)[1:]:  # or each would write over the last one's report
         command = _STARTS_PYTEST.sub(rf"\1 --junitxml={REPORTS}/pytest-$RANDOM.xml", command)
     command = _STARTS_JS_RUNNER.sub(lambda found: f"{found[1]} {_OPTIONS[found[2]]}", command)
-    last = _STARTS_JS_RUNNER.match(re.split(r"[;&|]", test_script)[-1])
-    if last and not re.search(r"\bcd\b|--prefix", command):  # elsewhere, it is another package's script
-        command = _STARTS_SCRIPT.sub(lambda found: f"{found[1]} -- {_OPTIONS[last[2]]}", command)
+    if not re.search(r"\bcd\b|--prefix", command):  # elsewhere, it is another package's script
+        command = _STARTS_SCRIPT.sub(with_options, command)
     return command
+
+
+def scripts_named(command: str, scripts: Mapping[str, str]) -> list[str]:
+    """The text of each script of `package.json` that the command runs with npm."""
+    return [scripts[name] for name in re.findall(_NPM_SCRIPT, command) if name in scripts]
 
 
 def reporting_env(env: Mapping[str, str]) -> dict[str, str]:

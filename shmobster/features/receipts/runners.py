@@ -60,6 +60,12 @@ class Trial:
             return self.never_started()
         return bool(self.report and not (self.report.passed or self.report.failed))
 
+    @property
+    def missing_script(self) -> str:
+        """The script that npm was asked to run and did not find, if that is why it failed."""
+        found = re.search(r'^npm (?:ERR!|error) Missing script: "(.+)"', plain(self.run.output), re.MULTILINE)
+        return found[1] if found and self.run.exit_code and not self.report else ""
+
     def never_started(self, fixed: Collection[str] = ()) -> bool:
         """Whether a run that failed did so before any test. A shell's complaint about a `fixed` file is the bug."""
         run, output, names = self.run, plain(self.run.output), set(map(posixpath.basename, fixed))

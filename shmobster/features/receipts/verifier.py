@@ -21,7 +21,7 @@ from shmobster.features.receipts.inspection import (
     inspect,
     out_of_bounds,
 )
-from shmobster.features.receipts.readers import read_report, reporting_command
+from shmobster.features.receipts.readers import read_report, reporting_command, scripts_named
 from shmobster.features.receipts.receipt import Finding, Receipt, Run
 from shmobster.features.receipts.runners import Trial
 from shmobster.features.receipts.surroundings import Surroundings, UnmendableError
@@ -71,7 +71,7 @@ class Verifier:
         self._receipt = Receipt(Finding.REFUSED, "", **vars(claim))
         self._tests = Inspection()
         self._names_at_base: set[str] = set()  # of its files and folders, without their endings
-        self._test_script = ""
+        self._scripts: dict[str, str] = {}  # of the base's package.json
 
     async def prove(self) -> Receipt:
         """Inspect the branch and run its tests. Raises UnmendableError if they cannot be run here at all."""
@@ -110,9 +110,9 @@ class Verifier:
         self._surroundings = await anyio.to_thread.run_sync(Surroundings, repos.job, self._verify.dependencies, at_base)
         self._names_at_base = {name.partition(".")[0] for path in at_base for name in path.split("/")}
         if "package.json" in at_base:
-            with suppress(ValueError, LookupError, TypeError):
+            with suppress(ValueError, LookupError, TypeError, AttributeError):
                 manifest = await repos.git("cat-file", "blob", f"{claim.base_commit}:package.json")
-                self._test_script = str(json.loads(manifest)["scripts"]["test"])
+                self._scripts = {name: str(script) for name, script in json.loads(manifest)["scripts"].items()}
 
     async def _record_diff(self, fork: str) -> list[str]:
         """Returns why the diff cannot be shown or pushed as it is, if it cannot."""
@@ -222,6 +222,8 @@ class Verifier:
         missing = [name for name in both if posixpath.basename(name).partition(".")[0] not in self._names_at_base]
         if missing and base.never_started(self._receipt.files):
             cause = f"{missing[0]} is not installed where tests run. The policy's `setup` can install it"
+        elif base.missing_script and base.missing_script == other.missing_script:
+            cause = f"package.json has no script {base.missing_script}, and a branch may not add one"
         elif base.was_cut_short and other.was_cut_short:
             cause = f"it hits a limit. {' '.join(base.run.notes)}".rstrip(".")
         else:
@@ -230,7 +232,7 @@ class Verifier:
 
     async def _run(self, title: str, command: str, copy: Path) -> Trial:
         self._progress(title)
-        started = reporting_command(command, self._test_script)
+        started = reporting_command(command, self._scripts)
         job = await anyio.to_thread.run_sync(self._surroundings.job, started, copy)
         try:
             job = await self._furnish(job) if self._furnish else job
@@ -241,7 +243,7 @@ class Verifier:
         run = Run(title, command, result.exit_code, result.output, result.notes)
         self._record(runs=(*self._receipt.runs, run))
         report = await anyio.to_thread.run_sync(read_report, run.output, await self._repos.reports(copy))
-        return Trial(run, report, f"{started}\n{self._test_script}" if "npm" in command else started)
+        return Trial(run, report, "\n".join([started, *scripts_named(command, self._scripts)]))
 
     def _record(self, **found: Any) -> None:
         self._receipt = replace(self._receipt, **found)
