@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import pkcs12
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
+from shmobster.linux import memory_file
 from shmobster.settings.hosts import is_address
 
 JAVA_PASSWORD = "changeit"  # Java reads no certificate from a store without one; the store holds no secret
@@ -51,7 +52,7 @@ class Authority:
         private = key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.set_alpn_protocols(["http/1.1"])
-        with os.fdopen(os.memfd_create("certificate"), "wb", buffering=0) as file:  # ssl loads a key only from a path
+        with os.fdopen(memory_file("certificate"), "wb", buffering=0) as file:  # ssl loads a key only from a path
             file.write(private + certificate.public_bytes(_PEM))
             context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
         return context

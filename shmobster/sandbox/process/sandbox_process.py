@@ -15,6 +15,7 @@ from pathlib import Path
 from subprocess import Popen
 
 from shmobster.errors import SandboxError
+from shmobster.linux import forbid_writes, memory_file, process_descriptor
 from shmobster.sandbox.process.launcher import Launcher
 from shmobster.sandbox.process.usage import family
 
@@ -29,7 +30,6 @@ _WAIT = r"""printf '\0' >&$1; read -ru $1 || exit; IFS= read -rd '' -u $2; eval 
 _RUN = r"""IFS= read -rd '' -u $2; eval "exec $2<&-"; set --; eval -- "$REPLY" """
 SHELL = ("/bin/bash", "--norc", "-c", _WAIT, "bash")  # with --norc, since bash takes a socket for a remote login
 _SHELL_NAME = re.compile(r"(?!(E?UID|PPID|BASH\w+|SHELLOPTS|REPLY|IFS)$)[A-Za-z_][A-Za-z0-9_]*")
-_NO_WRITES = fcntl.F_SEAL_WRITE | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SHRINK
 
 Sink = Callable[[bytes], None]
 
@@ -142,7 +142,7 @@ class SandboxProcess:
         self._sinks = stdout, stderr
         if stdin:
             _fill(self._stdin, stdin)
-            fcntl.fcntl(self._stdin, fcntl.F_ADD_SEALS, _NO_WRITES)
+            forbid_writes(self._stdin)
         _fill(self._script, script)
         with contextlib.suppress(ConnectionError):  # then it is dead, and its exit code says so
             self._control.send(b"\n")
@@ -244,7 +244,7 @@ class SandboxProcess:
             then()
             self._forget(descriptor)
 
-        descriptor = os.pidfd_open(pid)
+        descriptor = process_descriptor(pid)
         self._ours.callback(os.close, descriptor)
         self._watched.add(descriptor)
         self._loop.add_reader(descriptor, exited)
@@ -288,7 +288,7 @@ def _groups(pids: list[int]) -> list[int]:
 
 
 def _memory(owner: contextlib.ExitStack, content: bytes = b"") -> int:
-    descriptor = os.memfd_create("job", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+    descriptor = memory_file("job")
     owner.callback(os.close, descriptor)
     _fill(descriptor, content)
     return descriptor
