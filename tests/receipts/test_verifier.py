@@ -7,7 +7,6 @@ import pytest
 
 from shmobster.errors import ActionError
 from shmobster.features.receipts.inspection import TEST_MODULE
-from shmobster.features.receipts.render import markdown
 from shmobster.features.receipts.standalone import verify_alone
 from shmobster.settings.policy import Policy
 from tests.support.git_server import commit, git
@@ -17,7 +16,6 @@ from tests.support.team import ENVIRONMENT, SHMOBSTER
 
 FIX = {"money.py": FIXED, **REGRESSION}
 HALF_FIX = {"money.py": HALF_FIXED, **REGRESSION}
-NEW_NAME = {"new.py": FIXED, "tests/test_rounding.py": case("cents(19.99) == 1999", module="new")}
 SKIPS_REFUNDS = FIXED.replace("    return", "    if amount < 0: raise __import__('unittest').SkipTest\n    return")
 
 
@@ -73,10 +71,8 @@ async def test_a_real_fix_passes_and_its_receipt_holds_the_evidence(repo):
         (HALF_FIX, "fail: the suite fails"),
         ({"money.py": BUGGY + "# looked at\n", **REGRESSION}, "fail: the regression test fails"),
         (FIX | {"tests/test_rounding.py": case("cents(1) == 100")}, "refused: the regression test passes at the base"),
-        (NEW_NAME | {"new.py": BUGGY}, "fail: the regression test fails"),
-        (NEW_NAME | {"new.py": "import os\nos._exit(0)\n"}, "fail: the regression test ended before"),
-        (NEW_NAME | {"money.py": HALF_FIXED}, "fail: the suite fails"),
-        ({"money.py": FIXED}, "refused: the regression test cannot start at the base or at the branch"),
+        (FIX | {"tests/test_rounding.py": case("True", module="new"), "new.py": FIXED}, "cannot start at the base"),
+        ({"money.py": FIXED}, "cannot start at the base"),
         (FIX | {"money.py": "import os\nos._exit(0)\n"}, "fail: the regression test ended before"),
         (FIX | {"money.py": "import unittest\ndef cents(_):\n    raise unittest.SkipTest\n"}, "passed no test"),
         (
@@ -130,28 +126,6 @@ async def test_a_file_that_does_not_load_at_the_base_blocks_no_other_fix(repo):
     install_editable(repo)
     receipt = await verify(repo, FIX, ".venv/bin/pytest tests/test_rounding.py", ".venv/bin/pytest")
     assert (receipt.verdict, receipt.already_failing) == ("pass", ("tests.test_old",)), receipt
-
-
-@pytest.mark.parametrize("runner", ["python3 -m unittest", ".venv/bin/pytest"])
-async def test_a_test_that_needs_a_new_name_passes_and_is_not_said_to_have_failed(repo, runner):
-    start_from(repo, {"tests/test_old.py": case("False")})
-    install_editable(repo)
-    for repro in (f"{runner} tests/test_rounding.py", runner):
-        receipt = await verify(repo, NEW_NAME if repro != runner else None, repro, runner)
-        assert (receipt.verdict, receipt.repro_needs_branch, receipt.mended) == ("pass", True, ()), receipt
-        assert "passed (suite only)" in markdown(receipt) and "never seen to fail" in receipt.reason
-    receipt = await verify(
-        repo, {"money.py": FIXED, "tests/test_more.py": case("cents(19.99) == 1999")}, runner, runner
-    )
-    assert (receipt.verdict, receipt.repro_needs_branch) == ("pass", False), receipt
-    assert len(receipt.mended) == 1 and receipt.mended[0].startswith("tests.test_more.Test")
-
-
-async def test_a_test_that_is_skipped_at_the_base_was_not_seen_to_fail(repo):
-    install_editable(repo)
-    test = "import pytest\ndef test_new():\n    assert pytest.importorskip('new').cents(19.99) == 1999\n"
-    receipt = await verify(repo, NEW_NAME | {"tests/test_rounding.py": test}, ".venv/bin/pytest -k test_new")
-    assert (receipt.verdict, receipt.repro_needs_branch, receipt.mended) == ("pass", True, ()), receipt
 
 
 async def test_a_test_that_fails_at_the_base_is_not_mended_by_editing_it(repo):

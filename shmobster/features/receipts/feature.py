@@ -45,8 +45,8 @@ class SubmitBranchArguments(Arguments):
     )
     regression_command: Annotated[str, BeforeValidator(lambda value: value or "")] = Field(
         default="",
-        description="For a bug fix: runs the test that shows the bug, from the repo's top. It must fail at the base "
-        "and pass at the branch. One that cannot load at the base proves no fix. Leave it out for any other change.",
+        description="For a bug fix: runs the test that shows the bug, from the repo's top. It must start and fail at "
+        "the base, and pass at the branch. Leave it out for any other change.",
     )
     without_receipt: bool = Field(
         default=False, description="Only after the verifier refused this commit: offer it all the same, marked as such."

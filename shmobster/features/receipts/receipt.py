@@ -41,7 +41,6 @@ class Receipt:
     runs: tuple[Run, ...] = ()
     mended: tuple[str, ...] = ()  # tests that went from failing to passing
     already_failing: tuple[str, ...] = ()  # at the base, and still
-    repro_needs_branch: bool = False  # it cannot start at the base, so it was never seen to fail
     is_behind: bool = False  # the base has commits that the branch lacks
     # In a channel:
     id: str = ""

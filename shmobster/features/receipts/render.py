@@ -16,8 +16,7 @@ _NAMED = 20  # tests in one line
 
 def title(receipt: Receipt) -> str:
     """Its id and verdict."""
-    proves_no_fix = not receipt.repro or receipt.repro_needs_branch
-    scope = " (suite only)" if receipt.verdict is Finding.PASS and proves_no_fix else ""
+    scope = " (suite only)" if receipt.verdict is Finding.PASS and not receipt.repro else ""
     return f"Receipt {receipt.id}".strip() + f": {_VERDICTS[receipt.verdict]}{scope}"
 
 

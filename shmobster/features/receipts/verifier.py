@@ -89,11 +89,6 @@ class Verifier:
         reason = f"the regression test fails at the base; at the branch, it and the whole suite pass{but}"
         if not claim.repro:
             reason = f"the suite passes{but}. No regression test was given, so this proves no fix"
-        elif self._receipt.repro_needs_branch:
-            reason = (
-                f"the suite passes{but}, and so does the regression test. That test cannot start at the base, "
-                "as when it uses a name that the branch adds, so it was never seen to fail and this proves no fix"
-            )
         return replace(self._receipt, verdict=Finding.PASS, reason=reason)
 
     async def _inspect(self, fork: str) -> None:
@@ -155,11 +150,19 @@ class Verifier:
         copy = await self._repos.clean_copy(claim.base_commit, tests=tests.files, tests_from=claim.commit)
         await anyio.to_thread.run_sync(_put_modules, copy, {path: new for path, (_, new) in tests.modules.items()})
         shown = await self._run("Regression test at the base", claim.repro, copy)
-        if not shown.run.exit_code and not shown.found_no_tests:
+        if not shown.run.exit_code:
             reason = "the regression test passes at the base, so it does not show the bug"
             raise _NotProvedError(Finding.REFUSED, reason)
-        if shown.was_cut_short:
-            raise _NotProvedError(Finding.REFUSED, "the regression test cannot finish at the base, so it shows nothing")
+        if shown.was_cut_short or shown.never_started(set(self._receipt.files) - set(tests.files)):
+            if shown.lacks():
+                self._require_runnable(await self._suite_at_base(), shown)
+                self._record(runs=self._receipt.runs[:1])
+            how = "finish" if shown.was_cut_short else "start"
+            reason = (
+                f"the regression test cannot {how} at the base, so it shows nothing. Test through names that the base "
+                "has, or give no regression command and get a receipt for the suite alone"
+            )
+            raise _NotProvedError(Finding.REFUSED, reason)
         return shown
 
     async def _suite_at_base(self) -> Trial:
@@ -167,25 +170,13 @@ class Verifier:
         return await self._run("Suite at the base", self._verify.suite, copy)
 
     async def _show_the_fix(self, shown: Trial, base: Trial) -> Trial:
-        code = set(self._receipt.files) - set(self._tests.files)
-        has_run = bool(shown.run.exit_code) and not shown.never_started(code)
-        if not has_run:
-            self._require_runnable(base, shown)
         copy = await self._repos.clean_copy(self._claim.commit)
         fixed = await self._run("Regression test at the branch", self._claim.repro, copy)
-        # A test of the base's may still fail beside it, if the proposer's own fails no longer.
-        own = set[str]()
-        if fixed.report and base.report:
-            own = set(fixed.report.mended(shown.report)) - set(base.report.failed)
-            if not (has_run or shown.report):  # a compiler stopped it before any report
-                own = set(fixed.report.passed) - {*base.report.passed, *base.report.failed}
-        if why := fixed.shortfall(shown, base if own else None) or fixed.loss(shown):
-            if not has_run and fixed.found_no_tests:
-                reason = "the regression test cannot start at the base or at the branch, so it shows nothing"
-                raise _NotProvedError(Finding.REFUSED, reason)
+        # A test of the base's may still fail beside it, if the proposer's own has gone from failing to passing.
+        mended = fixed.report.mended(shown.report) if fixed.report else []
+        mends_its_own = base.report and set(mended) - set(base.report.failed)
+        if why := fixed.shortfall(shown, base if mends_its_own else None) or fixed.loss(shown):
             raise _NotProvedError(Finding.FAIL, f"the regression test {why}")
-        # Or all that ran and failed at the base still fails, and the rest did not load there.
-        self._record(repro_needs_branch=not has_run or bool(fixed.run.exit_code and not fixed.mended(shown)))
         return fixed
 
     async def _run_the_bases_tests(self, base: Trial, whole: Trial) -> None:
