@@ -135,6 +135,7 @@ def test_a_manifest_may_change_only_where_tests_are_not_concerned(path, old, new
         (4, "ERROR: file or directory not found: a.py\n\nno tests ran in 0.00s", False),
         (3, "INTERNALERROR> Traceback (most recent call last):", False),
         (5, "3 deselected in 0.01s", False),
+        (5, "Ran 0 tests in 0.000s\n\nNO TESTS RAN\n", False),
         (1, '  File "t.py", line 4, in setUp\nRan 1 test in 0.0s\n\nFAILED (errors=1)', False),
         (1, "# SyntaxError: no export named 'b'\nnot ok 1 - /workspace/a.mjs\n1..1", False),
         (1, "SyntaxError: Unexpected end of JSON input", True),

@@ -48,7 +48,7 @@ async def test_commands_yield_to_the_bot_and_die_first(bench):
 @pytest.mark.parametrize(
     "hoard",
     [
-        "f = os.memfd_create('x'); [os.write(f, bytes(1 << 20)) for _ in range(100)]",
+        "f = ctypes.CDLL(None).memfd_create(b'x', 0); [os.write(f, bytes(1 << 20)) for _ in range(100)]",
         "c = ctypes.CDLL(None); c.shmat.restype = ctypes.c_void_p\nfor _ in range(10): "
         "p = ctypes.c_void_p(c.shmat(c.shmget(0, 10 << 20, 0o600), 0, 0)); ctypes.memset(p, 1, 10 << 20); c.shmdt(p)",
         "[open(f'/tmp/{n}', 'w').close() for n in range(70_000)]",

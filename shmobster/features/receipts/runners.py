@@ -77,6 +77,8 @@ class Trial:
             return False
         if re.search(r"^(=+ )?(\d+ \w+, )*(\d+ (errors?|deselected)|no tests ran) in ", output, re.MULTILINE):
             return True
+        if re.search(r"^NO TESTS RAN$", output, re.MULTILINE):  # unittest, from Python 3.12
+            return True
         if self.report and self.report.counts_tests:
             failed = sum(times for name, times in self.report.failed.items() if name not in self.report.files)
             if failed or self.report.is_whole:
