@@ -52,14 +52,15 @@ async def test_aws_is_signed_again_outside(bench, authority, profile, monkeypatc
         keys = iam.create_access_key(UserName="bot")["AccessKey"]
         profile(keys["AccessKeyId"], keys["SecretAccessKey"], f"endpoint_url={url}")
         bench.settings["hosts"] = [url]
+        aws = f"aws --endpoint-url {url}"  # an older CLI ignores the profile's, and would turn to AWS itself
         made = await bench.approved(
-            f"seq 300000 > a; aws s3 mb s3://shop && aws s3 cp --quiet a s3://shop/a; {EVERYTHING_INSIDE}"
+            f"seq 300000 > a; {aws} s3 mb s3://shop && {aws} s3 cp --quiet a s3://shop/a; {EVERYTHING_INSIDE}"
         )
         read = await bench.isolated(
-            "aws s3 cp s3://shop/a - | cmp - a && aws iam list-users --query 'Users[0].UserName'"
+            f"{aws} s3 cp s3://shop/a - | cmp - a && {aws} iam list-users --query 'Users[0].UserName'"
         )
-        changed = await bench.isolated("aws iam create-user --user-name eve; aws s3 rm s3://shop/a")
-        minted = await bench.approved("aws sts get-session-token")
+        changed = await bench.isolated(f"{aws} iam create-user --user-name eve; {aws} s3 rm s3://shop/a")
+        minted = await bench.approved(f"{aws} sts get-session-token")
     assert (made.output, read.output) == ("make_bucket: shop\n", '"bot"\n')
     assert len(changed.notes) == 2 and all("ran as a read" in note for note in changed.notes)
     assert "approve ID with AWS_SECRET_ACCESS_KEY" in minted.notes[0]
