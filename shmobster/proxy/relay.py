@@ -126,7 +126,8 @@ class Relay:
 
     async def _next_piece(self) -> bytes:
         if self._client.http.they_are_waiting_for_100_continue:
-            await self._client.send(h11.InformationalResponse(status_code=100, headers=[]))
+            # Without the reason, an older AWS CLI takes this for the final answer.
+            await self._client.send(h11.InformationalResponse(status_code=100, headers=[], reason=b"Continue"))
         return await self._client.receive_piece()
 
     async def _answer(self, request: Request) -> None:

@@ -74,6 +74,11 @@ async def test_large_bodies_stream_both_ways(bench, api):
         assert result.output.split()[0] == expected
 
 
+async def test_an_upload_that_waits_for_leave_gets_a_whole_status_line(bench, api):
+    result = await bench.approved(f"curl -si {BEARER} -H 'Expect: 100-continue' -d plum {api.named}/up")
+    assert "HTTP/1.1 100 Continue\r\n" in result.output
+
+
 async def test_node_python_and_java_trust_the_proxy(bench, api):
     bench.write(
         {
