@@ -229,10 +229,15 @@ async def test_a_script_can_remove_a_shared_folder_or_is_told_how(team, project)
     for command in ("npm run fresh", "make again", "python3 wipe.py", "git clean -fdx", "rm -r node_*"):
         job, _ = await team.ask(f"{command} && test ! -e node_modules/left")
         assert "Exit code 0" in last(job), command
-    before = len(list(team.home.glob("state/channels/*/drafts/*/work/node_modules/*")))
+
+    def packages():
+        drafts = team.home.glob("state/channels/*/drafts/*/work")
+        return sum(len(list(draft.glob("node_modules/*"))) for draft in drafts)
+
+    before = packages()
     job, _ = await team.ask("npm test", "python3 -c \"import os; os.rename('node_modules/left', 'node_modules/a')\"")
     assert "node_modules is a mount" in last(job) and len(list(project.glob("node_modules/left/*"))) == 250
-    assert len(list(team.home.glob("state/channels/*/drafts/*/work/node_modules/*"))) == before
+    assert packages() == before
 
 
 async def test_a_command_that_outgrows_the_limit_is_stopped_and_can_tidy_up(team, project):

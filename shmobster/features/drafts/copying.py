@@ -56,12 +56,13 @@ find . \( -name __pycache__ "$@" \) -prune -o \( -type l -o -readable \) ! -same
 chmod u+rwx {OWN}/work
 printf %s "$ALTERNATES" > {OWN}/record/objects/info/alternates
 if [[ -d .git/objects ]]; then
-  mkdir -p {OWN}/work/.git/objects/{{info,pack}} {OWN}/work/.git/info
+  copy={OWN}/work
+  mkdir -p $copy/.git/objects/{{info,pack}} $copy/.git/info
   {{ printf %s "$ALTERNATES"; grep -s ^/ .git/objects/info/alternates || true; }} \
-    > {OWN}/work/.git/objects/info/alternates
-  git config -f {OWN}/work/.git/config core.trustctime false
-  git config -f {OWN}/work/.git/config gc.auto 0
-  {{ echo; cat; }} >> {OWN}/work/.git/info/exclude
+    > $copy/.git/objects/info/alternates
+  git config -f $copy/.git/config core.trustctime false
+  git config -f $copy/.git/config gc.auto 0
+  {{ echo; cat; }} >> $copy/.git/info/exclude
 fi
 """
 
