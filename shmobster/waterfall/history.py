@@ -50,7 +50,7 @@ class ToolSpec:
 
     name: str
     description: str
-    parameters: dict[str, Any]  # JSON Schema
+    parameters: dict[str, Any] = field(hash=False)  # JSON Schema
 
     @cached_property
     def as_json(self) -> str:

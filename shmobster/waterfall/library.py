@@ -3,8 +3,10 @@
 import gc
 import logging
 import os
+import sys
 import warnings
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 _ENVIRONMENT = {
@@ -13,18 +15,24 @@ _ENVIRONMENT = {
     "LITELLM_MODE": "PRODUCTION",  # read no .env file
     "EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER": "true",  # the HTTP path of its other vendors, which is quicker
 }
+_CHAT_MODES = ("chat", "responses", "completion")
 
 
 @cache
 def load_litellm() -> Any:
     """Import LiteLLM. This takes seconds, so call it in a thread."""
     os.environ.update(_ENVIRONMENT)
+    gc.collect()
     gc.disable()  # what is loaded lives for ever, so no collection need walk it, now or later
     try:
+        _load_httpx_alone()
         import litellm
     finally:
         gc.freeze()
+        gc.set_threshold(10_000, 1, 1)  # even a full collection is now quick, and each call leaves cycles behind
         gc.enable()
+    for name in [name for name, facts in litellm.model_cost.items() if facts.get("mode", "chat") not in _CHAT_MODES]:
+        del litellm.model_cost[name]  # a third of its list is for images, video and sound
     litellm.suppress_debug_info = True
     litellm.drop_params = litellm.modify_params = True  # adapt a request to each model instead of raising
     litellm.disable_token_counter = True  # vendors report their own counts
@@ -32,3 +40,13 @@ def load_litellm() -> Any:
         logging.getLogger(name).disabled = True
     warnings.filterwarnings("ignore", module="pydantic")  # about LiteLLM's own types
     return litellm
+
+
+def _load_httpx_alone() -> None:
+    """If click can be imported, httpx also loads its own command line, with 4 MB of rich and pygments."""
+    sys.modules.setdefault("click", None)  # type: ignore[arg-type]  # None makes the import fail
+    try:
+        import_module("httpx")
+    finally:
+        if sys.modules["click"] is None:
+            del sys.modules["click"]
