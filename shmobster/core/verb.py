@@ -3,6 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from shmobster.call import Call
@@ -66,10 +67,14 @@ class Verb:
     urgent: bool = False  # answered even when the channel is past its limits
     for_approvers: bool = False  # also for an approver who is not among the channel's `askers`
 
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self.pattern, re.IGNORECASE | re.DOTALL)
+
     def match(self, text: str) -> tuple[str, ...] | None:
-        text = unquoted(text) if self.verbatim else text.replace("`", "").strip().removesuffix(".").strip()
-        found = re.fullmatch(self.pattern, text, re.IGNORECASE | re.DOTALL)
-        return tuple(group or "" for group in found.groups()) if found else None
+        """The arguments, if the whole text is a use of this verb."""
+        found = self._compiled.fullmatch(text)
+        return found.groups("") if found else None
 
 
 def addressed(call: Call) -> list[Part]:
@@ -80,7 +85,11 @@ def addressed(call: Call) -> list[Part]:
 
 def find_verb(verbs: Iterable[Verb], text: str) -> tuple[Verb, tuple[str, ...]] | None:
     """The first verb that the whole text matches, with its arguments."""
-    return next(((verb, found) for verb in verbs if (found := verb.match(text)) is not None), None)
+    verbatim, plain = unquoted(text), text.replace("`", "").strip().removesuffix(".").strip()
+    for verb in verbs:
+        if (found := verb.match(verbatim if verb.verbatim else plain)) is not None:
+            return verb, found
+    return None
 
 
 def unquoted(text: str) -> str:

@@ -1,6 +1,7 @@
 """Asks the model for its next step: with the thread's own preamble, all that is new, and a history that fits."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from shmobster.call import Call
@@ -26,18 +27,21 @@ class Model:
     def __init__(self, transcript: Transcript, toolbox: Toolbox, services: Services) -> None:
         self._transcript, self._toolbox, self._services = transcript, toolbox, services
         self._preamble = Preamble.stored(services.store, transcript.preamble) if transcript.preamble else None
+        self._told_of: Preamble | None = None  # the latest that the model has, with its amendments
 
     def tell(self, call: Call, rows: Sequence[Row] = (), told: dict[str, str] | None = None) -> None:
         """Add to the transcript whatever facts have changed, and then these rows."""
         services, transcript = self._services, self._transcript
         references = [surroundings(services.workspace.directory(call), services.store.clock())]
-        references += self._preamble_now(call).as_references() if self._preamble else []
+        now = self._preamble_now(call)
+        references += now.references if self._preamble and now is not self._told_of else ()
         changed, versions = transcript.news(references)
         reports, states = request_news(call, transcript, services.approvals.requests)
-        with services.store.transaction():
+        with nullcontext() if self._preamble else services.store.transaction():
             transcript.add([*changed, *reports, *rows], versions | states | (told or {}))
             if self._preamble is None:
-                self._renew_preamble(call)
+                self._renew_preamble(now)
+        self._told_of = now
 
     async def ask(self, call: Call, *, must_answer: bool) -> Reply:
         """The next reply. Raises VendorError."""
@@ -63,15 +67,15 @@ class Model:
     def _preamble_now(self, call: Call) -> Preamble:
         return Preamble.of(call, self._services.settings.spine, self._toolbox.specs(call))
 
-    def _renew_preamble(self, call: Call) -> None:
+    def _renew_preamble(self, preamble: Preamble) -> None:
         """Use today's system prompt and tools from here on, in place of the messages that amended the old ones."""
-        store, transcript, preamble = self._services.store, self._transcript, self._preamble_now(call)
-        versions = {one.topic: version_of(one.text) for one in preamble.as_references()}
-        gone = {one.topic: "" for one in self._preamble.as_references()} if self._preamble else {}
+        store, transcript = self._services.store, self._transcript
+        versions = {one.topic: version_of(one.text) for one in preamble.references}
+        gone = {one.topic: "" for one in self._preamble.references} if self._preamble else {}
         with store.transaction():
             transcript.rewrite([row for row in transcript.rows if row.topic not in versions])
             transcript.add([], gone | versions, preamble.save(store))
-        self._preamble = preamble
+        self._preamble = self._told_of = preamble
 
     async def _compact(self, call: Call, room: int) -> None:
         services, transcript = self._services, self._transcript
@@ -92,6 +96,6 @@ class Model:
             if transcript.rows is before:  # or else a forgotten note would be written back
                 break
         transcript.rewrite(compacted.rows)
-        self._renew_preamble(call)
+        self._renew_preamble(self._preamble_now(call))
         if compacted.cut_words:
             await services.outbox.say(call, [Footnote(_WORDS_CUT)], "cut")

@@ -6,7 +6,7 @@ The system prompt holds the operator's words, and facts that code makes from the
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from shmobster.call import Call
 from shmobster.core.agent.transcript import version_of
@@ -18,6 +18,7 @@ from shmobster.store.database import Store
 from shmobster.waterfall.history import ToolSpec
 
 _REPLACES = "The operator has changed this part of your system prompt. It now reads:"
+_SHARED = 64  # preambles kept in memory, since all the turns of a channel mostly have the same one
 
 
 @dataclass(frozen=True)
@@ -30,44 +31,55 @@ class Preamble:
     @classmethod
     def of(cls, call: Call, spine: str, tools: Sequence[ToolSpec]) -> "Preamble":
         """What a thread that began now would get."""
-        facts = "\n".join(f"- {fact}" for fact in describe_policy(call.config, call.policy))
-        instructions = call.policy.instructions.strip()
-        sections = {
-            "who you are": spine,
-            "this channel's policy": f"# Facts about this channel\n{facts}",
-            "this channel's instructions": instructions and f"# The operator's instructions here\n{instructions}",
-        }
-        return cls(sections, tuple(tools))
+        facts = tuple(describe_policy(call.config, call.policy))
+        return _composed(spine, facts, call.policy.instructions.strip(), tuple(tools))
 
     @classmethod
     def stored(cls, store: Store, digest: str) -> "Preamble":
         """The one that `save` gave this digest for."""
         row = store.query("SELECT preamble FROM preambles WHERE digest = ?", digest).fetchone()
-        return load(cls, json.loads(row["preamble"]))
+        return _loaded(row["preamble"])
 
     def save(self, store: Store) -> str:
         """Store it, once for all the threads that share it. Returns its digest."""
-        digest = version_of(repr(self))
+        digest = self._digest
         if not store.query("SELECT 1 FROM preambles WHERE digest = ?", digest).fetchone():
             # As text, since the redactor would take a schema's property named `token` for a secret.
             store.query("INSERT INTO preambles VALUES (?, ?)", digest, store.redactor.redact(json.dumps(dump(self))))
         return digest
 
-    @property
+    @cached_property
+    def _digest(self) -> str:
+        return version_of(repr(self))
+
+    @cached_property
     def system(self) -> str:
         """The system prompt."""
         return "\n\n".join(filter(None, self.sections.values()))
 
-    def as_references(self) -> list[Reference]:
+    @cached_property
+    def references(self) -> tuple[Reference, ...]:
         """Each part as it is told to a thread that began with something else."""
         sections = [
             Reference(topic, text and labelled("facts", f"{_REPLACES}\n{text}"))
             for topic, text in self.sections.items()
         ]
-        tools = [Reference(f"the tool {tool.name}", _as_added(tool.as_json)) for tool in self.tools]
-        return [*sections, *tools]
+        tools = [
+            Reference(f"the tool {tool.name}", labelled("added_tool", json.loads(tool.as_json))) for tool in self.tools
+        ]
+        return (*sections, *tools)
 
 
-@lru_cache(1024)
-def _as_added(tool: str) -> str:
-    return labelled("added_tool", json.loads(tool))
+@lru_cache(_SHARED)
+def _composed(spine: str, facts: tuple[str, ...], instructions: str, tools: tuple[ToolSpec, ...]) -> Preamble:
+    sections = {
+        "who you are": spine,
+        "this channel's policy": "\n".join(["# Facts about this channel", *(f"- {fact}" for fact in facts)]),
+        "this channel's instructions": instructions and f"# The operator's instructions here\n{instructions}",
+    }
+    return Preamble(sections, tools)
+
+
+@lru_cache(_SHARED)
+def _loaded(stored: str) -> Preamble:
+    return load(Preamble, json.loads(stored))

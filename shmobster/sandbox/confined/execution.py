@@ -48,9 +48,9 @@ async def execute(runtime: Runtime, resolver: Resolver, plan: Plan) -> Result:
         await stack.enter_async_context(runtime.job_servers.joined(job, process.init))
         supervision = Supervision(process, job, plan.breach)
         supervision.begin(env, job.directory)
-        if job.is_plain_read:
-            runtime.warm_pool.replace(job.policy.id, launch_spec)
         clean = runtime.cleaner(job.policy, job)
         result = await supervision.result(clean)
+        if job.is_plain_read:  # only now, since a sandbox's start would take the CPU from a short command
+            runtime.warm_pool.replace(job.policy.id, launch_spec)
     notes = [*given.notes, *(egress.notes(failed=bool(result.exit_code)) if egress else ()), *hints(job, result)]
     return replace(result, notes=(*result.notes, *map(clean, notes))) if notes else result
