@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
+from shmobster.sandbox.process import envoy
+from shmobster.sandbox.process.usage import family
 from tests.support.servers import listening, until
 
 
@@ -150,3 +152,13 @@ async def test_only_an_install_reaches_the_registry(bench, site):
     command = f".venv/bin/pip install -q --retries 0 --target lib {site.url}/plum-1-py3-none-any.whl"
     assert (await bench.approved(f"curl -s {site.url}")).exit_code and not site.hits
     assert (await bench.approved(command, registries=True)).exit_code == 0 and (bench.cwd / "lib/plum.py").exists()
+
+
+async def test_the_network_is_set_up_again_after_the_process_that_does_it_was_killed(bench, site):
+    bench.settings["hosts"] = [site.place]
+    assert (await bench.approved(f"curl -sS {site.url}")).output == "page"
+    forker, _ = envoy._forker._started
+    forker.kill()
+    forker.wait()
+    assert (await bench.approved(f"curl -sS {site.url}")).output == "page"
+    await until("the envoys to end", lambda: len(family(envoy._forker._started[0].pid)) == 1)

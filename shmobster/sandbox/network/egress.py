@@ -6,17 +6,13 @@ import ipaddress
 import re
 import socket
 import struct
-import sys
 from collections.abc import AsyncIterator
-from pathlib import Path
-
-import anyio
 
 from shmobster.errors import SandboxError
 from shmobster.proxy.dialler import blocked
 from shmobster.proxy.server import Proxy
 from shmobster.sandbox.files.etc import HOSTS
-from shmobster.sandbox.job import python_env
+from shmobster.sandbox.process.envoy import Envoy, as_socket
 from shmobster.settings.hosts import WEB_PORTS, dialled, is_address, policy_line
 
 PROXY_ADDRESS, PROXY_PORT = "127.255.0.1", 800  # a port that no command could have wanted for itself
@@ -39,7 +35,7 @@ class Egress:
         self._connections: set[asyncio.Task[None]] = set()
         self._refused: dict[int, bool] = {}
         self._unknown: dict[str, None] = {}  # names that were asked for in vain
-        places = [_PROXY, *(f"0.0.0.0:{port}" for port in WEB_PORTS.values() if hosts.aws)]
+        places = [f"0.0.0.0:{port}" for port in WEB_PORTS.values() if hosts.aws]
         for rule in (*hosts.listed, *hosts.services):
             if rule.is_pattern:
                 address = "::" if ":" in rule.host else "0.0.0.0"
@@ -49,7 +45,7 @@ class Egress:
                 network = ipaddress.ip_network(address)
                 places += [] if network.is_loopback else [str(network)]
             places += [f"{address}:{port}" for port in rule.ports]
-        self._places = list(dict.fromkeys(places))
+        self._places = [place for place in dict.fromkeys(places) if place != _PROXY]
 
     @property
     def hosts_file(self) -> bytes:
@@ -158,23 +154,12 @@ class Egress:
 
 
 async def _open_inside(init: int, places: list[str], stack: contextlib.ExitStack) -> dict[str, socket.socket]:
-    program = [sys.executable, "-I", "-S", str(Path(__file__).with_name("inside.py")), str(init), *places]
-    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-    opened = {}
-    with ours:
-        with theirs:
-            process = await anyio.open_process(program, stdin=None, stdout=theirs.fileno(), env=python_env())
-        async with process:
-            while True:
-                await anyio.wait_readable(ours)
-                name, descriptors, _, _ = socket.recv_fds(ours, 128, 1)
-                if not descriptors:
-                    break
-                opened[name.decode()] = received = stack.enter_context(socket.socket(fileno=descriptors[0]))
-                received.set_inheritable(False)
-                received.setblocking(False)
-            if _PROXY not in opened:
-                assert process.stderr
-                complaint = b"".join([chunk async for chunk in process.stderr]).decode(errors="replace")
-                raise SandboxError(f"The sandbox's network could not be set up: {complaint.strip()[-200:]}")
+    """The watchers and the listeners, by their requests. A place that cannot be had, as with no IPv6, is left out."""
+    needed = ["connections", "lookups", f"listener {_PROXY}"]
+    requests = [*needed, *(f"route {place}" if "/" in place else f"listener {place}" for place in places)]
+    async with contextlib.aclosing(Envoy(init)) as envoy:
+        answers = dict(zip(requests, await envoy.ask(requests), strict=True))
+    opened = {name: stack.enter_context(as_socket(one)) for name, one in answers.items() if isinstance(one, int)}
+    if failed := next((name for name in needed if name not in opened), None):
+        raise SandboxError(f"The sandbox's network could not be set up: {answers[failed]}")
     return opened
