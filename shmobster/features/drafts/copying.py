@@ -1,5 +1,6 @@
 """Copies the channel's directory into a new draft, from inside a sandbox, so that nothing excluded comes along."""
 
+import asyncio
 import os
 import re
 from collections.abc import Iterator
@@ -72,9 +73,13 @@ async def copy_directory(site: Site) -> Site:
     await anyio.to_thread.run_sync(_make_folders, site)
     directory = real(site.call.policy.cwd)
     before, inherited = tuple(stamps(directory)), b"\n".join(_inherited_ignores(directory))
-    hash_name, *measured = split(await site.trusted(own_job(site.call, _SURVEY), writes=".", stdin=inherited))
+    borrowing = asyncio.create_task(anyio.to_thread.run_sync(_borrow_objects, site))
+    try:
+        hash_name, *measured = split(await site.trusted(own_job(site.call, _SURVEY), writes=".", stdin=inherited))
+    finally:
+        with anyio.CancelScope(shield=True):  # its thread must be done before a failed draft's folder is removed
+            linked = await borrowing
     shared = _large(dict(zip(measured[::2], measured[1::2], strict=True)))
-    linked = await anyio.to_thread.run_sync(_borrow_objects, site)
     site = site.changed(shared=shared, borrows_live=not linked, hash_name=hash_name)
     skipped = [*_LEFT_BEHIND, *(re.sub(r"[\\*?\[]", r"\\\g<0>", one.path) for one in shared)]
     tests = [word for path in skipped for word in ("-o", "-path", f"./{path}")]
