@@ -21,6 +21,7 @@ from tests.support.servers import listening
 from tests.support.team import ENVIRONMENT, RED, Team
 
 GIGABIT = 125_000_000  # bytes a second
+_MACHINES_AUTHORITIES = Path(ssl.get_default_verify_paths().cafile)  # a client takes tens of milliseconds to load these
 _MEGABYTE = random.Random(1).randbytes(10**6)
 
 
@@ -54,9 +55,9 @@ def _serve(make: Callable[[], web.Application], certificate: Path, parent: Conne
 
 @contextmanager
 def _server(team: Team, make: Callable[[], web.Application]) -> Iterator[str]:
-    """With TLS, in a process of its own. The bot and the bare commands trust it."""
+    """With TLS, in a process of its own. The bot and the bare commands trust it, besides all that they usually do."""
     authority, trusted, certificate = trustme.CA(), team.root / "authority.pem", team.root / "server.pem"
-    authority.cert_pem.write_to_path(str(trusted))
+    trusted.write_bytes(authority.cert_pem.bytes() + _MACHINES_AUTHORITIES.read_bytes())
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(str(certificate))
     ours, theirs = multiprocessing.Pipe()
     server = multiprocessing.get_context("spawn").Process(target=_serve, args=(make, certificate, theirs))

@@ -33,6 +33,7 @@ def sdk_tracker(**options):
 async def serving(make=lambda _base: sdk_tracker()):
     """Serve the SDK server that `make` gives for a base URL. Yields its endpoint."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # as uvicorn has it on a socket of its own
         base = f"http://127.0.0.1:{listener.getsockname()[1]}"
         app = make(base).streamable_http_app()
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
