@@ -42,6 +42,7 @@ _NAMES = {
         *.pem *.key *.p8 *.ppk *.priv *.asc id_rsa* id_dsa* id_ecdsa* id_ed25519* *_rsa *_ecdsa *_ed25519 *[-_]key
     """,
 }
+TEMPLATE_ENDINGS = (".example", ".sample", ".template", ".dist")  # the usual ones
 _TEMPLATE = re.compile(r"(?:^|[-_.])(?:example|sample|template|tmpl|tpl|dist|schema|j2|jinja2?|erb|pub|md)(?:$|[-_.])")
 _PUBLIC_STORE = re.compile(r"trust|^cacerts|^debug\.keystore$")
 _PACKAGES = re.compile(r"/(?:node_modules|site-packages|dist-packages|pkg/mod|vendor/bundle|registry/src|\.cache)/")
@@ -64,6 +65,11 @@ _LAST_PARTS = [pattern.rpartition("/")[2] for pattern in _EVERY]
 # Every name in a tree is tried. One search for all the endings is quicker than a match for each.
 _AS_A_WHOLE = re.compile("|".join(translate(part) for part in _LAST_PARTS if part[0] != "*"))
 _BY_ITS_END = re.compile("|".join(translate(part[1:]) for part in _LAST_PARTS if part[0] == "*"))
+
+
+def names_of(*kinds: Kind) -> list[str]:
+    """The patterns for the names of these kinds of file."""
+    return [pattern for kind in kinds for pattern in _NAMES[kind].split()]
 
 
 def could_be_secret(name: str) -> bool:

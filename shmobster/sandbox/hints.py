@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from shmobster.redaction.secret_files import kind_of
 from shmobster.sandbox.job import WORKSPACE, Job, Result
 
 _WANTED_THE_NETWORK = re.compile(
@@ -14,6 +15,8 @@ _WROTE_IN_A_READ = re.compile(r"(?i)cannot execute .{1,40} in a read.only transa
 _UNSIGNED = re.compile(
     r"InvalidAccessKeyId|InvalidClientTokenId|UnrecognizedClient|(Credential|AccessKeyId)=PLACEHOLDER"
 )
+_BINARY = re.compile(r"(?m)^Binary files (?:/dev/null and )?[ab]/(\S{1,200}) ")
+_MOST_NAMES = 100
 _BUSY = "Device or resource busy"
 _IS_A_MOUNT = re.compile(r"(?i)resource busy|cross-device|too large for defined data type|read-only file system")
 _GITS_OWN = re.compile(rf"\.git\b.{{0,200}}({_BUSY}|Read-only file system)")
@@ -34,6 +37,8 @@ def hints(job: Job, result: Result) -> Iterator[str]:
             "Commands hold a placeholder for AWS's keys. It works at AWS and at the `AWS_ENDPOINT_URL` in the policy's "
             "`env`, but not in a presigned URL. For real keys, it takes `approve ID with AWS_SECRET_ACCESS_KEY`."
         )
+    if job.is_masked and not job.own_script and any(map(kind_of, _BINARY.findall(result.output)[:_MOST_NAMES])):
+        yield "With no card, git takes secret files for binary, and so shows none of their lines."
     if grant.writable and not grant.git_config and _GITS_OWN.search(result.output):
         yield "Git's hooks and config, and so the folders that hold them, are changed or removed only with a card."
     elif grant.writable and job.policy.exclude and _BUSY in result.output:

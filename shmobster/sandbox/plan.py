@@ -104,7 +104,7 @@ class Plan:
         if content:
             etc = next(bind.source for bind in self.layout.binds if bind.target == "/etc")
             staged = etc + path.removeprefix("/etc")
-            self.layout.replaced[staged] = Path(staged).read_bytes() + content
+            self.layout.replaced[staged] = (self.layout.replaced.get(staged) or Path(staged).read_bytes()) + content
 
     def put_on_path(self, folder: str) -> None:
         """Have this job look for programs there first."""

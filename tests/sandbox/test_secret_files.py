@@ -164,6 +164,12 @@ async def test_a_copy_of_a_masked_file_is_not_committed(bench, steps):
     assert "REDACTED" not in git(bench.cwd, "log", "-p", "--all")
 
 
+async def test_nor_is_a_copy_that_has_a_secret_files_name(bench):
+    commit(bench.cwd, {"a": ""})
+    bench.write({".env": f"A={V}\n"})
+    assert "Nothing was committed" in (await bench.free(f"cp .env prod.env; git add .; {GIT} commit -m x")).output
+
+
 async def test_a_key_that_a_command_makes_is_its_own_also_after_a_restart(bench):
     make = "openssl genpkey -algorithm ed25519"
     await bench.free(f"{make} -out made.pem; {make} > other.p''em")
@@ -171,3 +177,15 @@ async def test_a_key_that_a_command_makes_is_its_own_also_after_a_restart(bench)
     async with bench.sandbox.open():
         assert (await bench.read("grep -l REDACTED_ *")).output == "other.pem\n"
         assert (await bench.free("openssl pkey -in made.pem -noout && rm made.pem")).exit_code == 0
+
+
+@pytest.mark.parametrize("command", ["git log -p", "git show HEAD", "git diff HEAD~", "git grep = HEAD~"])
+async def test_history_shows_no_line_of_a_secret_file(bench, command):
+    commit(bench.cwd, {"api/.env": f"SALT={V}\n", ".env.example": "SALT=yours\n", "my web/.env": "THEME=plum\n"})
+    git(bench.cwd, "rm", "-qr", ".")
+    git(bench.cwd, "commit", "-qm", "Remove them")
+    bench.settings["unmask"] = ["my web"]
+    for result in (await bench.read(command), await bench.free(command)):
+        assert not leaks(result) and "SALT=yours" in result.output and "THEME=plum" in result.output
+        assert "grep" in command or "takes secret files for binary" in result.notes[0]
+    assert leaks(await bench.approved(command))

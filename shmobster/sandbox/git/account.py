@@ -9,6 +9,7 @@ from pathlib import Path
 
 from shmobster.redaction import Redactor
 from shmobster.sandbox.git.config import Settings, listed_settings, read_settings, render
+from shmobster.sandbox.git.secret_diffs import secret_attributes
 
 # Inside the sandbox. A job may add to each.
 IGNORE, ATTRIBUTES, JOB_CONFIG = "/etc/git/ignore", "/etc/git/attributes", "/etc/git/config"
@@ -34,7 +35,7 @@ def git_files() -> dict[str, bytes]:
     return {
         "/etc/gitconfig": render((*settings, ("include.path", JOB_CONFIG))),
         IGNORE: _account_file(latest.get("core.excludesfile"), "ignore"),
-        ATTRIBUTES: _account_file(latest.get("core.attributesfile"), "attributes"),
+        ATTRIBUTES: secret_attributes() + _account_file(latest.get("core.attributesfile"), "attributes"),
         **dict.fromkeys((JOB_CONFIG, MASKED, MASK_TEXT, PROTECTED), b""),
     }
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from urllib.parse import urlsplit
 
 from shmobster.sandbox.files.paths import read_regular, real
+from shmobster.sandbox.git.secret_diffs import AS_BINARY
 from shmobster.sandbox.job import Job
 from shmobster.settings.delivery import GITHUB_TOKENS
 
@@ -81,6 +82,8 @@ def git_environment(job: Job, env: Mapping[str, str]) -> dict[str, str]:
         added["GIT_CONFIG_SYSTEM"] = "/etc/gitconfig"
     if job.config.confined and not job.grant.writable:  # to compare a file, LFS first stores it
         settings += [("lfs.storage", "/tmp/.lfs")]
+    if job.config.confined and job.is_masked and not job.own_script:
+        settings += [AS_BINARY]
     if job.grant.writable and not job.grant.git_config:  # or git would say that it had recorded the upstream
         settings += [("branch.autoSetupMerge", "false")]
     if job.grant.network and job.policy.github_repos:

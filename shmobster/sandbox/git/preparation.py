@@ -23,6 +23,7 @@ from shmobster.sandbox.git.account import (
 )
 from shmobster.sandbox.git.config import harmless, read_settings, render
 from shmobster.sandbox.git.controls import GitSnapshot
+from shmobster.sandbox.git.secret_diffs import unmasked_patterns
 from shmobster.sandbox.job import WORKSPACE
 from shmobster.sandbox.plan import Plan
 
@@ -70,8 +71,8 @@ def tell_git(plan: Plan, mask: bytes) -> None:
     ignored += [one.path for one in masks if writable and not one.is_tracked]
     plan.add_to_etc(IGNORE, _lines(f"{_pattern(path, top)}\n" for path in sorted(ignored)))
     filtered = [one for one in masks if writable or one.blob]
-    quoted = (re.sub(r'["\\]', r"\\\g<0>", _pattern(one.path, top)).replace("\n", r"\n") for one in filtered)
-    plan.add_to_etc(ATTRIBUTES, _lines(f'"{pattern}" filter={MASK_FILTER}\n' for pattern in quoted))
+    plan.add_to_etc(ATTRIBUTES, _attribute((_pattern(one.path, top) for one in filtered), f"filter={MASK_FILTER}"))
+    plan.add_to_etc(ATTRIBUTES, _attribute(unmasked_patterns(plan.job.policy.unmask), "!diff"))
     plan.add_to_etc(MASKED, _lines(f"{one.blob}\0{_inside(one.path, top)}\0" for one in filtered))
     fixed = [
         *(one.path for one in masks if one.is_tracked),
@@ -125,6 +126,11 @@ def _inside(path: str, top: str) -> str:
 def _pattern(path: str, top: str) -> str:
     """The pattern for exactly this path, in the repository that holds it."""
     return re.sub(r"[*?\[\\ ]", r"\\\g<0>", path.removeprefix(next(repositories_above(path, top), top)))
+
+
+def _attribute(patterns: Iterable[str], attribute: str) -> bytes:
+    quoted = (re.sub(r'["\\]', r"\\\g<0>", pattern).replace("\n", r"\n") for pattern in patterns)
+    return _lines(f'"{pattern}" {attribute}\n' for pattern in quoted)
 
 
 def _lines(lines: Iterable[str]) -> bytes:

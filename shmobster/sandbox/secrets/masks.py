@@ -19,7 +19,7 @@ import anyio.to_thread
 
 from shmobster.errors import SandboxError
 from shmobster.redaction import Redactor
-from shmobster.redaction.secret_files import Kind, is_for_tests
+from shmobster.redaction.secret_files import TEMPLATE_ENDINGS, Kind, is_for_tests
 from shmobster.sandbox.files.paths import read_regular, repositories_above, within_any
 from shmobster.sandbox.git.history import Ask, stamps
 from shmobster.sandbox.secrets.files import SecretFile, SecretFiles
@@ -27,7 +27,6 @@ from shmobster.sandbox.secrets.values import find_secrets, masked, worth_learnin
 
 MOST_FILES = 1000
 _MOST_OWN_TEXTS = 10_000
-_TEMPLATE_ENDINGS = (".example", ".sample", ".template", ".dist")
 _LIST_TRACKED = """\
 cd -- {folder} && git rev-parse --git-dir >/dev/null 2>&1 || exit 0
 xargs -0 git --literal-pathspecs -c core.fsmonitor=false ls-files -sz --
@@ -147,7 +146,7 @@ def _digest(top: str, content: bytes) -> str:
 def _is_its_template(file: SecretFile) -> bool:
     """As `cp .env.example .env` leaves it."""
     stems = {file.path, file.path.removesuffix(".local")}
-    templates = (read_regular(stem + ending, file.status.st_size) for stem in stems for ending in _TEMPLATE_ENDINGS)
+    templates = (read_regular(stem + ending, file.status.st_size) for stem in stems for ending in TEMPLATE_ENDINGS)
     return file.content is not None and file.content in templates
 
 
