@@ -58,7 +58,8 @@ async def assemble(settings: LiveSettings, store: Store, doors: Sequence[Door]) 
             drafts, setups = Drafts(store, settings.home, outbox.door_name), Setups(workspace, settings.home)
             gate = Gate(drafts.is_allowed)
             requests = Requests(store, outbox.door_name, features.actions)
-            approvals = Approvals(Runner(settings, store, ledger, requests, workspace.explain), outbox)
+            runner = Runner(settings, store, ledger, requests, workspace.explain)
+            approvals = Approvals(runner, outbox, features.before_actions)
             return Services(
                 *(settings, store, ledger, outbox, gate, workspace, waterfall, approvals, work, tasks, features),
                 drafts=drafts,

@@ -8,7 +8,7 @@ from anyio.abc import TaskGroup
 from shmobster.call import Call
 from shmobster.conversation.incoming import Attachment, Event, Place
 from shmobster.core.action import ActionKind
-from shmobster.core.approvals.approvals import Approvals
+from shmobster.core.approvals.approvals import Approvals, BeforeActions
 from shmobster.core.command_check import CommandCheck
 from shmobster.core.command_host import CommandHost
 from shmobster.core.drafts import Drafts
@@ -74,6 +74,8 @@ class Feature:
     status: list[Callable[[str], str]] = field(default_factory=list)
     # Each may alter the jobs of a thread: where they start, and what they see.
     job_filters: list[JobFilter] = field(default_factory=list)
+    # Awaited before a thread's actions are assessed. Each may settle where the thread works.
+    before_actions: list[BeforeActions] = field(default_factory=list)
     # Awaited before a thread's files are changed. Each returns notes for the result, or raises ActionError.
     before_change: list[BeforeChange] = field(default_factory=list)
     # Runs every job that could install from a registry, whoever starts it. Exactly one feature has one.

@@ -1,6 +1,9 @@
 import contextlib
 import sqlite3
 
+import anyio
+import pytest
+
 from shmobster.settings.home import Home
 from tests.support.drafts import last, put, results
 from tests.support.fake_github import REPO, FakeGitHub
@@ -98,7 +101,9 @@ async def test_no_command_switches_the_channels_checkout_under_another_thread(te
     assert git(project, "branch", "--show-current") == "main"
 
 
-async def test_work_in_an_old_worktree_becomes_its_threads_draft(team, project):
+@pytest.fixture
+async def worktree(team, project):
+    """The folder and the thread of a worktree that version 1 left. The bot is not running."""
     team.policies[RED]["mode"] = "gated"
     await team.start()
     _, thread = await team.ask()
@@ -111,11 +116,24 @@ async def test_work_in_an_old_worktree_becomes_its_threads_draft(team, project):
     (old / ".git").write_text("gitdir: /workspace/.git/worktrees/abc\n")
     with contextlib.closing(sqlite3.connect(Home(team.home).store_file)) as db, db:
         db.execute("INSERT INTO worktrees VALUES (?, ?, '.worktrees/abc')", (RED, thread))
+    return old, thread
+
+
+async def test_work_in_an_old_worktree_becomes_its_threads_draft(team, worktree):
+    old, thread = worktree
     await team.start()
     job, _ = await team.ask("git status -sb; git log -1 --format=%s", thread=thread)
     await team.say("diff", thread=thread)
     assert last(job).endswith("## fix\n D tests/__init__.py\n?? notes/\nFix\n")
     assert "changes 3 files" in team.slack.said(thread) and (old / "notes/new.txt").exists()
+
+
+async def test_a_command_sees_an_old_worktrees_work_before_the_chore_has_moved_it(team, worktree, monkeypatch):
+    monkeypatch.setattr("shmobster.features.drafts.feature.rescue_all", lambda *_: anyio.sleep_forever())
+    _, thread = worktree
+    await team.start()
+    await team.say("$ cat notes/new.txt", thread=thread)
+    assert "plum" in team.slack.said(thread)
 
 
 async def test_the_model_is_led_to_a_newer_base_and_a_reviewers_commit_with_no_card(team):

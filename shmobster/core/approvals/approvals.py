@@ -7,7 +7,7 @@ Handing in the same key again repeats no change.
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +31,8 @@ from shmobster.store.codec import dump
 from shmobster.store.ledger import LedgerEvent, Status
 from shmobster.text import excerpt
 
+BeforeActions = Callable[[Call], Awaitable[object]]
+
 MAX_WAITING = 1000  # open cards in one channel
 MAX_SHOWN = 2_000_000  # characters that one action may put before an approver
 MAX_DENIALS = 2  # before the model must hear from a person again
@@ -48,11 +50,12 @@ _INTERRUPTED = Outcome(
 class Approvals:
     """Where every action is handed in."""
 
-    def __init__(self, runner: Runner, outbox: Outbox) -> None:
+    def __init__(self, runner: Runner, outbox: Outbox, before_actions: Sequence[BeforeActions]) -> None:
         self.requests, self.authority = runner.requests, Authority(outbox.directory)
         self.cards = Cards(self.requests, outbox, self.authority)
         self.decisions = Decisions(runner, outbox, self.authority, self.cards)
         self._runner, self._outbox, self._store, self._ledger = runner, outbox, runner.store, runner.ledger
+        self._before_actions = before_actions
 
     async def submit(self, action: Action[Any], call: Call) -> Outcome:
         """Hand in one action."""
@@ -71,6 +74,8 @@ class Approvals:
         What follows a waiting change either joins its card or is not run. `hold` is why a change that the policy would
         let run must wait. `purposes` has the model's line on each action. Once `interrupted`, only reads are begun.
         """
+        for prepare in self._before_actions:
+            await prepare(call)
         call = replace(call.under(self._runner.settings), approver=None, request_id="", chosen=())
         outcomes: dict[int, Outcome] = {}
         parked: dict[int, Assessment] = {}

@@ -70,9 +70,8 @@ async def diff(services: DraftServices, said: VerbCall) -> None:
     await said.reply([Text(headline.strip()), *parts])
 
 
-async def apply(services: DraftServices, said: VerbCall) -> None:
+async def apply(said: VerbCall) -> None:
     """Open the card that writes the thread's draft to the channel's directory."""
-    await rescue(services, said.call)
     await said.submit(ApplyDraft())
 
 
@@ -114,7 +113,7 @@ def build(services: Services) -> Feature:
         ],
         verbs=[
             Verb("diff", "show what this thread's draft has changed", "diff", partial(diff, own)),
-            Verb("apply", "offer the draft for the channel's directory", "apply", partial(apply, own)),
+            Verb("apply", "offer the draft for the channel's directory", "apply", apply),
             Verb("discard", "drop this thread's draft", "discard", lambda said: said.submit(Discard())),
             Verb(
                 "undo ID",
@@ -126,6 +125,7 @@ def build(services: Services) -> Feature:
         actions=kinds(own, StartBranch, Discard, ApplyDraft, Undo),
         command_checks=[InDraft(own), SharedCheckout(own)],
         job_filters=[partial(_in_draft, own)],
+        before_actions=[partial(rescue, own)],
         before_change=[partial(_before_change, own)],
         references=[partial(_references, own)],
         erasers=[pruner.erase],
