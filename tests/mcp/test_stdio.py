@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from shmobster.settings.home import Home
 from tests.mcp.conftest import last_result, offered
 from tests.support.mcp_servers import use
 from tests.support.servers import listening, until
@@ -119,17 +120,18 @@ async def test_a_server_with_a_credential_runs_no_code_of_the_channels(team):
     assert "Cannot find module" in results[-1]
 
 
-async def test_a_package_is_vetted_and_stays_as_it_was_installed_until_it_is_reported(team):
-    def publish(name, version, **project):
-        manifest = {"name": name, "version": version, "bin": {"serve": "main.js"}}
-        files = {"package/package.json": json.dumps(manifest), "package/main.js": SMALL_SERVER.replace("WORD", version)}
-        registry.module(name, version, files, **project)
-        registry.projects[name].versions[version] |= manifest
+def publish(registry, name, version, **project):
+    manifest = {"name": name, "version": version, "bin": {"serve": "main.js"}}
+    files = {"package/package.json": json.dumps(manifest), "package/main.js": SMALL_SERVER.replace("WORD", version)}
+    registry.module(name, version, files, **project)
+    registry.projects[name].versions[version] |= manifest
 
+
+async def test_a_package_is_vetted_and_stays_as_it_was_installed_until_it_is_reported(team):
     registry = Registry()
     async with listening(registry.app) as registry.url:
-        publish("orchard-server", "1.0.0")
-        publish("windfall-server", "1.0.0", days=0, weekly=1)
+        publish(registry, "orchard-server", "1.0.0")
+        publish(registry, "windfall-server", "1.0.0", days=0, weekly=1)
         team.config["registries"] = registry.config
         team.config["mcp_servers"] = {
             "orchard": {"command": 'npx -y orchard-server "$FRUIT"', "env": {"FRUIT": "a pear"}},
@@ -143,7 +145,7 @@ async def test_a_package_is_vetted_and_stays_as_it_was_installed_until_it_is_rep
         job, _ = await team.ask(use("windfall__about"))
         assert last_result(job).startswith("Done.")
         await team.kill()
-        publish("orchard-server", "2.0.0")
+        publish(registry, "orchard-server", "2.0.0")
         await team.start()
         job, _ = await team.ask(use("orchard__about"))
         assert "1.0.0 a pear" in last_result(job)
@@ -153,6 +155,45 @@ async def test_a_package_is_vetted_and_stays_as_it_was_installed_until_it_is_rep
         await until("the recall", lambda: team.rows("SELECT 1 FROM seen_packages WHERE level = 2"))
         job, _ = await team.ask(use("windfall__about"), use("orchard__about"))
         assert "vetting has stopped npm:orchard-server@1.0.0" in last_result(job) and "Done." in job.seen
+
+
+async def test_a_package_is_deleted_once_no_server_names_it_or_runs_it(team, monkeypatch):
+    monkeypatch.setattr("shmobster.features.mcp.feature.PRUNE_SECONDS", 0.1)
+    registry, packages = Registry(), Home(team.home).channel_state(RED) / "mcp"
+    async with listening(registry.app) as registry.url:
+        publish(registry, "orchard-server", "1.0.0")
+        publish(registry, "orchard-server", "2.0.0")
+        team.config["registries"] = registry.config
+        team.config["mcp_servers"] = {
+            "orchard": {"command": "npx -y orchard-server@1.0.0"},
+            "unusable": {"command": "npx -y ./a-folder"},
+        }
+        team.policies[RED]["mcp"] = {"orchard": {"reads": ["about"]}}
+        await team.start()
+        await team.ask(use("orchard__about"))
+        (first,) = packages.iterdir()
+
+        async def pruned():
+            for name in ("a", "b"):  # once the second is gone, a whole round has been made
+                (packages / name).mkdir()
+                await until("the chore", lambda name=name: not (packages / name).exists())
+            return list(packages.iterdir())
+
+        team.config["mcp_servers"]["orchard"]["command"] = "npx -y orchard-server@2.0.0"
+        team.policies[RED]["mcp"] = {}
+        team.save()
+        assert await pruned() == [first]  # its server is still running
+        team.policies[RED]["mcp"] = {"orchard": {"reads": ["about"]}}
+        team.save()
+        job, _ = await team.ask(use("orchard__about"))
+        assert "2.0.0" in last_result(job)
+        await until("the old version to go", lambda: not first.exists())
+        await team.kill()
+        await team.start()
+        assert len(await pruned()) == 1  # nothing runs it, but the config names it
+        team.config["mcp_servers"], team.policies[RED]["mcp"] = {}, {}
+        team.save()
+        assert await pruned() == []
 
 
 async def test_a_python_server_installs_behind_a_mirror_that_has_no_download_counts(team):

@@ -16,6 +16,7 @@ from shmobster.call import Call
 from shmobster.errors import ActionError
 from shmobster.features.mcp.connection import Connection
 from shmobster.features.mcp.local import LocalServers
+from shmobster.features.mcp.pruning import keeping_package
 from shmobster.gate.gate import Gate
 from shmobster.grant import Grant
 from shmobster.sandbox.job import Job
@@ -126,8 +127,9 @@ class Servers:
     async def _connect(self, call: Call, name: str, job: Job | None) -> AsyncIterator[Connection]:
         from shmobster.features.mcp.client import connect
 
-        async with connect(name, call.config.mcp_servers[name], job, self._workspace, self._settings) as connection:
-            yield connection
+        with keeping_package(job):
+            async with connect(name, call.config.mcp_servers[name], job, self._workspace, self._settings) as connection:
+                yield connection
 
     @asynccontextmanager
     async def _explaining(self, call: Call, name: str) -> AsyncIterator[None]:
