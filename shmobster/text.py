@@ -1,6 +1,10 @@
 """Small pieces of wording. Redact text before shortening it: half of a secret is no longer recognised."""
 
+import codecs
 from datetime import UTC, datetime
+
+# Encodings by byte order mark. PowerShell saves a log in UTF-16.
+UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def clipped(text: str, width: int) -> str:

@@ -8,8 +8,9 @@ import signal
 import sys
 from collections.abc import Iterable, Iterator
 
+from shmobster.text import UTF_16
+
 _PAUSE_SECONDS = 0.25
-_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}  # as PowerShell saves a log
 
 
 def redact() -> None:
@@ -20,7 +21,7 @@ def redact() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when the reader has had enough
     first = next(rest := _chunks(sys.stdin.fileno()), b"")
     chunks: Iterable[bytes] = itertools.chain([first], rest)
-    if wide := _UTF_16.get(first[:2]):
+    if wide := UTF_16.get(first[:2]):
         cleaned = _recoded(redact_stream(Redactor(), _recoded(chunks, wide, "utf-8")), "utf-8", wide)
     else:
         cleaned = redact_stream(Redactor(), chunks)

@@ -21,15 +21,10 @@ from shmobster.grant import Grant
 from shmobster.offload import off_loop
 from shmobster.sandbox.workspace import MEGABYTE, File, Workspace
 from shmobster.store.ledger import Status
+from shmobster.text import UTF_16
 
 MAX_BYTES = 20 * MEGABYTE
 PAGE_CHARACTERS = 30_000
-_ENCODINGS = {  # by byte order mark
-    codecs.BOM_UTF8: ("utf-8", "surrogateescape"),
-    codecs.BOM_UTF16_LE: ("utf-16-le", "surrogatepass"),
-    codecs.BOM_UTF16_BE: ("utf-16-be", "surrogatepass"),
-    b"": ("utf-8", "surrogateescape"),
-}
 
 
 @dataclass(frozen=True)
@@ -114,8 +109,8 @@ class UploadFile(_FileRead):
         if not content:
             raise ActionError(f"{self.path} is empty.")
         notes: tuple[str, ...] = ()
-        bom = next((bom for bom in _ENCODINGS if content.startswith(bom)), b"")
-        encoding, errors = _ENCODINGS[bom]
+        bom = next((bom for bom in (codecs.BOM_UTF8, *UTF_16) if content.startswith(bom)), b"")
+        encoding, errors = (UTF_16[bom], "surrogatepass") if bom in UTF_16 else ("utf-8", "surrogateescape")
         try:
             text = content.removeprefix(bom).decode(encoding, errors)
         except UnicodeDecodeError as error:
