@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from shmobster.redaction.secret_files import Kind, is_for_tests, kind_of
+from shmobster.redaction.secret_files import Kind, kind_of, must_stay_hidden
 from shmobster.settings.patterns import covers
 from shmobster.shell.classification import Effect, Invocation, Word, with_launched
 from shmobster.shell.steps import enter
@@ -52,10 +52,9 @@ def stored_secrets(call: Invocation, unmask: Sequence[str]) -> Iterator[str]:
     for word in call.arguments.operands[searches:]:
         revision, _, path = word.text.rpartition(":")
         path = posixpath.normpath(path)
-        kind = kind_of(path)
         # Most files of settings hold no secret, and are edited and compared like any other.
-        is_compared = kind is Kind.SETTINGS and call.subcommand and not revision
-        if kind and not (is_compared or is_for_tests(path) or covers(unmask)(path)):
+        is_compared = kind_of(path) is Kind.SETTINGS and call.subcommand and not revision
+        if not is_compared and must_stay_hidden(path, covers(unmask)):
             yield f"`{call.label}` shows a stored copy of `{path}`, where secrets are not masked"
 
 

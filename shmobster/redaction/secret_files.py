@@ -1,6 +1,7 @@
 """Which files hold secrets, by their names."""
 
 import re
+from collections.abc import Callable
 from enum import Enum, auto
 from fnmatch import translate
 
@@ -95,3 +96,8 @@ def kind_of(path: str) -> Kind | None:
 def is_for_tests(path: str) -> bool:
     """Whether a relative path is that of a test's or an example's file."""
     return bool(_FIXTURE.search(path.lower()))
+
+
+def must_stay_hidden(path: str, is_unmasked: Callable[[str], bool]) -> bool:
+    """Whether a relative path names a secret file that is neither a fixture nor unmasked."""
+    return bool(kind_of(path)) and not is_for_tests(path) and not is_unmasked(path)

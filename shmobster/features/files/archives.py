@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 
 from shmobster.errors import ActionError
-from shmobster.redaction.secret_files import is_for_tests, kind_of
+from shmobster.redaction.secret_files import must_stay_hidden
 from shmobster.settings.patterns import covers
 
 _MOST_UNPACKED, _MOST_FILES = 500_000_000, 100_000
@@ -17,9 +17,9 @@ _MOST_UNPACKED, _MOST_FILES = 500_000_000, 100_000
 
 def refuse_secret_files(name: str, content: bytes, unmask: Sequence[str]) -> None:
     """Raises ActionError if this is a zip or tar archive that holds one."""
-    is_exempt = covers(unmask)
+    is_unmasked = covers(unmask)
     for path in _paths_in(name, content):
-        if kind_of(path) and not is_for_tests(path) and not is_exempt(path.removeprefix("./")):
+        if must_stay_hidden(path.removeprefix("./"), is_unmasked):
             raise ActionError(f"{name} holds {path}, which may hold secrets. Upload an archive without it.")
 
 
