@@ -1,22 +1,14 @@
 """What must be said with a result that would otherwise give a wrong picture of the machine."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from shmobster.gate.machine import asks_dns, machine_subjects
 from shmobster.settings.policy import Policy
-from shmobster.shell.classification import Classification
+from shmobster.shell.classification import Classification, Invocation
 from shmobster.shell.steps import Step
 
 _SUBJECTS_NAMED = 5
 _TO_TURN_ON = "With `host_view: true` in this channel's policy, reads see the machine."
-_NEED_OPEN_FILES = ("lsof", "lsfd", "fuser", "pwdx", "pmap")
-# The programs whose answer `host_view` makes the machine's. The rest read files or sockets that it does not show.
-_SEE_THE_MACHINE = re.compile(
-    r"ps|pstree|pgrep|pidof|procs|smem|(h|a|io|slab|systemd-cg)?top|(pid|io|numa|net|d)stat|dool|kill|prlimit|chrt"
-    r"|df|ss|ip|bridge|ifconfig|iwconfig|ethtool|route|arp|tc|ls(locks|irq|dev)|systemd-cgls"
-    r"|(journal|system|login|timedate|hostname|resolve|network)ctl"
-)
 _WHEN_IT_APPLIES = "`host_view` applies only to a read that uses no network and has no variables in its arguments."
 
 
@@ -29,7 +21,7 @@ def caveats(steps: Sequence[Step], classification: Classification, policy: Polic
             f"file that is missing from it may well be there. {fix}"
         )
     if host_view:
-        yield from _still_unseen([call.name for call in calls if call.describes_sandbox])
+        yield from _still_unseen([call for call in calls if call.describes_sandbox])
     if not host_view and (lookup := next(filter(asks_dns, calls), None)):
         yield f"The sandbox has no DNS, so {lookup.name} says nothing about whether a host is up. {fix}"
     if probe := next((call for call in calls if call.is_("probe")), None):
@@ -41,9 +33,8 @@ def caveats(steps: Sequence[Step], classification: Classification, policy: Polic
         yield "No process outlives its command: whatever this left in the background has been ended."
 
 
-def _still_unseen(programs: list[str]) -> Iterator[str]:
-    if blind := next((name for name in programs if name in _NEED_OPEN_FILES), None):
+def _still_unseen(calls: Sequence[Invocation]) -> Iterator[str]:
+    if blind := next((call.name for call in calls if call.is_("open-files")), None):
         yield f"{blind} cannot see what a process has open, so an empty answer proves nothing. `ss -ltn` lists ports."
-    rest = [name for name in programs if name not in _NEED_OPEN_FILES and not _SEE_THE_MACHINE.fullmatch(name)]
-    if rest:
-        yield f"Even with `host_view`, some of what {rest[0]} shows is the sandbox, not the machine."
+    if partial := next((call.name for call in calls if not call.is_("open-files", "host-view")), None):
+        yield f"Even with `host_view`, some of what {partial} shows is the sandbox, not the machine."

@@ -14,7 +14,7 @@ from shmobster.shell.rules.rule import Rule, Spec
 
 # Every scalar stays text, so that `yes`, `true` and `0` are what they look like.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_SCOPE_TAGS = frozenset({"network", "inventory", "sandbox", "secret"})
+_SCOPE_TAGS = frozenset({"network", "inventory", "sandbox", "host-view", "open-files", "secret"})
 _PARSING_TAGS = frozenset({"ordered", "whole-words", "abbreviates", "helps", "cobra", "ignores-case"})
 _KIND_TAGS = frozenset(
     {"interpreter", "shell", "test-runner", "downloader", "runs-code", "remote", "server", "fetches-missing"}

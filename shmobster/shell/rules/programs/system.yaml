@@ -17,28 +17,35 @@ id whoami logname:
   flags: any
   prints: {numbers: '-[ug]', names: '(-[ug]n)?'}
   examples: ps -u $(whoami)
-? ps pstree lsof lslocks lsns ipcs pmap pwdx iostat numastat findmnt systemd-cgls netstat lsblk lslogins users who w last
-  lastb finger pinky runlevel
-: is: inventory sandbox
+ps pstree lslocks iostat numastat systemd-cgls netstat:
+  is: inventory sandbox host-view
   flags: any
   examples: ps -eo pid,rss,cmd --sort=-rss
-pidstat:
+lsof pmap pwdx:
+  is: inventory sandbox open-files
+  flags: any
+  examples: lsof -i :8080
+lsns ipcs findmnt lsblk lslogins users who w last lastb finger pinky runlevel:
   is: inventory sandbox
+  flags: any
+  examples: last -n 5
+pidstat:
+  is: inventory sandbox host-view
   flags: -[dhHIlRrstuvwU] -[CGpT]= --human --dec=
   runs: -e
   examples: pidstat -u 1 3
   counterexamples: pidstat -e touch x
 df:
-  is: sandbox
+  is: sandbox host-view
   flags: any
   examples: df -hT
 pgrep pidof:
-  is: inventory sandbox
+  is: inventory sandbox host-view
   flags: any
   prints: {numbers: '(-[fnoxs]+ )*(-u \S+ )?[^-]\S*'}
   examples: lsof -p $(pgrep -n nginx)
 top:
-  is: inventory sandbox
+  is: inventory sandbox host-view
   flags: -[bcHiS1OhV] -[ndpuUoeE]= -w[=] --batch-mode --cmdline-toggle --threads-show --idle-toggle --accum-time-toggle
     --single-cpu-toggle --list-fields --iterations= --delay= --pid= --filter-only-euser= --filter-any-user=
     --sort-override= --scale-task-mem= --scale-summary-mem= --width
@@ -46,27 +53,27 @@ top:
   examples: top -bn1 -o %MEM
   counterexamples: echo k1 | top
 htop iotop:
-  is: inventory sandbox
+  is: inventory sandbox host-view
   flags: -[bCtHMUoPakqhV] -[dnpuFs]= --tree --no-* --readonly --delay= --user= --pid= --filter= --sort= --sort-key= --only --batch
     --iter= --processes --accumulated --kilobytes --time --quiet --max-iterations=
   check: silent
   examples: iotop -obn 1
 atop:
-  is: inventory sandbox
+  is: inventory sandbox host-view
   flags: -[acdgmnsvuplyfFRxACDMNE1] -[bePJL]= -r[=]
   writes: -w=
   check: silent
   examples: atop -m 1 1
   counterexamples: atop -w a.raw
 dstat dool:
-  is: inventory sandbox
+  is: inventory sandbox host-view
   flags: -[acdgilmnprstTyfv] -[CDINS]= --all --cpu --disk --disk-* --page --int --load --mem --net --proc --io --swap --time
     --epoch --sys --full --vmstat --list --top-* --battery* --tcp --udp --socket --fs --ipc --lock --vm --nocolor --noheaders
   writes: -o= --output=
   examples: dstat -cm 1 5
   counterexamples: dstat --output a.csv
 systemd-cgtop:
-  is: inventory sandbox
+  is: inventory sandbox host-view
   flags: -[ptcmirbPk1] -[dn]= --order= --cpu --raw --batch --delay= --iterations= --depth= --recursive=
   examples: systemd-cgtop -bn1 -m
 sar:
@@ -76,7 +83,7 @@ sar:
   examples: sar -u 1 3
   counterexamples: sar -o out 1 3
 fuser:
-  is: sandbox
+  is: sandbox open-files
   flags: -[vmuasl46] -n= --verbose --mount --user --all --silent --namespace= --ipv4 --ipv6 --list-signals
   writes: -k --kill
   examples: fuser -v 8080/tcp
@@ -123,29 +130,45 @@ hostname:
   prints: {names: .*}
   examples: hostname -I
   counterexamples: hostname web1
-hostnamectl timedatectl localectl:
-  is: inventory sandbox
+hostnamectl timedatectl:
+  is: inventory sandbox host-view
   effect: read
-  flags: -a --all --no-pager --static --transient --pretty --json= -p= --property= --value
-  commands:
+  flags: &setting-flags -a --all --no-pager --static --transient --pretty --json= -p= --property= --value
+  commands: &settings
     hostname|icon-name|chassis|deployment|location: {operands: 0, does: changes the setting}
-  reads: status, show, list-*, timesync-status, show-timesync
+  reads: &setting-reads status, show, list-*, timesync-status, show-timesync
   examples: timedatectl; hostnamectl status
   counterexamples: hostnamectl hostname web1
-loginctl networkctl resolvectl coredumpctl machinectl busctl:
+localectl:
   is: inventory sandbox
   effect: read
-  flags: -[ahlsrq146] -[pPntSUF]= --no-pager --no-legend --legend= --all --full --since= --until= --property= --value --stats
+  flags: *setting-flags
+  commands: *settings
+  reads: *setting-reads
+  examples: localectl status
+  counterexamples: localectl set-locale C
+loginctl networkctl resolvectl:
+  is: inventory sandbox host-view
+  effect: read
+  flags: &manager-flags -[ahlsrq146] -[pPntSUF]= --no-pager --no-legend --legend= --all --full --since= --until= --property= --value --stats
     --lines= --json= --type= --class= --interface= --protocol= --reverse --field= --quiet
-  reads: >-
+  reads: &manager-reads >-
     list, list-*, status, show-*, info, query, statistics, user-status, session-status, seat-status, tree, service,
     tlsa, openpgp, lldp, label, cat, introspect
-  commands:
+  commands: &manager-commands
     dns|domain: {operands: 1}
   examples: resolvectl status
   counterexamples: resolvectl flush-caches
+coredumpctl machinectl busctl:
+  is: inventory sandbox
+  effect: read
+  flags: *manager-flags
+  reads: *manager-reads
+  commands: *manager-commands
+  examples: coredumpctl list
+  counterexamples: machinectl poweroff web1
 systemctl:
-  is: sandbox helps
+  is: sandbox helps host-view
   effect: read
   flags: -[alqr] -[tpPno]= --user --system --all --full --failed --quiet --type= --state= --property= --value --lines=
     --output= --no-pager --no-legend --plain --reverse --recursive --after --before --show-types --wait
@@ -181,7 +204,7 @@ supervisorctl pm2 launchctl monit:
   examples: supervisorctl status
   counterexamples: pm2 restart all
 journalctl:
-  is: sandbox
+  is: sandbox host-view
   flags: -[aefklqrxmNn] -b[=] -[uptogSUDFc]= -NUM -[0123456789] --unit= --user-unit= --user --system --priority=
     --identifier= --since= --until= --output= --output-fields= --grep= --case-sensitive --lines --boot --list-boots
     --dmesg --follow --reverse --no-* --pager-end --catalog --utc --quiet --all --full --merge --disk-usage --verify
@@ -299,7 +322,7 @@ btrfs:
     btrfs check --repair /dev/sda1
     btrfs device stats -z /
 ip bridge:
-  is: sandbox inventory whole-words ordered
+  is: sandbox inventory whole-words ordered host-view
   version: -V
   flags: -4 -6 -s -d -o -j -p -c -h -r -t -br -brief -json -pretty -color -stats -statistics -details -oneline -human
     -resolve -timestamp -f= -family=
@@ -319,28 +342,28 @@ ip bridge:
     ip -b cmds
     ip stats set dev eth0 l3_stats on
 ss:
-  is: sandbox inventory
+  is: sandbox inventory host-view
   flags: -[tulnpaxwsoeimr46HOZ] -[fA]= --tcp --udp --listening --numeric --processes --all --summary --no-header --info
     --extended --memory --options --resolve --unix --ipv4 --ipv6 --oneline --raw --packet --family= --query= --events -[E0S]
   writes: -K -D= --kill --diag=
   examples: ss -tlnp state established
   counterexamples: ss -K dst 192.0.2.1
 ifconfig iwconfig:
-  is: sandbox inventory
+  is: sandbox inventory host-view
   flags: -[asv]
   operands: 1
   does: changes an interface
   examples: ifconfig -a
   counterexamples: ifconfig eth0 down
 ethtool:
-  is: sandbox inventory
+  is: sandbox inventory host-view
   flags: -[aiSkcglmPT] --show-* --driver --statistics --module-info --json
   operands: 1
   does: changes an interface
   examples: ethtool -S eth0
   counterexamples: ethtool -K eth0 tso off
 route arp:
-  is: sandbox inventory
+  is: sandbox inventory host-view
   flags: -[naev46] -i= --numeric --all --verbose --extend
   operands: 0
   examples: route -n
@@ -381,7 +404,7 @@ firewall-cmd:
   examples: firewall-cmd --list-all
   counterexamples: firewall-cmd --reload
 tc:
-  is: sandbox inventory whole-words ordered
+  is: sandbox inventory whole-words ordered host-view
   flags: -s -d -p -j -g -stats -statistics -details -pretty -json -graph
   commands:
     q|qdisc|c|class|f|filter: {effect: read, reads: 's, sh, show, ls, list'}
@@ -469,7 +492,7 @@ tmux:
   examples: tmux ls
   counterexamples: tmux ls \; kill-server
 kill:
-  is: sandbox never-routine
+  is: sandbox never-routine host-view
   flags: any
   matches: -[lL]( \w+)?|-0( [^-\n]\S*)+
   does: signals a process
@@ -481,10 +504,14 @@ kill:
   is: never-routine
   does: changes the machine
   counterexamples: pkill nginx
-procs smem slabtop lsfd lsirq lsdev:
-  is: inventory sandbox
-  flags: -[torkph] -[sd]= --tree --once --sort= --delay= --sortd= --sorta=
+procs smem slabtop lsirq lsdev:
+  is: inventory sandbox host-view
+  flags: &listing-flags -[torkph] -[sd]= --tree --once --sort= --delay= --sortd= --sorta=
   examples: slabtop -o
+lsfd:
+  is: inventory sandbox open-files
+  flags: *listing-flags
+  examples: lsfd -p 1
 numactl:
   is: inventory
   needs: -[Hs] --hardware --show
@@ -522,7 +549,7 @@ auditctl:
   examples: auditctl -l
   counterexamples: auditctl -D
 prlimit chrt:
-  is: sandbox
+  is: sandbox host-view
   flags: any
   matches: (-p|--pid) \d+
   examples: prlimit --pid 1
