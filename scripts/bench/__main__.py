@@ -17,7 +17,7 @@ T = TypeVar("T")
 REPORTS = [
     turns.start,
     turns.round_trips,
-    turns.burst,
+    turns.peak_memory,
     turns.failover,
     stalls.stalls,
     terminal.subcommands,
@@ -26,6 +26,7 @@ REPORTS = [
 # Each is timed at this size, and at ten times that. Its name ends in the unit.
 USUAL_SIZES = {
     turns.turn_reads: 5,
+    turns.burst_mentions: 20,
     work.git_status_files: 2_000,
     work.draft_making_files: 2_000,
     work.draft_card_files: 2_000,
