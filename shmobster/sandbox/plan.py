@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from shmobster.redaction.redactor import MARKER
 from shmobster.sandbox import credentials
 from shmobster.sandbox.files.exclude import Exclusions
 from shmobster.sandbox.files.layout import Layout
@@ -20,6 +21,7 @@ from shmobster.sandbox.process.landlock import restricted
 from shmobster.sandbox.process.sandbox_process import SHELL, LaunchSpec
 from shmobster.sandbox.process.seccomp import syscall_filter
 from shmobster.sandbox.secrets.masks import Masked
+from shmobster.sandbox.secrets.named import replace_values
 from shmobster.settings.policy import Policy
 
 HOST_TREE = "/host"  # where `host_view` shows the names and sizes of the machine's files
@@ -54,6 +56,7 @@ class Plan:
     layout: Layout
     survey: GitSnapshot | None = None  # of git's controls, if the job may change files but not those
     masks: list[Masked] = field(default_factory=list)  # the secret files that it sees stand-ins for
+    in_plain_sight: list[Masked] = field(default_factory=list)  # those that it sees as they are
     reaches_services: bool = False  # with `host_view`: it may ask the machine's service manager
     has_ssh_agent: bool = False
 
@@ -109,6 +112,12 @@ class Plan:
     def put_on_path(self, folder: str) -> None:
         """Have this job look for programs there first."""
         self.toolchains = replace(self.toolchains, path=(folder, *self.toolchains.path))
+
+    def without_values(self, output: str) -> str:
+        """Hide all that a mask would have hidden. The redactor knows only the values that cannot be ordinary words."""
+        values = (value for file in self.in_plain_sight for value in file.values)
+        hidden = replace_values(output.encode(errors="surrogatepass"), values, MARKER.encode())
+        return hidden.decode(errors="surrogatepass")
 
     def breach(self) -> str | None:
         """A mount cannot cover a path that does not exist yet, and falls off one that is replaced."""

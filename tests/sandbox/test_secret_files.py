@@ -189,3 +189,19 @@ async def test_history_shows_no_line_of_a_secret_file(bench, command):
         assert not leaks(result) and "SALT=yours" in result.output and "THEME=plum" in result.output
         assert "grep" in command or "takes secret files for binary" in result.notes[0]
     assert leaks(await bench.approved(command))
+
+
+async def test_an_approved_command_prints_no_value_that_a_mask_would_hide(bench):
+    signer = random.Random(3).randbytes(16).hex()
+    bench.write({".env": f"SIGNER={signer}\nSMTP_LOGIN='correct horse'\nFRUIT=plum\nPORT=3000\n"})
+    result = await bench.approved('cat .env; . ./.env; echo "$SIGNER" "SMTP_LOGIN: $SMTP_LOGIN"; echo a plum')
+    shown = "SIGNER=M\nSMTP_LOGIN='M'\nFRUIT=M\nPORT=3000\nM SMTP_LOGIN: M\na plum\n"
+    assert result.output.replace("[REDACTED]", "M") == shown
+
+
+async def test_no_short_mask_stays_in_a_file_nor_any_in_the_home(bench):
+    commit(bench.cwd, {".env": f"DB_PASSWORD=plum-77\nAPI_TOKEN={V}\n"})
+    bench.write({"api/.env": f"A={V}\nPORT=1\n"})
+    result = await bench.free("grep DB_ .env > part; echo REDACTED > word; grep A= api/.env > ~/part")
+    assert "part, ~/part." in " ".join(result.notes)
+    assert (await bench.read("cat part word ~/part")).output == "DB_PASSWORD=\nREDACTED\nA=\n"

@@ -49,7 +49,7 @@ async def execute(runtime: Runtime, resolver: Resolver, plan: Plan) -> Result:
         supervision = Supervision(process, job, plan.breach)
         supervision.begin(env, job.directory)
         clean = runtime.cleaner(job.policy, job)
-        result = await supervision.result(clean)
+        result = await supervision.result(lambda output: plan.without_values(clean(output)))
         if job.is_plain_read:  # only now, since a sandbox's start would take the CPU from a short command
             runtime.warm_pool.replace(job.policy.id, launch_spec)
     notes = [*given.notes, *(egress.notes(failed=bool(result.exit_code)) if egress else ()), *hints(job, result)]

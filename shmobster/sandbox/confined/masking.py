@@ -4,7 +4,7 @@ import contextlib
 import fcntl
 import os
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from functools import lru_cache
 
 import anyio.to_thread
@@ -38,7 +38,7 @@ class Masking:
             files = self._files_in(bind.source, job.policy.unmask)
             hidden = _below(bind.source, layout.hidden)
             found = await self._masks.under(files, hidden, ask if bind.target == WORKSPACE else None)
-            plan.masks += found if job.is_masked else ()
+            (plan.masks if job.is_masked else plan.in_plain_sight).extend(found)
             if bind.target == WORKSPACE:
                 _remove_unfinished_edits(files, hidden)
         directory = real(job.policy.cwd)
@@ -104,15 +104,20 @@ class Masking:
 
     async def _mend(self, plan: Plan, since_ns: int) -> list[str]:
         job, top = plan.job, plan.directory.path
-        files, hidden = self._files_in(top, job.policy.unmask), _below(top, plan.layout.hidden)
+        home = next((bind.source for bind in plan.layout.binds if bind.target == HOME and not bind.changes), None)
+        roots = {top: ""} | ({home: "~/"} if home else {})
+        trees = {root: self._files_in(root, job.policy.unmask) for root in roots}
 
-        def search() -> list[str]:
-            folders = (folder for folder in files.folders() if not within_any(folder, hidden))
-            return remove_masks(folders, since_ns, self._masks.mask, (one.stand_in for one in plan.masks))
+        def search() -> Iterator[str]:
+            for root, files in trees.items():
+                hidden = _below(root, plan.layout.hidden)
+                folders = (folder for folder in files.folders() if not within_any(folder, hidden))
+                for path in remove_masks(folders, since_ns, self._masks.mask, plan.masks):
+                    yield roots[root] + os.path.relpath(path, root)
 
-        if not (paths := await anyio.to_thread.run_sync(search)):
+        if not (paths := await anyio.to_thread.run_sync(lambda: list(search()))):
             return []
-        names = ", ".join(os.path.relpath(path, top) for path in paths[:10])
+        names = ", ".join(paths[:10])
         return [
             f"Secret files are masked for a command with no card, and a mask is no value to keep. So whole copies were "
             f"removed, and masks in other files emptied: {names}. To copy a secret, have the command approved."

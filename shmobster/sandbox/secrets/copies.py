@@ -3,17 +3,20 @@
 import contextlib
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from shmobster.sandbox.files.paths import open_folder, read_regular
+from shmobster.sandbox.secrets.masks import Masked
+from shmobster.sandbox.secrets.named import Named, replace_values
 
 _LARGEST = 8 << 20
 _NOT_SEARCHED = ("/.git/", "/node_modules/", "/site-packages/")
 
 
-def remove_masks(folders: Iterable[str], since_ns: int, mask: bytes, stand_ins: Iterable[str]) -> list[str]:
+def remove_masks(folders: Iterable[str], since_ns: int, mask: bytes, files: Sequence[Masked]) -> list[str]:
     """Remove each new copy of a stand-in, and empty the masked values in other new text. Returns those paths."""
-    copies, mended = {read_regular(path, _LARGEST) for path in stand_ins} - {None}, []
+    copies, mended = {read_regular(path, _LARGEST) for path in {one.stand_in for one in files}} - {None}, []
+    cut = [named for one in files for named in one.cut_masks]
     for folder in folders:
         if any(part in f"{folder}/" for part in _NOT_SEARCHED):
             continue
@@ -22,14 +25,17 @@ def remove_masks(folders: Iterable[str], since_ns: int, mask: bytes, stand_ins: 
                 with contextlib.suppress(OSError):
                     status = entry.stat(follow_symlinks=False)
                     is_new = stat.S_ISREG(status.st_mode) and status.st_ctime_ns >= since_ns
-                    if is_new and _mend(entry.path, mask, copies):
+                    if is_new and _mend(entry.path, mask, cut, copies):
                         mended.append(entry.path)
     return sorted(mended)
 
 
-def _mend(path: str, mask: bytes, copies: set[bytes | None]) -> bool:
+def _mend(path: str, mask: bytes, cut: list[Named], copies: set[bytes | None]) -> bool:
     content = read_regular(path, _LARGEST)
-    if not content or not (content in copies or (mask in content and b"\0" not in content)):
+    if not content:
+        return False
+    emptied = content if b"\0" in content else replace_values(content.replace(mask, b""), cut, b"")
+    if content not in copies and emptied == content:
         return False
     folder, name = os.path.split(path)
     with open_folder(folder) as handle:
@@ -37,6 +43,6 @@ def _mend(path: str, mask: bytes, copies: set[bytes | None]) -> bool:
             os.unlink(f"{handle}/{name}")
         else:
             with open(os.open(f"{handle}/{name}", os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "wb") as file:
-                file.write(content.replace(mask, b""))
+                file.write(emptied)
                 file.truncate()
     return True

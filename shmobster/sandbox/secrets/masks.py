@@ -11,7 +11,7 @@ import shlex
 import stat
 import tempfile
 from collections import defaultdict, deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -23,6 +23,7 @@ from shmobster.redaction.secret_files import TEMPLATE_ENDINGS, Kind, is_for_test
 from shmobster.sandbox.files.paths import read_regular, repositories_above, within_any
 from shmobster.sandbox.git.history import Ask, stamps
 from shmobster.sandbox.secrets.files import SecretFile, SecretFiles
+from shmobster.sandbox.secrets.named import Named, named_values
 from shmobster.sandbox.secrets.values import find_secrets, masked, worth_learning
 
 MOST_FILES = 1000
@@ -43,6 +44,8 @@ class Masked:
     is_tracked: bool = False
     blob: str = ""  # its id, if git's index has this very content
     stand_in: str = ""  # the file to show in its place; none if it is shown as it is
+    values: tuple[Named, ...] = field(default=(), repr=False)  # those that the stand-in hides
+    cut_masks: tuple[Named, ...] = ()  # in place of a tracked file's short values, and so not known by their form
 
 
 class Masks:
@@ -114,17 +117,19 @@ class Masks:
             is_own = file.content and (self._own_files / _digest(top, file.content)).exists()
             if not (is_fixture or is_own or _is_its_template(file)):
                 self._redactor.learn(worth_learning(file.kind, file.content or b""))
-                answer = replace(answer, stand_in=self._stand_in(file, answer))
+                answer = self._with_stand_in(file, answer)
             self._known[file] = stamp, answer
 
-    def _stand_in(self, file: SecretFile, known: Masked) -> str:
+    def _with_stand_in(self, file: SecretFile, known: Masked) -> Masked:
         if file.content is None:
             shown = self.mask + b"\n"
         else:  # a project's tests need the plain settings that it commits
             secrets = find_secrets(file.kind, file.content, only_certain=bool(known.blob))
             shown = masked(file.content, secrets, self.mask, same_size=known.is_tracked)
+            cut = [one for one in secrets if known.is_tracked and one.end - one.start < len(self.mask)]
+            known = replace(known, values=named_values(file.content, secrets), cut_masks=named_values(shown, cut))
         if shown == file.content:
-            return ""
+            return known
         mode, time = stat.S_IMODE(file.status.st_mode) & 0o777 | 0o400, file.status.st_mtime_ns
         path = self._folder / hashlib.sha256(b"%d %d %b" % (mode, time, shown)).hexdigest()[:32]
         if not path.exists():
@@ -136,7 +141,7 @@ class Masks:
             os.chmod(new, mode)
             os.utime(new, ns=(time, time))
             os.rename(new, path)
-        return str(path)
+        return replace(known, stand_in=str(path))
 
 
 def _digest(top: str, content: bytes) -> str:
