@@ -9,17 +9,19 @@ def event(number, channel, thread):
     return Event(str(number), Place(channel, str(thread)), Person("U1"), "")
 
 
-def test_a_flooded_channel_leaves_room_for_another():
+def test_flooded_channels_leave_room_for_another():
     started = []
     queue = TurnQueue(started.append)
-    for number in range(1000):
-        queue.add(event(number, "busy", number))
+    for number in range(12_000):
+        queue.add(event(number, f"busy{number % 6}", number))
+    assert queue.is_full("busy0") and not queue.is_full("quiet") and len(started) == turns.MAX_RUNNING
     queue.add(event("quiet", "quiet", 0))
     assert started[-1].key == "quiet"
 
 
 def test_freed_slots_go_to_each_channel_in_turn(monkeypatch):
     monkeypatch.setattr(turns, "MAX_RUNNING", 1)
+    monkeypatch.setattr(turns, "ASSURED", 0)
     started = []
     queue = TurnQueue(started.append)
     for number, channel in enumerate("aaaabbcc"):

@@ -9,6 +9,7 @@ MAX_RUNNING = 320
 MAX_RUNNING_IN_CHANNEL = 256  # below the whole, so that one channel cannot take every slot
 MAX_WAITING = 10_000
 MAX_WAITING_IN_CHANNEL = 2_000
+ASSURED = 2  # turns that a channel may have running, and as many waiting, however busy the others are
 
 
 class TurnQueue:
@@ -24,7 +25,8 @@ class TurnQueue:
         self.paused = False
 
     def is_full(self, channel: str) -> bool:
-        return self.waiting[channel] >= MAX_WAITING_IN_CHANNEL or self.waiting.total() >= MAX_WAITING
+        own = self.waiting[channel]
+        return own >= MAX_WAITING_IN_CHANNEL or (own >= ASSURED and self.waiting.total() >= MAX_WAITING)
 
     def add(self, event: Event) -> None:
         place = event.place
@@ -86,8 +88,9 @@ class TurnQueue:
             del self._threads[event.place]
 
     def _fill(self) -> None:
-        while not self.paused and len(self._busy) < MAX_RUNNING:
-            channel = next((c for c in self._ready if self.running[c] < MAX_RUNNING_IN_CHANNEL), None)
+        while not self.paused:
+            most = MAX_RUNNING_IN_CHANNEL if len(self._busy) < MAX_RUNNING else ASSURED
+            channel = next((c for c in self._ready if self.running[c] < most), None)
             if channel is None:
                 return
             places = self._ready.pop(channel)
