@@ -18,7 +18,7 @@ ContinueOption = Annotated[bool, typer.Option("--continue", help="Go on in the l
 
 def chat(home: HomeOption = None, channel: ChannelOption = "terminal", go_on: ContinueOption = False) -> None:
     """Talk to the bot at this terminal, or pipe lines to it. You are trusted here."""
-    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", channel):
+    if not re.fullmatch(r"(switch:)?[A-Za-z0-9_-]{1,100}", channel):
         raise typer.BadParameter("give the `id` from a file in channels/", param_hint="--channel")
 
     import anyio
