@@ -3,7 +3,7 @@
 import re
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import accumulate, chain, pairwise
 from typing import Any
@@ -107,6 +107,11 @@ class Redactor:
                 return redact(text, self._known.count)
         return self._redact(text)
 
+    def redact_also(self, text: str, find: Callable[[bytes], Iterable[Span]]) -> str:
+        """The same, with the secrets that `find` sees. Hiding either kind first could cut one of the other in two."""
+        data = _encode(text)
+        return self.redact_bytes(replace_spans(data, self.byte_spans(data, find(data)))).decode(errors="surrogatepass")
+
     def _redact(self, text: str) -> str:
         if len(text) < 4:
             return text
@@ -140,9 +145,10 @@ class Redactor:
         offsets = list(accumulate(len(data[start:end].decode(errors="surrogatepass")) for start, end in edges))
         return list(zip(offsets[::2], offsets[1::2], strict=True))
 
-    def byte_spans(self, data: bytes) -> list[Span]:
+    def byte_spans(self, data: bytes, also: Iterable[Span] = ()) -> list[Span]:
+        """Where the secrets are, in order and apart, with those that the caller has `also` found."""
         merged: list[Span] = []
-        for start, end in sorted((*self._valued(data), *_shaped(data))):
+        for start, end in sorted((*self._valued(data), *_shaped(data), *also)):
             while end < len(data) and data[end] & 0xC0 == 0x80 and data[end - 1] >= 0x80:  # never split a character
                 end += 1
             if merged and start <= merged[-1][1]:

@@ -44,7 +44,10 @@ _NAMES = {
     """,
 }
 TEMPLATE_ENDINGS = (".example", ".sample", ".template", ".dist")  # the usual ones
-_TEMPLATE = re.compile(r"(?:^|[-_.])(?:example|sample|template|tmpl|tpl|dist|schema|j2|jinja2?|erb|pub|md)(?:$|[-_.])")
+_SAMPLES = ("example", "sample", "template")
+_FORMATS = ("tmpl", "tpl", "dist", "schema", "j2", "jinja", "jinja2", "erb", "pub", "md")
+TEMPLATE_NAMES = (*(f"*{word}*" for word in _SAMPLES), *(f"*.{word}" for word in _FORMATS))  # near enough, as globs
+_TEMPLATE = re.compile(rf"(?:^|[-_.])(?:{'|'.join(_SAMPLES + _FORMATS)})(?:$|[-_.])")
 _PUBLIC_STORE = re.compile(r"trust|^cacerts|^debug\.keystore$")
 _PACKAGES = re.compile(r"/(?:node_modules|site-packages|dist-packages|pkg/mod|vendor/bundle|registry/src|\.cache)/")
 _SUBMODULE_CONFIG = re.compile(r"/\.git/modules/.+/config$")

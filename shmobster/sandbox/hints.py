@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from shmobster.redaction.secret_files import kind_of
+from shmobster.redaction.secret_files import could_be_secret
 from shmobster.sandbox.job import WORKSPACE, Job, Result
 
 _WANTED_THE_NETWORK = re.compile(
@@ -37,7 +37,8 @@ def hints(job: Job, result: Result) -> Iterator[str]:
             "Commands hold a placeholder for AWS's keys. It works at AWS and at the `AWS_ENDPOINT_URL` in the policy's "
             "`env`, but not in a presigned URL. For real keys, it takes `approve ID with AWS_SECRET_ACCESS_KEY`."
         )
-    if job.is_masked and not job.own_script and any(map(kind_of, _BINARY.findall(result.output)[:_MOST_NAMES])):
+    binaries = _BINARY.findall(result.output)[:_MOST_NAMES] if job.is_masked and not job.own_script else []
+    if any(could_be_secret(path.rpartition("/")[2]) for path in binaries):
         yield "With no card, git takes secret files for binary, and so shows none of their lines."
     if grant.writable and not grant.git_config and _GITS_OWN.search(result.output):
         yield "Git's hooks and config, and so the folders that hold them, are changed or removed only with a card."

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from shmobster.redaction.redactor import MARKER
 from shmobster.sandbox import credentials
 from shmobster.sandbox.files.exclude import Exclusions
 from shmobster.sandbox.files.layout import Layout
@@ -21,7 +20,6 @@ from shmobster.sandbox.process.landlock import restricted
 from shmobster.sandbox.process.sandbox_process import SHELL, LaunchSpec
 from shmobster.sandbox.process.seccomp import syscall_filter
 from shmobster.sandbox.secrets.masks import Masked
-from shmobster.sandbox.secrets.named import replace_values
 from shmobster.settings.policy import Policy
 
 HOST_TREE = "/host"  # where `host_view` shows the names and sizes of the machine's files
@@ -112,12 +110,6 @@ class Plan:
     def put_on_path(self, folder: str) -> None:
         """Have this job look for programs there first."""
         self.toolchains = replace(self.toolchains, path=(folder, *self.toolchains.path))
-
-    def without_values(self, output: str) -> str:
-        """Hide all that a mask would have hidden. The redactor knows only the values that cannot be ordinary words."""
-        values = (value for file in self.in_plain_sight for value in file.values)
-        hidden = replace_values(output.encode(errors="surrogatepass"), values, MARKER.encode())
-        return hidden.decode(errors="surrogatepass")
 
     def breach(self) -> str | None:
         """A mount cannot cover a path that does not exist yet, and falls off one that is replaced."""

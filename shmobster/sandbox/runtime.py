@@ -1,7 +1,8 @@
 """What both back ends share: this machine, its processes, the credentials and the cleaning of output."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from functools import partial
 
 import anyio
 
@@ -11,6 +12,7 @@ from shmobster.redaction import Redactor
 from shmobster.redaction.hidden import strip_hidden
 from shmobster.sandbox import credentials
 from shmobster.sandbox.aws import Profiles
+from shmobster.sandbox.git.secret_diffs import without_binary_patches
 from shmobster.sandbox.job import Job
 from shmobster.sandbox.machine import Machine
 from shmobster.sandbox.process.cgroups import Cgroups
@@ -19,6 +21,7 @@ from shmobster.sandbox.process.job_servers import JobServers
 from shmobster.sandbox.process.launcher import Launcher
 from shmobster.sandbox.process.sandbox_process import LaunchSpec, SandboxProcess
 from shmobster.sandbox.process.warm_pool import WarmPool
+from shmobster.sandbox.secrets.named import Named, find_values
 from shmobster.sandbox.slots import Slots
 from shmobster.settings.config import Config
 from shmobster.settings.policy import Policy
@@ -77,10 +80,12 @@ class Runtime:
         everything = Grant(credentials=tuple(policy.credentials), aws=True)
         return (await self.credentials(Job("", config, policy, everything))).notes
 
-    def cleaner(self, policy: Policy, job: Job | None = None) -> Callable[[str], str]:
-        """A function that takes secrets and this machine's paths out of a command's output."""
-        mask = self.machine.mask(policy, job)
-        return lambda text: mask.without_paths(self.redactor.redact(strip_hidden(text)))
+    def cleaner(self, policy: Policy, job: Job | None = None, values: Sequence[Named] = ()) -> Callable[[str], str]:
+        """A function that takes secrets, these files' `values` and this machine's paths out of a command's output."""
+        mask, redact = self.machine.mask(policy, job), self.redactor.redact
+        if values:
+            redact = partial(self.redactor.redact_also, find=partial(find_values, values=values))
+        return lambda text: mask.without_paths(redact(without_binary_patches(strip_hidden(text))))
 
     def conceal(self, text: str, policy: Policy) -> str:
         """Text that is fit for people: cleaned as output is, and without this machine's names."""

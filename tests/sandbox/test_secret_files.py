@@ -2,6 +2,7 @@ import base64
 import json
 import os
 import random
+import re
 import string
 
 import anyio
@@ -205,3 +206,52 @@ async def test_no_short_mask_stays_in_a_file_nor_any_in_the_home(bench):
     result = await bench.free("grep DB_ .env > part; echo REDACTED > word; grep A= api/.env > ~/part")
     assert "part, ~/part." in " ".join(result.notes)
     assert (await bench.read("cat part word ~/part")).output == "DB_PASSWORD=\nREDACTED\nA=\n"
+
+
+@pytest.mark.parametrize("command", ["git format-patch -1 --stdout", "git show --binary", "git show --binary | tail"])
+async def test_a_secret_file_is_not_printed_as_a_binary_patch(bench, command):
+    commit(bench.cwd, {"a": ""})
+    commit(bench.cwd, {".env": f"API_TOKEN={V}\n"})
+    output = (await bench.read(command)).output
+    assert re.findall(r"literal \d+\n(.*)\n\n", output) == ["[… binary data left out …]"] * 2
+
+
+async def test_history_hides_secret_files_in_any_case_and_shows_templates_and_code(bench):
+    shown = ["example.env", ".env.tpl", ".env.ts", "secrets.example.json"]
+    commit(bench.cwd, {"Secrets.json": "hidden\n", "PROD.ENV": "hidden\n"} | {name: f"{name}\n" for name in shown})
+    assert (await bench.read("git show | grep '^+[^+]' | cut -c2-")).output.split() == sorted(shown)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {".env": "DB_PASSWORD=Tr0ub4dor plum staple\n"},
+        {".env": "HOOK=https://u:Xk29fjq8@h.example.com/plum\n"},
+        {".env": "LOGIN=fig\n", ".env.prod": "LOGIN=fig-and-plum\n"},
+        {".vault_pass": "correct plum\n"},
+        {"secrets.yaml": "phrase: |\n  apple plum\n  cherry\nlist:\n  - plumtree\n"},
+        {"secrets.toml": 'signer             = "plum pudding"\n'},
+    ],
+)
+async def test_an_approved_command_prints_no_part_of_a_value(bench, files):
+    bench.write(files)
+    output = (await bench.approved(f"cat {' '.join(files)}")).output
+    assert "[REDACTED]" in output and "plum" not in output
+
+
+async def test_nor_a_value_in_a_json_string(bench):
+    bench.write({".env": "PORT=1\nLOGIN=plum\n"})
+    assert (await bench.approved("jq -Rs . .env")).output == '"PORT=1\\nLOGIN=[REDACTED]\\n"\n'
+
+
+async def test_a_plan_shows_the_plain_settings_of_terraforms_state(bench):
+    bench.write({"terraform.tfstate": '{"instance_type": "t3.micro", "password": "plum pudding"}'})
+    output = (await bench.approved("tr -d '{}' < terraform.tfstate | sed 's/:/ =/g'")).output
+    assert output == '"instance_type" = "t3.micro", "password" = "[REDACTED]"'
+
+
+async def test_the_word_redacted_in_a_projects_own_file_is_not_taken_for_a_short_mask(bench):
+    text = 'assert scrub(x) == {"DB_PASSWORD": "REDACTED"}\n'
+    commit(bench.cwd, {".env": "DB_PASSWORD=Xk29fjq8\n", "t.py": text})
+    await bench.free("chmod +x t.py; grep DB_ .env | sed 's/^/export /' > part")
+    assert (await bench.read("cat t.py part")).output == text + "export DB_PASSWORD=\n"

@@ -48,8 +48,8 @@ async def execute(runtime: Runtime, resolver: Resolver, plan: Plan) -> Result:
         await stack.enter_async_context(runtime.job_servers.joined(job, process.init))
         supervision = Supervision(process, job, plan.breach)
         supervision.begin(env, job.directory)
-        clean = runtime.cleaner(job.policy, job)
-        result = await supervision.result(lambda output: plan.without_values(clean(output)))
+        clean = runtime.cleaner(job.policy, job, [value for file in plan.in_plain_sight for value in file.values])
+        result = await supervision.result(clean)
         if job.is_plain_read:  # only now, since a sandbox's start would take the CPU from a short command
             runtime.warm_pool.replace(job.policy.id, launch_spec)
     notes = [*given.notes, *(egress.notes(failed=bool(result.exit_code)) if egress else ()), *hints(job, result)]

@@ -1,6 +1,7 @@
 """Opens things inside a running sandbox's namespaces, which the bot itself cannot join."""
 
 import atexit
+import errno
 import os
 import socket
 import sys
@@ -13,6 +14,7 @@ import anyio
 from shmobster.sandbox.job import python_env
 
 _PROGRAM = str(Path(__file__).with_name("envoy_program.py"))
+_LONGEST_WAIT = 30  # seconds
 
 
 class _Forker:
@@ -76,9 +78,10 @@ class Envoy:
                 raise ProcessLookupError("the sandbox has ended")
             line = self._line = self._line or _forker.line_to(self._init)
             line.send("\n".join(requests).encode())
-            with anyio.CancelScope(shield=True):  # or the next request would get this one's answer
-                answers = [await _answer(line) for _ in requests]
-        return answers
+            with anyio.move_on_after(_LONGEST_WAIT, shield=True):  # or the next request would get this one's answer
+                return [await _answer(line) for _ in requests]
+            self._is_closed = True
+            raise TimeoutError(errno.ETIMEDOUT, "its helper process does not answer")
 
     async def aclose(self) -> None:
         """End the process."""

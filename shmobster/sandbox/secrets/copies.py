@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from shmobster.sandbox.files.paths import open_folder, read_regular
 from shmobster.sandbox.secrets.masks import Masked
-from shmobster.sandbox.secrets.named import Named, replace_values
+from shmobster.sandbox.secrets.named import Named, find_values
 
 _LARGEST = 8 << 20
 _NOT_SEARCHED = ("/.git/", "/node_modules/", "/site-packages/")
@@ -34,7 +34,7 @@ def _mend(path: str, mask: bytes, cut: list[Named], copies: set[bytes | None]) -
     content = read_regular(path, _LARGEST)
     if not content:
         return False
-    emptied = content if b"\0" in content else replace_values(content.replace(mask, b""), cut, b"")
+    emptied = content if b"\0" in content else _without(content.replace(mask, b""), cut)
     if content not in copies and emptied == content:
         return False
     folder, name = os.path.split(path)
@@ -46,3 +46,11 @@ def _mend(path: str, mask: bytes, cut: list[Named], copies: set[bytes | None]) -
                 file.write(emptied)
                 file.truncate()
     return True
+
+
+def _without(content: bytes, values: list[Named]) -> bytes:
+    kept, done = [], 0
+    for start, end in sorted(find_values(content, values)):
+        kept.append(content[done:start])
+        done = max(done, end)
+    return b"".join([*kept, content[done:]])

@@ -126,8 +126,10 @@ class Masks:
         else:  # a project's tests need the plain settings that it commits
             secrets = find_secrets(file.kind, file.content, only_certain=bool(known.blob))
             shown = masked(file.content, secrets, self.mask, same_size=known.is_tracked)
-            cut = [one for one in secrets if known.is_tracked and one.end - one.start < len(self.mask)]
-            known = replace(known, values=named_values(file.content, secrets), cut_masks=named_values(shown, cut))
+            cut = [one for one in secrets if known.is_tracked and 1 < one.end - one.start < len(self.mask)]
+            # Terraform's state holds every plain setting too, and its plans must stay readable.
+            values = named_values(file.content, secrets, with_words=".tfstate" not in os.path.basename(file.path))
+            known = replace(known, values=values, cut_masks=named_values(shown, cut))
         if shown == file.content:
             return known
         mode, time = stat.S_IMODE(file.status.st_mode) & 0o777 | 0o400, file.status.st_mtime_ns

@@ -1,14 +1,16 @@
-"""Finds a secret file's values again in other text. One that could be a word counts only after its name."""
+"""Finds a secret file's values again in other text. One that could be a word counts only where it stands as a value."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from shmobster.redaction.heuristics import compiled, is_random
+from shmobster.redaction.shape import Span
 from shmobster.sandbox.secrets.values import Secret
 
-_BETWEEN = rb"[^\w\n]{1,8}"  # a name and its value, however a program prints them
-_LONGEST_NAME = 100
+_BETWEEN = rb"[^\w\n]{1,60}"  # a name and its value, however a program prints or aligns them
+_LONGEST_LEAD = 160  # bytes before a value that may hold its name
 _TELLING = 16  # bytes of a random value that no other text has by chance
 
 
@@ -17,23 +19,42 @@ class Named(NamedTuple):
 
     name: bytes
     value: bytes
+    is_telling: bool  # it is known wherever it stands
 
 
-def named_values(content: bytes, secrets: Iterable[Secret]) -> tuple[Named, ...]:
-    """What stands in these places of a file, each once."""
-    last_name = compiled(rb"(?<!\w)(\w++)%b\Z" % _BETWEEN).search
-    found = ((last_name(content, max(0, start - _LONGEST_NAME), start), start, end) for start, end, _ in secrets)
-    return tuple(dict.fromkeys(Named(name[1] if name else b"", content[start:end]) for name, start, end in found))
+def named_values(content: bytes, secrets: Iterable[Secret], *, with_words: bool = True) -> tuple[Named, ...]:
+    """What stands in these places of a file, each once. `with_words` keeps those that nothing marks as secret."""
+    last_name, found = compiled(rb"(?<!\w)(\w++)%b\Z" % _BETWEEN).search, []
+    for start, end, is_certain in secrets:
+        value = content[start:end]
+        is_telling = len(value) >= _TELLING and is_random(value)
+        if with_words or is_certain or is_telling:
+            name = last_name(content, max(0, start - _LONGEST_LEAD), start)
+            found.append(Named(name[1] if name else b"", value, is_telling))
+    return tuple(dict.fromkeys(found))
 
 
-def replace_values(text: bytes, values: Iterable[Named], replacement: bytes) -> bytes:
-    """The text with the replacement wherever one of the values is recognised."""
-    for name, value in values:
-        if value not in text:
-            continue
-        if len(value) >= _TELLING and is_random(value):
-            text = text.replace(value, replacement)
-        elif name and name in text:
-            pattern = rb"(?<!\w)(%b%b)%b(?!\w)" % (name, _BETWEEN, re.escape(value))
-            text = re.sub(pattern, lambda found: found[1] + replacement, text)
-    return text
+def find_values(text: bytes, values: Sequence[Named]) -> Iterator[Span]:
+    """Where the values are recognised. The places are in no order, and may overlap."""
+    by_name: defaultdict[bytes, defaultdict[int, set[bytes]]] = defaultdict(lambda: defaultdict(set))
+    for name, value, is_telling in values:
+        if name and not is_telling:
+            by_name[name][len(value)].add(value)
+        elif value in text:
+            places = (found.span() for found in re.finditer(re.escape(value), text))
+            yield from (place for place in places if is_telling or _stands_alone(text, *place))
+    if not any(name in text for name in by_name):
+        return
+    in_a_word = compiled(rb"\w").match
+    for word in compiled(rb"(?:\\[nrt])?(\w++)(?=(%b)?)" % _BETWEEN).finditer(text):
+        if word[2] and word[1] in by_name:
+            for start in range(word.start(2) + 1, word.end(2) + 1):  # a value may begin with punctuation
+                for size, alike in by_name[word[1]].items():
+                    if text[start : start + size] in alike and not in_a_word(text, start + size):
+                        yield start, start + size
+
+
+def _stands_alone(text: bytes, start: int, end: int) -> bool:
+    """Whether it fills its line, but for punctuation and what `grep` or `cat -n` puts first."""
+    lead = compiled(rb"(?m)(?:^|[:\t])[^\w\n]*+\Z").search(text, max(0, start - _LONGEST_LEAD), start)
+    return bool(lead and compiled(rb"(?m)[^\w\n]{0,8}$").match(text, end))

@@ -72,7 +72,7 @@ def masked(content: bytes, secrets: list[Secret], mask: bytes, *, same_size: boo
     """The content with `mask` in place of each value."""
     pieces, done = [], 0
     for start, end, _ in secrets:
-        pieces += [content[done:start], mask.ljust(end - start, b"_")[: end - start] if same_size else mask]
+        pieces += [content[done:start], _fitted(mask, end - start) if same_size else mask]
         done = end
     return b"".join([*pieces, content[done:]])
 
@@ -91,6 +91,11 @@ def worth_learning(kind: Kind, content: bytes) -> list[str]:
         and ((chosen(value) or not reads_as_words(value)) if is_certain else token(value) and is_random(value))
     )
     return list(dict.fromkeys(learnt))[:_MOST_LEARNT]
+
+
+def _fitted(mask: bytes, size: int) -> bytes:
+    """The mask at this size. A short one ends in `_`, since people also write REDACTED, and RED."""
+    return mask.ljust(size, b"_")[:size] if size > mask.index(b"_") else mask[: size - 1] + b"_"
 
 
 def _secrets(kind: Kind, content: bytes) -> Iterator[Secret]:
