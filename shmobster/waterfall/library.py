@@ -31,8 +31,7 @@ def load_litellm() -> Any:
         gc.freeze()
         gc.set_threshold(10_000, 1, 1)  # even a full collection is now quick, and each call leaves cycles behind
         gc.enable()
-    for name in [name for name, facts in litellm.model_cost.items() if facts.get("mode", "chat") not in _CHAT_MODES]:
-        del litellm.model_cost[name]  # a third of its list is for images, video and sound
+    _shrink(litellm.model_cost)
     litellm.suppress_debug_info = True
     litellm.drop_params = litellm.modify_params = True  # adapt a request to each model instead of raising
     litellm.disable_token_counter = True  # vendors report their own counts
@@ -40,6 +39,17 @@ def load_litellm() -> Any:
         logging.getLogger(name).disabled = True
     warnings.filterwarnings("ignore", module="pydantic")  # about LiteLLM's own types
     return litellm
+
+
+def _shrink(models: dict[str, dict[str, Any]]) -> None:
+    """A third of LiteLLM's list is for images, video and sound, and each row has its own copy of the same words."""
+    for name, facts in list(models.items()):
+        if facts.get("mode", "chat") not in _CHAT_MODES:
+            del models[name]
+            continue
+        shared = {sys.intern(key): sys.intern(fact) if type(fact) is str else fact for key, fact in facts.items()}
+        facts.clear()
+        facts.update(shared)
 
 
 def _load_httpx_alone() -> None:
