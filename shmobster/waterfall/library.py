@@ -5,7 +5,8 @@ import logging
 import os
 import sys
 import warnings
-from functools import cache
+from collections.abc import Hashable
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -42,12 +43,13 @@ def load_litellm() -> Any:
 
 
 def _shrink(models: dict[str, dict[str, Any]]) -> None:
-    """A third of LiteLLM's list is for images, video and sound, and each row has its own copy of the same words."""
+    """A third of LiteLLM's list is for images, video and sound, and each row has its own copy of the same values."""
+    first = lru_cache(None, typed=True)(lambda value: value)
     for name, facts in list(models.items()):
         if facts.get("mode", "chat") not in _CHAT_MODES:
             del models[name]
             continue
-        shared = {sys.intern(key): sys.intern(fact) if type(fact) is str else fact for key, fact in facts.items()}
+        shared = {first(key): first(fact) if isinstance(fact, Hashable) else fact for key, fact in facts.items()}
         facts.clear()
         facts.update(shared)
 

@@ -10,6 +10,7 @@ import re
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from shmobster.redaction import Redactor, holds_marker
@@ -21,6 +22,7 @@ _CACHED = {"cache_control": {"type": "ephemeral"}}
 _MAX_IMAGES, _MAX_IMAGE_BYTES = 20, 18_000_000  # in one request, within every vendor's limits
 _NO_RESULT = "No result was recorded for this call."
 _NO_IMAGES = "\n<note>{} attached image(s) could not be shown to this model. Say so if it matters.</note>"
+_parsed = lru_cache(16)(json.loads)  # so that the calls under way share the words of their tools
 
 
 @dataclass(frozen=True)
@@ -86,10 +88,17 @@ def write_request(question: Question, dialect: Dialect, repairs: Repairs, redact
         _mark_cache(writer.messages[-1])
     fields: Json = {"messages": writer.messages}
     if question.tools:
-        fields["tools"] = json.loads(tools)
+        fields["tools"] = _copied(_parsed(tools))
         if question.must_answer and not dialect.is_deepseek:
             fields["tool_choice"] = "none"
     return Request(fields, native, bool(shown), writer.has_reasoning)
+
+
+def _copied(value: Any) -> Any:
+    """Copy the dicts and lists, which LiteLLM changes in place. `deepcopy` takes four times as long."""
+    if isinstance(value, dict):
+        return {key: item if isinstance(item, str) else _copied(item) for key, item in value.items()}
+    return list(map(_copied, value)) if isinstance(value, list) else value
 
 
 def _shown_images(history: Sequence[Entry], start: int) -> set[tuple[int, int]]:
