@@ -255,3 +255,10 @@ async def test_the_word_redacted_in_a_projects_own_file_is_not_taken_for_a_short
     commit(bench.cwd, {".env": "DB_PASSWORD=Xk29fjq8\n", "t.py": text})
     await bench.free("chmod +x t.py; grep DB_ .env | sed 's/^/export /' > part")
     assert (await bench.read("cat t.py part")).output == text + "export DB_PASSWORD=\n"
+
+
+async def test_a_large_bundle_with_a_private_key_is_masked_and_large_slides_are_not(bench):
+    padding = "certificate\n" * 200_000
+    bench.write({"talk.key": padding, "bundle.pem": padding})
+    await bench.approved("openssl genpkey -algorithm ed25519 >> bundle.pem")
+    assert (await bench.read("grep -l REDACTED_ *")).output == "bundle.pem\n"

@@ -109,7 +109,10 @@ class SecretFiles:
             return None
         with contextlib.suppress(OSError):
             status = os.lstat(path)
-            if not stat.S_ISREG(status.st_mode) or (status.st_size > LARGEST and kind is Kind.KEY):
+            if not stat.S_ISREG(status.st_mode):
+                return None
+            may_be_slides = kind is Kind.KEY and status.st_size > LARGEST  # Keynote's files also end in `.key`
+            if may_be_slides and not find_secrets(kind, read_regular(path, _MOST_KEPT) or b""):
                 return None
             content = read_regular(path, most)
             if content is None or find_secrets(kind, content):
