@@ -31,8 +31,8 @@ _NAMES = {
         .terraformrc terraform.rc *.tfvars *.tfvars.json credentials .credentials credentials.json credentials.toml
         credentials.y*ml credentials.ini credentials.tfrc.json *[-_.]credentials.json client_secret*.json
         *service[-_]account*.json *serviceaccount*.json *-adminsdk-*.json rclone.conf .sentryclirc .htpasswd
-        config/database.yml wp-config.php local_settings.py local.settings.json .env.*[jt]s .env.py .env*.php
-        age/keys.txt
+        config/database.yml wp-config.php local_settings.py local.settings.json age/keys.txt
+        .env.[jt]s .env.[cm][jt]s .env.*.[jt]s .env.*.[cm][jt]s .env.py .env*.php
     """,
     Kind.VALUES: """
         .env .env[-_.]* *.env .envrc .envrc.* .flaskenv .dev.vars .dev.vars.* .secrets .secret *.tfstate *.tfstate.*
@@ -46,7 +46,10 @@ _NAMES = {
 TEMPLATE_ENDINGS = (".example", ".sample", ".template", ".dist")  # the usual ones
 _SAMPLES = ("example", "sample", "template")
 _FORMATS = ("tmpl", "tpl", "dist", "schema", "j2", "jinja", "jinja2", "erb", "pub", "md")
-TEMPLATE_NAMES = (*(f"*{word}*" for word in _SAMPLES), *(f"*.{word}" for word in _FORMATS))  # near enough, as globs
+TEMPLATE_NAMES = (  # the usual ones, as globs
+    *(glob for word in _SAMPLES for glob in (f"{word}[-_.]*", f"*[-_.]{word}", f"*[-_.]{word}[-_.]*")),
+    *(f"*.{word}" for word in _FORMATS),
+)
 _TEMPLATE = re.compile(rf"(?:^|[-_.])(?:{'|'.join(_SAMPLES + _FORMATS)})(?:$|[-_.])")
 _PUBLIC_STORE = re.compile(r"trust|^cacerts|^debug\.keystore$")
 _PACKAGES = re.compile(r"/(?:node_modules|site-packages|dist-packages|pkg/mod|vendor/bundle|registry/src|\.cache)/")

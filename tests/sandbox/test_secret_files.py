@@ -2,7 +2,6 @@ import base64
 import json
 import os
 import random
-import re
 import string
 
 import anyio
@@ -208,17 +207,36 @@ async def test_no_short_mask_stays_in_a_file_nor_any_in_the_home(bench):
     assert (await bench.read("cat part word ~/part")).output == "DB_PASSWORD=\nREDACTED\nA=\n"
 
 
-@pytest.mark.parametrize("command", ["git format-patch -1 --stdout", "git show --binary", "git show --binary | tail"])
-async def test_a_secret_file_is_not_printed_as_a_binary_patch(bench, command):
+@pytest.mark.parametrize("padding", [0, 200])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git format-patch -1 --stdout",
+        "git log --graph --binary -1",
+        "git show --binary | cat -n",
+        "git show --binary | grep -n .",
+        "git show --binary | grep -v literal",
+    ],
+)
+async def test_a_secret_file_is_not_printed_as_a_binary_patch(bench, command, padding):
     commit(bench.cwd, {"a": ""})
-    commit(bench.cwd, {".env": f"API_TOKEN={V}\n"})
+    commit(bench.cwd, {".env": f"API_TOKEN={V}\n# {random.Random(1).randbytes(padding).hex()}\n"})
     output = (await bench.read(command)).output
-    assert re.findall(r"literal \d+\n(.*)\n\n", output) == ["[… binary data left out …]"] * 2
+    bench.write({".gitattributes": ".env binary\n"})
+    data = git(bench.cwd, "show", "--binary").split("literal ")[1].split()[1:]
+    assert data and not any(line in output for line in data) and output.count("binary data left out") == 1
+
+
+async def test_words_that_resemble_a_binary_patch_stay(bench):
+    text = "delta 4\nepsilon\nsrc/main.py\nApache\nacme-corporation-limited\nrcm_service_account_name\n"
+    bench.write({"words": text})
+    assert (await bench.read("cat words")).output == text
 
 
 async def test_history_hides_secret_files_in_any_case_and_shows_templates_and_code(bench):
     shown = ["example.env", ".env.tpl", ".env.ts", "secrets.example.json"]
-    commit(bench.cwd, {"Secrets.json": "hidden\n", "PROD.ENV": "hidden\n"} | {name: f"{name}\n" for name in shown})
+    hidden = ["Secrets.json", "PROD.ENV", ".env.secrets", "email-templates.env", "sampler.env", ".env.examplecorp"]
+    commit(bench.cwd, dict.fromkeys(hidden, "hidden\n") | {name: f"{name}\n" for name in shown})
     assert (await bench.read("git show | grep '^+[^+]' | cut -c2-")).output.split() == sorted(shown)
 
 
@@ -229,7 +247,9 @@ async def test_history_hides_secret_files_in_any_case_and_shows_templates_and_co
         {".env": "HOOK=https://u:Xk29fjq8@h.example.com/plum\n"},
         {".env": "LOGIN=fig\n", ".env.prod": "LOGIN=fig-and-plum\n"},
         {".vault_pass": "correct plum\n"},
-        {"secrets.yaml": "phrase: |\n  apple plum\n  cherry\nlist:\n  - plumtree\n"},
+        {".env.secrets": "FRUIT=plum\n"},
+        {"terraform.tfstate": '{"result": "plum#1", "db": {"value": "plum 2", "type": "string", "sensitive": true}}'},
+        {"secrets.yaml": "phrase: |\n  apple plum\n  cherry\nlist:\n  - plumtrees\n"},
         {"secrets.toml": 'signer             = "plum pudding"\n'},
     ],
 )
@@ -240,8 +260,9 @@ async def test_an_approved_command_prints_no_part_of_a_value(bench, files):
 
 
 async def test_nor_a_value_in_a_json_string(bench):
-    bench.write({".env": "PORT=1\nLOGIN=plum\n"})
-    assert (await bench.approved("jq -Rs . .env")).output == '"PORT=1\\nLOGIN=[REDACTED]\\n"\n'
+    bench.write({".env": "PORT=1\nLOGIN=plum\n", ".vault_pass": "correct horse\n"})
+    output = (await bench.approved("jq -Rs . .env .vault_pass")).output
+    assert output == '"PORT=1\\nLOGIN=[REDACTED]\\n[REDACTED]\\n"\n'
 
 
 async def test_a_plan_shows_the_plain_settings_of_terraforms_state(bench):
@@ -262,3 +283,9 @@ async def test_a_large_bundle_with_a_private_key_is_masked_and_large_slides_are_
     bench.write({"talk.key": padding, "bundle.pem": padding})
     await bench.approved("openssl genpkey -algorithm ed25519 >> bundle.pem")
     assert (await bench.read("grep -l REDACTED_ *")).output == "bundle.pem\n"
+
+
+async def test_ordinary_words_and_ids_in_secret_files_stay_in_other_output(bench):
+    subnet = "subnet-0a1f9c3e7b5d24680"
+    bench.write({"secrets.yaml": "on:\n  - '*'\n  - main\n", "terraform.tfstate": f'{{"subnet_id": "{subnet}"}}'})
+    assert (await bench.approved(f"printf '%s\\n' '* main' '/**' {subnet}")).output == f"* main\n/**\n{subnet}\n"

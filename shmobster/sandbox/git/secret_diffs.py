@@ -5,13 +5,20 @@ Their old versions cannot be masked, and the redactor knows only the values that
 
 import re
 from collections.abc import Iterable
+from string import ascii_lowercase, ascii_uppercase
 
 from shmobster.redaction.secret_files import TEMPLATE_NAMES, Kind, names_of
 from shmobster.settings.patterns import PathPattern
 
 _DRIVER = "shmobster-secret"
 AS_BINARY = (f"diff.{_DRIVER}.binary", "true")  # without this setting, the attributes do nothing
-_BINARY_PATCH = re.compile(r"(?m)^((?:literal|delta) \d+\n)(?:[A-Za-z][!-~]{5,65}(?:\n|\Z))+")
+# A binary patch is zlib's stream in base85. Each line begins with a letter for its size, and a full one with `z`.
+_DIGIT, _ZLIB, _NEXT_LINE = r"[\w!#$%&()*+;<=>?@^`{|}~-]", "c[m$%-]", r"\n(?:.{0,200}[ \t:-])?"
+_BINARY_PATCH = re.compile(
+    rf"(?ma)(?<![^\s:-])(?:z{_ZLIB}{_DIGIT}{{63}}(?:{_NEXT_LINE}z{_DIGIT}{{65}})*(?:{_NEXT_LINE}[A-Za-y]{_DIGIT}{{5,65}})?"
+    rf"|(?P<only_line>[I-Za-y]{_ZLIB}{_DIGIT}{{13,63}}))$"
+)
+_SIZES = ascii_uppercase + ascii_lowercase
 
 
 def secret_attributes() -> bytes:
@@ -29,7 +36,13 @@ def unmasked_patterns(unmask: Iterable[str]) -> list[str]:
 
 def without_binary_patches(output: str) -> str:
     """Leave out the data that `git format-patch` prints for a binary file. No redactor can read it, but git can."""
-    return _BINARY_PATCH.sub("\\1[… binary data left out …]\n", output)
+
+    def left_out(found: re.Match[str]) -> str:
+        line = found["only_line"]
+        is_data = not line or len(line) - 1 == (_SIZES.index(line[0]) // 4 + 1) * 5
+        return "[… binary data left out …]" if is_data else found[0]
+
+    return _BINARY_PATCH.sub(left_out, output)
 
 
 def _in_any_case(pattern: str) -> str:

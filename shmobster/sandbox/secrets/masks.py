@@ -23,7 +23,7 @@ from shmobster.redaction.secret_files import TEMPLATE_ENDINGS, Kind, is_for_test
 from shmobster.sandbox.files.paths import read_regular, repositories_above, within_any
 from shmobster.sandbox.git.history import Ask, stamps
 from shmobster.sandbox.secrets.files import SecretFile, SecretFiles
-from shmobster.sandbox.secrets.named import Named, named_values
+from shmobster.sandbox.secrets.named import Named, named_values, secrets_of_state
 from shmobster.sandbox.secrets.values import find_secrets, masked, worth_learning
 
 MOST_FILES = 1000
@@ -127,8 +127,8 @@ class Masks:
             secrets = find_secrets(file.kind, file.content, only_certain=bool(known.blob))
             shown = masked(file.content, secrets, self.mask, same_size=known.is_tracked)
             cut = [one for one in secrets if known.is_tracked and 1 < one.end - one.start < len(self.mask)]
-            # Terraform's state holds every plain setting too, and its plans must stay readable.
-            values = named_values(file.content, secrets, with_words=".tfstate" not in os.path.basename(file.path))
+            is_state = ".tfstate" in os.path.basename(file.path)
+            values = named_values(file.content, secrets_of_state(file.content, secrets) if is_state else secrets)
             known = replace(known, values=values, cut_masks=named_values(shown, cut))
         if shown == file.content:
             return known

@@ -12,6 +12,7 @@ from shmobster.sandbox.secrets.values import Secret
 _BETWEEN = rb"[^\w\n]{1,60}"  # a name and its value, however a program prints or aligns them
 _LONGEST_LEAD = 160  # bytes before a value that may hold its name
 _TELLING = 16  # bytes of a random value that no other text has by chance
+_SHORT = 8
 
 
 class Named(NamedTuple):
@@ -22,16 +23,26 @@ class Named(NamedTuple):
     is_telling: bool  # it is known wherever it stands
 
 
-def named_values(content: bytes, secrets: Iterable[Secret], *, with_words: bool = True) -> tuple[Named, ...]:
-    """What stands in these places of a file, each once. `with_words` keeps those that nothing marks as secret."""
+def named_values(content: bytes, secrets: Iterable[Secret]) -> tuple[Named, ...]:
+    """What stands in these places of a file, each once."""
     last_name, found = compiled(rb"(?<!\w)(\w++)%b\Z" % _BETWEEN).search, []
     for start, end, is_certain in secrets:
-        value = content[start:end]
+        value, name = content[start:end], last_name(content, max(0, start - _LONGEST_LEAD), start)
         is_telling = len(value) >= _TELLING and is_random(value)
-        if with_words or is_certain or is_telling:
-            name = last_name(content, max(0, start - _LONGEST_LEAD), start)
-            found.append(Named(name[1] if name else b"", value, is_telling))
+        if name:
+            found.append(Named(name[1], value, is_telling))
+        elif is_certain or len(value) >= _SHORT:  # a list also holds the likes of `*` and `main`
+            found.append(Named(b"", value, is_telling or (is_certain and len(value) >= _SHORT)))
     return tuple(dict.fromkeys(found))
+
+
+def secrets_of_state(content: bytes, secrets: Iterable[Secret]) -> Iterator[Secret]:
+    """Those of Terraform's state that are not plain settings or ids, which a plan must be able to show."""
+    is_generated = compiled(rb'"result":\s*"\Z').search
+    is_sensitive = compiled(rb'",\s*"type":\s*"string",\s*"sensitive":\s*true').match
+    for one in secrets:
+        if one.is_certain or is_sensitive(content, one.end) or is_generated(content, max(0, one.start - 20), one.start):
+            yield one
 
 
 def find_values(text: bytes, values: Sequence[Named]) -> Iterator[Span]:
@@ -49,6 +60,8 @@ def find_values(text: bytes, values: Sequence[Named]) -> Iterator[Span]:
     for word in compiled(rb"(?:\\[nrt])?(\w++)(?=(%b)?)" % _BETWEEN).finditer(text):
         if word[2] and word[1] in by_name:
             for start in range(word.start(2) + 1, word.end(2) + 1):  # a value may begin with punctuation
+                if text[start - 1 : start + 1] == b"  ":
+                    continue
                 for size, alike in by_name[word[1]].items():
                     if text[start : start + size] in alike and not in_a_word(text, start + size):
                         yield start, start + size
