@@ -54,9 +54,9 @@ _TEMPLATE = re.compile(rf"(?:^|[-_.])(?:{'|'.join(_SAMPLES + _FORMATS)})(?:$|[-_
 _PUBLIC_STORE = re.compile(r"trust|^cacerts|^debug\.keystore$")
 _PACKAGES = re.compile(r"/(?:node_modules|site-packages|dist-packages|pkg/mod|vendor/bundle|registry/src|\.cache)/")
 _SUBMODULE_CONFIG = re.compile(r"/\.git/modules/.+/config$")
-_FIXTURE = re.compile(
-    r"(?:^|[-_./])(?:tests?|testing|testdata|fixtures?|specs?|e2e|mocks?|examples?|samples?|demos?)(?:$|[-_./])"
-)
+_TEST_WORDS = ("test", "fixture", "spec", "mock", "example", "sample", "demo")
+FIXTURE_FOLDERS = (*_TEST_WORDS, *(f"{word}s" for word in _TEST_WORDS), "testing", "testdata", "e2e", "__tests__")
+_FIXTURE = re.compile(rf"(?:^|[-_./])(?:{'|'.join(FIXTURE_FOLDERS)})(?:$|[-_./])")
 
 
 def _any_of(patterns: list[str]) -> re.Pattern[str]:

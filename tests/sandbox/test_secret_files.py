@@ -233,8 +233,8 @@ async def test_words_that_resemble_a_binary_patch_stay(bench):
     assert (await bench.read("cat words")).output == text
 
 
-async def test_history_hides_secret_files_in_any_case_and_shows_templates_and_code(bench):
-    shown = ["example.env", ".env.tpl", ".env.ts", "secrets.example.json"]
+async def test_history_hides_secret_files_in_any_case_and_shows_templates_fixtures_and_code(bench):
+    shown = ["example.env", ".env.tpl", ".env.ts", "secrets.example.json", "api/tests/.env", "tests/.env"]
     hidden = ["Secrets.json", "PROD.ENV", ".env.secrets", "email-templates.env", "sampler.env", ".env.examplecorp"]
     commit(bench.cwd, dict.fromkeys(hidden, "hidden\n") | {name: f"{name}\n" for name in shown})
     assert (await bench.read("git show | grep '^+[^+]' | cut -c2-")).output.split() == sorted(shown)

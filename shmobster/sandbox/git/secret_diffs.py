@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from string import ascii_lowercase, ascii_uppercase
 
-from shmobster.redaction.secret_files import TEMPLATE_NAMES, Kind, names_of
+from shmobster.redaction.secret_files import FIXTURE_FOLDERS, TEMPLATE_NAMES, Kind, names_of
 from shmobster.settings.patterns import PathPattern
 
 _DRIVER = "shmobster-secret"
@@ -24,8 +24,9 @@ _SIZES = ascii_uppercase + ascii_lowercase
 def secret_attributes() -> bytes:
     """Lines for git's attributes. The secrets in other kinds of file have a shape that the redactor knows."""
     code = [name for name in names_of(Kind.SETTINGS) if name.startswith(".env")]
+    shown = (*code, *TEMPLATE_NAMES, *(f"**/{folder}/**" for folder in FIXTURE_FOLDERS))
     secret = (f"{_in_any_case(name)} diff={_DRIVER}\n" for name in names_of(Kind.VALUES, Kind.WHOLE))
-    return "".join([*secret, *(f"{name} !diff\n" for name in (*code, *TEMPLATE_NAMES))]).encode()
+    return "".join([*secret, *(f"{name} !diff\n" for name in shown)]).encode()
 
 
 def unmasked_patterns(unmask: Iterable[str]) -> list[str]:
