@@ -59,7 +59,7 @@ class Runtime:
                 yield process
             finally:
                 with anyio.CancelScope(shield=True):
-                    await process.close(thorough=job.grant.writable or process.is_alive)
+                    await process.close(thorough=job.grant.writable or process.is_alive or bool(process.stopped))
 
     def _written_by(self, job: Job) -> list[str]:
         """A folder on each volume that the job can fill. Homes, previews and drafts lie beside the scratch folder."""
