@@ -30,7 +30,7 @@ def load_litellm() -> Any:
         import litellm
     finally:
         gc.freeze()
-        gc.set_threshold(10_000, 1, 1)  # even a full collection is now quick, and each call leaves cycles behind
+        gc.set_threshold(20_000, 3, 3)  # fewer collections in a burst, yet soon enough for the cycles of each call
         gc.enable()
     _shrink(litellm.model_cost)
     litellm.suppress_debug_info = True
