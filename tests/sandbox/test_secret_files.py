@@ -289,3 +289,9 @@ async def test_ordinary_words_and_ids_in_secret_files_stay_in_other_output(bench
     subnet = "subnet-0a1f9c3e7b5d24680"
     bench.write({"secrets.yaml": "on:\n  - '*'\n  - main\n", "terraform.tfstate": f'{{"subnet_id": "{subnet}"}}'})
     assert (await bench.approved(f"printf '%s\\n' '* main' '/**' {subnet}")).output == f"* main\n/**\n{subnet}\n"
+
+
+async def test_nor_is_a_longer_name_taken_for_the_cut_mask_of_a_lone_password(bench):
+    commit(bench.cwd, {".vault_pass": "Xk29fjq8z\n", "t.py": "REDACTED_TEXT = 1\n"})
+    await bench.free("chmod +x t.py; (echo a; cat .vault_pass) > part")
+    assert (await bench.read("cat t.py part")).output == "REDACTED_TEXT = 1\na\n\n"

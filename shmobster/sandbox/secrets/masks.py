@@ -129,7 +129,9 @@ class Masks:
             cut = [one for one in secrets if known.is_tracked and 1 < one.end - one.start < len(self.mask)]
             is_state = ".tfstate" in os.path.basename(file.path)
             values = named_values(file.content, secrets_of_state(file.content, secrets) if is_state else secrets)
-            known = replace(known, values=values, cut_masks=named_values(shown, cut))
+            # Unlike the password that it stands for, a cut mask may be part of a word.
+            cut_masks = named_values(shown, (one._replace(is_certain=False) for one in cut))
+            known = replace(known, values=values, cut_masks=cut_masks)
         if shown == file.content:
             return known
         mode, time = stat.S_IMODE(file.status.st_mode) & 0o777 | 0o400, file.status.st_mtime_ns
