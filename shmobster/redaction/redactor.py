@@ -172,12 +172,14 @@ class Redactor:
         return sought[1] if sought else None
 
 
-def replace_spans(data: bytes, spans: Iterable[Span], start: int = 0, end: int | None = None) -> bytes:
+def replace_spans(
+    data: bytes, spans: Iterable[Span], start: int = 0, end: int | None = None, marker: bytes = _MARKER
+) -> bytes:
     kept = []
     for begins, ends in spans:
         kept.append(data[start:begins])
         start = ends
-    return _MARKER.join([*kept, data[start:end]])
+    return marker.join([*kept, data[start:end]])
 
 
 def _encode(text: str) -> bytes:

@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterable, Sequence
 
+from shmobster.redaction.redactor import replace_spans
 from shmobster.sandbox.files.paths import open_folder, read_regular
 from shmobster.sandbox.secrets.masks import Masked
 from shmobster.sandbox.secrets.named import Named, find_values
@@ -34,7 +35,10 @@ def _mend(path: str, mask: bytes, cut: list[Named], copies: set[bytes | None]) -
     content = read_regular(path, _LARGEST)
     if not content:
         return False
-    emptied = content if b"\0" in content else _without(content.replace(mask, b""), cut)
+    emptied = content
+    if b"\0" not in content:
+        emptied = content.replace(mask, b"")
+        emptied = replace_spans(emptied, sorted(find_values(emptied, cut)), marker=b"")
     if content not in copies and emptied == content:
         return False
     folder, name = os.path.split(path)
@@ -46,11 +50,3 @@ def _mend(path: str, mask: bytes, cut: list[Named], copies: set[bytes | None]) -
                 file.write(emptied)
                 file.truncate()
     return True
-
-
-def _without(content: bytes, values: list[Named]) -> bytes:
-    kept, done = [], 0
-    for start, end in sorted(find_values(content, values)):
-        kept.append(content[done:start])
-        done = max(done, end)
-    return b"".join([*kept, content[done:]])

@@ -12,7 +12,7 @@ from shmobster.sandbox.secrets.values import Secret
 _BETWEEN = rb"[^\w\n]{1,60}"  # a name and its value, however a program prints or aligns them
 _LONGEST_LEAD = 160  # bytes before a value that may hold its name
 _TELLING = 16  # bytes of a random value that no other text has by chance
-_SHORT = 8
+_SHORT = 8  # bytes, below which a value with no name may be any word
 
 
 class Named(NamedTuple):
